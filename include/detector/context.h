@@ -1,0 +1,63 @@
+// Running a model.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "detector/model.h"
+#include "detector/types.h"
+
+namespace detector {
+
+struct DetectOptions {
+  float threshold = 0.25F;          ///< A score must exceed it.
+  float nms = 0.45F;                ///< The overlap above which the weaker box loses; 0 keeps every box.
+  std::optional<NmsKind> nms_kind;  ///< Replaces the kind that the .cfg names.
+  bool agnostic_nms = false;        ///< Let boxes of different classes suppress each other.
+  std::vector<int> classes;         ///< Keep only these; empty keeps all.
+};
+
+struct BatchResult {
+  std::vector<std::vector<Detection>> images;  ///< In the order of submission.
+  StageTimes times;
+};
+
+struct ForwardResult {
+  std::vector<std::vector<Tensor>> images;  ///< For each input, the tensors of ModelOptions::output_layers.
+  StageTimes times;
+};
+
+/// The working memory for running a model. It belongs to one thread at a time; open one for each. Methods throw Error.
+class Context {
+ public:
+  /// This many batches may be submitted before the first is waited for.
+  static constexpr int kMaxInFlight = 2;
+
+  /// `batch` is the most images that one call may carry.
+  explicit Context(const Model& model, int batch = 1);
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  std::vector<Detection> detect(const ImageView& image, const DetectOptions& options = {});
+
+  /// Starts a batch, so that a GPU works while the caller does. The pixels must stay valid until its `wait` returns.
+  void submit(const std::vector<ImageView>& images, const DetectOptions& options = {});
+  /// The result of the oldest batch. That batch is over even if this throws.
+  BatchResult wait();
+
+  /// Runs `count` channel-major inputs that lie end to end. The result is valid until the next call.
+  const ForwardResult& forward(const float* inputs, int count = 1);
+  /// The same, after the resize that `detect` does.
+  const ForwardResult& forward(const ImageView& image);
+
+  /// Times each step on a full batch: the median of `runs` passes.
+  std::vector<StepProfile> profile(int runs);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detector

@@ -1,0 +1,9 @@
+// The whole C++ API.
+#pragma once
+
+#include "detector/context.h"
+#include "detector/error.h"
+#include "detector/image.h"
+#include "detector/model.h"
+#include "detector/system.h"
+#include "detector/types.h"

@@ -1,0 +1,16 @@
+// The CUDA back end.
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.h"
+
+namespace detector::cuda {
+
+/// Throws an Error that says why if there is no driver or no GPU.
+int device_count();
+
+/// Throws if that GPU is missing or unusable, or if a library that it needs does not load.
+std::unique_ptr<Device> open_device(int index);
+
+}  // namespace detector::cuda

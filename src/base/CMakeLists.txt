@@ -1,0 +1,1 @@
+detector_layer(base USES Threads::Threads OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -1,0 +1,37 @@
+// From a .cfg and its .weights to a graph. Darknet's quirks end here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "detector/error.h"
+#include "graph/graph.h"
+
+namespace detector::darknet {
+
+struct Network {
+  /// Literal and unoptimised, with no outputs chosen: batch norm and activations are nodes of their own.
+  Graph graph;
+  std::vector<NodeId> layers;  ///< The node that holds each layer's output; for a head, its own transformed tensor.
+  bool letterbox = false;
+  NmsKind nms_kind = NmsKind::iou;
+  float nms_beta = 0.6F;
+  int batch = 1;  ///< batch / subdivisions, which only Darknet's C API uses.
+};
+
+struct LoadOptions {
+  int width = 0;  ///< With `height`, replaces the size in the .cfg.
+  int height = 0;
+  bool allow_extra_weights = false;
+  LogSink log;
+};
+
+/// The convolutions' weights stay in the mapped file.
+Network load_network(const std::string& cfg, const std::string& weights, const LoadOptions& options);
+
+/// The same graph with seeded random weights, for checks and benchmarks. Each convolution's have a variance of
+/// 1 / fan-in, and are the same at any input size.
+Network seeded_network(const std::string& cfg, std::uint64_t seed, const LoadOptions& options);
+
+}  // namespace detector::darknet

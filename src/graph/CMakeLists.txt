@@ -1,0 +1,1 @@
+detector_layer(graph USES detector_base)

@@ -1,0 +1,95 @@
+// What a back end provides: compile a plan, open an executor, run.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detector/error.h"
+#include "detector/types.h"
+#include "graph/candidates.h"
+#include "graph/graph.h"
+
+namespace detector {
+
+/// One batch. Whatever it points to stays valid until the `wait` for it returns.
+struct Request {
+  int count = 0;                      ///< From 1 to the executor's batch size.
+  const ImageView* frames = nullptr;  ///< Either this many pictures, for a network of 1 or 3 channels,
+  const float* tensors = nullptr;     ///< or this many channel-major inputs, end to end.
+  bool letterbox = false;
+  std::optional<float> threshold;  ///< With one, the heads are decoded; without, Graph::outputs are returned.
+};
+
+/// Callers reuse one, so that a steady stream of frames allocates nothing.
+struct Response {
+  std::vector<Candidates> candidates;        ///< For each image, if the request had a threshold.
+  std::vector<std::vector<Tensor>> tensors;  ///< For each image, if it had none.
+  StageTimes times;
+  std::optional<int> non_finite_layer;  ///< The first layer seen to give NaN or infinity; the rest is then void.
+};
+
+/// The memory and streams of one caller. At most two requests are in flight, and they finish in order.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// A back end that computes on the caller's thread may leave all the work to `wait`.
+  virtual void submit(const Request& request) = 0;
+  /// The oldest request is over even if this throws.
+  virtual void wait(Response& response) = 0;
+  /// Runs `request`, a full batch of tensors, step by step, `runs` times. Nothing may be in flight.
+  virtual std::vector<StepProfile> profile(const Request& request, int runs) = 0;
+
+  /// Of the convolutions that a matrix unit could run (so not the depthwise ones), how many do.
+  struct TensorCoreUse {
+    int on_tensor_cores = 0;
+    int convolutions = 0;
+  };
+  virtual TensorCoreUse tensor_core_use() const { return {}; }
+};
+
+/// A compiled graph with its packed weights: immutable, shared between threads, and independent of the graph.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  /// The plan must outlive the executor.
+  virtual std::unique_ptr<Executor> open(int batch) const = 0;
+  /// The CPU threads of one executor; 0 on a GPU.
+  virtual int threads() const { return 0; }
+};
+
+struct CompileOptions {
+  Precision precision = Precision::fp32;  ///< One that the device has; never `automatic`.
+  int threads = 0;                        ///< 0 takes all that the process may use.
+  std::string isa;                        ///< Empty takes the best.
+  std::size_t workspace_bytes = std::size_t{64} << 20;
+  LogSink log;
+};
+
+/// Thrown by `compile` when the network cannot be held in FP16.
+class Fp16RangeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// One piece of hardware, as one back end drives it.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+  virtual bool has_fp16() const { return false; }
+  /// Whether `automatic` precision should try FP16.
+  virtual bool prefers_fp16() const { return false; }
+  /// Changes with anything that could change a measurement: hardware, driver, libraries.
+  virtual std::string cache_key() const { return info().name; }
+
+  /// Takes any valid graph, but is fastest on one that has been through `optimize`.
+  virtual std::shared_ptr<const Plan> compile(const Graph& graph, const CompileOptions& options) const = 0;
+};
+
+}  // namespace detector

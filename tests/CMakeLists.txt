@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+add_library(detector_test_support STATIC support/support.cpp)
+target_include_directories(detector_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(detector_test_support PRIVATE DETECTOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(detector_test_support PUBLIC detector_base GTest::GTest GTest::Main)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
