@@ -1,0 +1,73 @@
+// The command line, parsed and checked.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detector/context.h"
+#include "detector/error.h"
+#include "detector/model.h"
+
+namespace detector::cli {
+
+/// A mistake on the command line, as opposed to one in a file.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// `none` stands for a command line that only asks for help or the version.
+enum class Command { none, test, demo, map, valid, recall, calc_anchors, bench, dump, devices, selftest, train };
+
+/// A member that has no comment holds the flag of its name.
+struct Arguments {
+  Command command = Command::none;
+  bool help = false;
+  bool version = false;
+
+  ModelFiles files;                 ///< `names` is DATA: a .data or .names file, or empty.
+  std::vector<std::string> inputs;  ///< The other words, in order: pictures, folders, lists, videos, URLs.
+  ModelOptions model;               ///< Complete, with a log sink that writes to stderr.
+  DetectOptions detect;             ///< Without `classes`, which needs the model: see detect_options.
+  std::vector<std::string> classes;
+
+  std::string out;
+  std::string out_dir;
+  bool dont_show = false;
+  bool ext_output = false;
+  bool save_labels = false;
+
+  // demo
+  int camera = 0;      ///< -c
+  int frame_skip = 0;  ///< -s
+  std::string out_filename;
+  std::string prefix;
+  std::string json_file_output;
+  double time_limit_sec = 0;
+  bool dontdraw_bbox = false;
+  bool benchmark = false;
+
+  // map
+  float iou_thresh = 0.5F;
+  int points = 0;
+  bool coco = false;
+
+  // calc_anchors
+  int num_of_clusters = 5;
+  int width = 0;
+  int height = 0;
+
+  // bench and dump
+  int runs = 20;
+  std::vector<int> batches;  ///< -batch; empty if it was not given.
+  bool layers = false;       ///< -layers was given; dump's numbers go to model.output_layers.
+  bool json = false;
+};
+
+/// `words` leaves out the program's name. A command that needs a model has a .cfg and a .weights. Throws UsageError.
+Arguments parse_arguments(const std::vector<std::string>& words);
+
+const char* command_name(Command command);
+
+}  // namespace detector::cli

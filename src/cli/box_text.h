@@ -1,0 +1,22 @@
+// Boxes as the lines that Darknet prints.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detector/types.h"
+
+namespace detector::cli {
+
+/// The lines of `test`, for a picture of that size: by left edge, and one for each class of a box.
+std::string test_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
+                           int height, bool ext_output);
+
+/// The lines of `demo`: one for each box, with all its classes.
+std::string demo_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
+                           int height, bool ext_output);
+
+/// A label file: each box with its best class.
+std::string label_lines(const std::vector<Detection>& detections);
+
+}  // namespace detector::cli

@@ -1,0 +1,59 @@
+// Results go to stdout, everything else to stderr. Any thread may call these.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "detector/error.h"
+
+namespace detector::cli {
+
+constexpr int kExitDone = 0;
+constexpr int kExitFailed = 1;  ///< An input or an output failed; the other inputs were still processed.
+constexpr int kExitUsage = 2;
+
+/// Writes to stdout at once. Throws Error if that fails.
+void print(std::string_view text);
+
+/// printf into a string. The program never leaves the "C" locale.
+std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
+
+/// Users' text without the control characters that would command a terminal or break a line.
+std::string printable(std::string_view text);
+
+/// Writes to stderr as it stands.
+void print_log(std::string_view text);
+
+/// Writes lines to stderr, with "warning: " before a warning.
+LogSink stderr_log();
+
+/// Writes "error: ..." to stderr.
+void report_error(const std::exception& error);
+
+bool stdout_is_terminal();
+
+/// Whether a window could be opened.
+bool have_display();
+
+/// A line on stderr that counts a long job, if stderr is a terminal. Other output wipes it first.
+class Progress {
+ public:
+  Progress(std::string what, std::size_t total);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void advance();
+
+ private:
+  std::string what_;
+  std::size_t total_;
+  std::size_t done_ = 0;
+  Stopwatch clock_;
+  double shown_ms_ = 0;
+};
+
+}  // namespace detector::cli

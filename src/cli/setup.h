@@ -1,0 +1,24 @@
+// What the commands that run a model share.
+#pragma once
+
+#include <string>
+
+#include "cli/arguments.h"
+#include "detector/context.h"
+#include "detector/model.h"
+
+namespace detector::cli {
+
+/// Loads the model of a command that reports boxes. Throws if the network has no detection head.
+Model load_detector(const Arguments& arguments);
+
+/// `arguments.detect` with the names or numbers of -classes resolved. Throws UsageError for an unknown class.
+DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
+
+/// "fp32" or "fp16"
+const char* precision_name(Precision precision);
+
+/// " (simulated)" for a test double, else nothing. It follows every time and rate that is printed.
+const char* simulated_note(const DeviceInfo& device);
+
+}  // namespace detector::cli

@@ -1,0 +1,36 @@
+// Pixels to draw on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "detector/image.h"
+#include "detector/types.h"
+
+namespace detector {
+
+struct Colour {
+  std::uint8_t red = 0;
+  std::uint8_t green = 0;
+  std::uint8_t blue = 0;
+};
+
+constexpr Colour kBlack = {0, 0, 0};
+constexpr Colour kWhite = {255, 255, 255};
+
+/// A writable ImageView, in any format. What is drawn outside it is clipped.
+struct Canvas {
+  std::uint8_t* pixels = nullptr;
+  int width = 0;
+  int height = 0;
+  PixelFormat format = PixelFormat::rgb;
+  std::size_t row_bytes = 0;  ///< 0 means that the rows are packed.
+
+  /// `right` and `bottom` are just outside the rectangle.
+  void fill(int left, int top, int right, int bottom, Colour colour) const;
+  void blend(int x, int y, Colour colour, float opacity) const;
+};
+
+inline Canvas canvas_of(Image& image) { return {image.pixels.data(), image.width, image.height, image.format, 0}; }
+
+}  // namespace detector
