@@ -1,0 +1,28 @@
+# Finds OpenCV 4 and defines detector_opencv_libraries, or sets `opencv_missing` to the reason.
+set(components core imgproc imgcodecs videoio highgui)
+add_library(detector_opencv_libraries INTERFACE)
+
+find_package(OpenCV 4 QUIET COMPONENTS ${components})
+if(OpenCV_FOUND)
+  target_link_libraries(detector_opencv_libraries INTERFACE ${OpenCV_LIBS})
+  set(opencv_found "OpenCV ${OpenCV_VERSION} in ${OpenCV_DIR}")
+  return()
+endif()
+
+# Debian's packages of single components, a fraction of libopencv-dev's size, come without the CMake files.
+find_path(OPENCV_INCLUDE_DIR opencv2/videoio.hpp PATH_SUFFIXES opencv4)
+foreach(component ${components})
+  find_library(OPENCV_${component}_LIBRARY opencv_${component})
+  if(NOT OPENCV_INCLUDE_DIR OR NOT OPENCV_${component}_LIBRARY)
+    set(opencv_missing "OpenCV 4 with its ${component} module was not found")
+    return()
+  endif()
+  target_link_libraries(detector_opencv_libraries INTERFACE ${OPENCV_${component}_LIBRARY})
+endforeach()
+file(STRINGS ${OPENCV_INCLUDE_DIR}/opencv2/core/version.hpp too_old REGEX "define CV_VERSION_MAJOR +[0-3]$")
+if(too_old)
+  set(opencv_missing "the OpenCV in ${OPENCV_INCLUDE_DIR} is older than 4")
+  return()
+endif()
+target_include_directories(detector_opencv_libraries SYSTEM INTERFACE ${OPENCV_INCLUDE_DIR})
+set(opencv_found "OpenCV in ${OPENCV_INCLUDE_DIR}")

@@ -1,0 +1,106 @@
+#include "base/opencv_module.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/shared_library.h"
+#include "base/text.h"
+#include "build_config.h"
+
+namespace detector {
+namespace {
+
+constexpr const char* kModuleName = "libdetector_opencv.so";
+
+/// The folder, with links followed, of the program or shared library that holds this code.
+std::string own_folder() {
+  Dl_info symbol{};
+  void* map = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, &map, RTLD_DL_LINKMAP);
+  const char* library = map != nullptr ? static_cast<const link_map*>(map)->l_name : "";  // The program's is empty.
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(*library != 0 ? library : "/proc/self/exe", nullptr),
+                                                    free);
+  const std::string path = real ? real.get() : "/";
+  return path.substr(0, path.rfind('/'));
+}
+
+// Found at load time: a library opened by a relative path cannot be located once its host changes directory.
+const std::string kOwnFolder = own_folder();
+
+const OpenCvModule& load_module() {
+  const std::string remedy = concat("keep ", kModuleName, " beside the program or in its ", DETECTOR_LIBRARY_FOLDER,
+                                    " folder, with OpenCV installed");
+  const SharedLibrary library(
+      {concat(kOwnFolder, "/", kModuleName), concat(kOwnFolder, "/", DETECTOR_LIBRARY_FOLDER, "/", kModuleName),
+       concat(kOwnFolder, "/../lib/", kModuleName)},
+      remedy);
+  const auto* module = reinterpret_cast<const OpenCvModule* (*)()>(library.symbol("detector_opencv_module"))();
+  if (module->version != kOpenCvModuleVersion)
+    throw Error({kModuleName}, "the module belongs to another version of detector", "build and install both again");
+  return *module;
+}
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != 0;
+}
+
+std::uint8_t* reserve_image(void* owner, int width, int height) {
+  Image& image = *static_cast<Image*>(owner);
+  image.width = width;
+  image.height = height;
+  const std::size_t pixels = static_cast<std::size_t>(width) * static_cast<std::size_t>(height);
+  if (pixels > kMaxImagePixels) return nullptr;
+  try {
+    image.pixels.resize(pixels * (image.format == PixelFormat::grey ? 1 : 3));
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+  return image.pixels.data();
+}
+
+}  // namespace
+
+const OpenCvModule& opencv_module(const std::string& file, const std::string& purpose) {
+  if (DETECTOR_OPENCV == 0)
+    throw Error({file}, purpose + " needs OpenCV, and this build has OPENCV=0",
+                "install libopencv-dev and rebuild with `make OPENCV=1`");
+  static const OpenCvModule& module = load_module();
+  return module;
+}
+
+Image decode_with_opencv(const std::uint8_t* bytes, std::size_t size, const std::string& name,
+                         const std::string& format, int channels) {
+  const OpenCvModule& module = opencv_module(name, "reading " + format);
+  Image image;
+  image.format = channels == 1 ? PixelFormat::grey : PixelFormat::rgb;
+  if (module.decode_image(bytes, size, channels, sink_into(image))) return image;
+  module.take_complaint();
+  if (image.width > 0)
+    throw Error({name},
+                concat("a picture of ", image.width, "x", image.height, " exceeds the free memory or the limit of ",
+                       kMaxImagePixels / 1'000'000, " megapixels"),
+                "scale it down");
+  throw Error({name}, concat("the ", format, " picture is damaged, cut short or of a kind that OpenCV cannot read"),
+              "copy it again, or save it as PNG or JPEG");
+}
+
+bool can_show_windows() {
+  if (DETECTOR_OPENCV == 0 || !(is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"))) return false;
+  try {
+    return opencv_module("", "a window").display_answers();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+PixelSink sink_into(Image& image) { return {&image, reserve_image}; }
+
+}  // namespace detector

@@ -1,0 +1,241 @@
+// The module's side of base/opencv_module.h.
+#include <dlfcn.h>
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <opencv2/core.hpp>
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/highgui.hpp>
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+#include <opencv2/videoio.hpp>
+#include <string>
+#include <utility>
+
+#include "base/opencv_module.h"
+
+namespace detector {
+
+struct OpenCvReader {
+  cv::VideoCapture capture;
+  cv::Size size;  // Of the last frame, as stored.
+  cv::Mat unturned;
+};
+
+struct OpenCvWriter {
+  cv::VideoWriter video;
+  cv::Size size;
+};
+
+namespace {
+
+// By number, since OpenCV names them only from 4.5. Older ones never turn a frame, and ignore both.
+constexpr int kOrientationTag = 48;
+constexpr int kOrientationAuto = 49;
+
+thread_local std::string complaint;
+
+void complain(std::string words) {
+  words.erase(words.find_last_not_of(" .\n") + 1);
+  if (complaint.empty()) complaint = std::move(words);
+}
+
+const char* take_complaint() {
+  thread_local std::string taken;
+  taken = std::exchange(complaint, "");
+  return taken.c_str();
+}
+
+/// Exceptions must not cross the C interface.
+template <class Result, class Action>
+Result guarded(Result failure, Action action) {
+  try {
+    return action();
+  } catch (const cv::Exception& error) {
+    complain(error.err);
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return failure;
+}
+
+template <class Function>
+Function* linked_function(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+void hear_ffmpeg(void* /*source*/, int level, const char* format, va_list values) {
+  constexpr int kErrorLevel = 16;  // AV_LOG_ERROR
+  if (level > kErrorLevel) return;
+  char words[256];
+  if (std::vsnprintf(words, sizeof words, format, values) > 0) complain(words);
+}
+
+/// OpenCV and FFmpeg print their errors and return none. Ours is one line, so listen instead, unless the user has
+/// asked OpenCV for its log.
+void silence_logs() {
+  if (std::getenv("OPENCV_LOG_LEVEL") != nullptr) return;
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  if (auto* set_callback = linked_function<void(decltype(&hear_ffmpeg))>("av_log_set_callback"))
+    set_callback(hear_ffmpeg);
+}
+
+/// A matrix over the sink's memory, which OpenCV fills in place. Empty if the sink refuses.
+cv::Mat reserve(PixelSink sink, cv::Size size, int type) {
+  std::uint8_t* pixels = sink.reserve(sink.owner, size.width, size.height);
+  return pixels != nullptr ? cv::Mat(size, type, pixels) : cv::Mat();
+}
+
+bool decode_image(const std::uint8_t* bytes, std::size_t size, int channels, PixelSink sink) {
+  return guarded(false, [&] {
+    const cv::Mat bgr = cv::imdecode(cv::_InputArray(bytes, static_cast<int>(size)), cv::IMREAD_COLOR);
+    if (bgr.empty()) return false;
+    cv::Mat out = reserve(sink, bgr.size(), CV_8UC(channels));
+    if (out.empty()) return false;
+    cv::cvtColor(bgr, out, channels == 1 ? cv::COLOR_BGR2GRAY : cv::COLOR_BGR2RGB);
+    return true;
+  });
+}
+
+/// Left to itself, OpenCV hands a file that FFmpeg refused to other readers, which take its name for a pipeline or a
+/// numbered pattern and print their own errors. Only what is no file, such as a GStreamer pipeline, should go there.
+bool open_capture(cv::VideoCapture& capture, const char* name) {
+  silence_logs();
+  if (capture.open(name, cv::CAP_FFMPEG)) return true;
+  return complaint.empty() && capture.open(name);
+}
+
+OpenCvReader* open_reader(const char* name, int camera, VideoProperties* properties) {
+  return guarded<OpenCvReader*>(nullptr, [&]() -> OpenCvReader* {
+    auto reader = std::make_unique<OpenCvReader>();
+    cv::VideoCapture& capture = reader->capture;
+    silence_logs();
+    if (!(name != nullptr ? open_capture(capture, name) : capture.open(camera))) return nullptr;
+    capture.set(kOrientationAuto, 0);
+    const auto property = [&](int id, double most) {
+      const double value = capture.get(id);
+      return value > 0 && value <= most ? value : 0;
+    };
+    reader->size = {static_cast<int>(property(cv::CAP_PROP_FRAME_WIDTH, 1e9)),
+                    static_cast<int>(property(cv::CAP_PROP_FRAME_HEIGHT, 1e9))};
+    *properties = {reader->size.width, reader->size.height, property(cv::CAP_PROP_FPS, 1e4),
+                   static_cast<std::int64_t>(property(cv::CAP_PROP_FRAME_COUNT, 1e12)),
+                   static_cast<int>(property(kOrientationTag, 360))};
+    return reader.release();
+  });
+}
+
+bool advance(OpenCvReader* reader) {
+  return guarded(false, [&] { return reader->capture.grab(); });
+}
+
+bool retrieve(OpenCvReader* reader, int clockwise, PixelSink sink) {
+  return guarded(false, [&] {
+    // An upright frame of the usual size is converted straight into the sink.
+    const cv::Mat direct = clockwise == 0 ? reserve(sink, reader->size, CV_8UC3) : cv::Mat();
+    cv::Mat frame = direct.empty() ? reader->unturned : direct;
+    if (!reader->capture.retrieve(frame) || frame.empty()) return false;
+    if (frame.data == direct.data) return true;
+    if (frame.channels() == 1) cv::cvtColor(frame, frame, cv::COLOR_GRAY2BGR);
+    CV_Assert(frame.type() == CV_8UC3);
+    reader->unturned = frame;
+    reader->size = frame.size();
+    cv::Mat out = reserve(sink, clockwise % 180 == 0 ? frame.size() : cv::Size(frame.rows, frame.cols), CV_8UC3);
+    if (out.empty()) return false;
+    if (clockwise == 0) frame.copyTo(out);
+    if (clockwise == 90) cv::rotate(frame, out, cv::ROTATE_90_CLOCKWISE);
+    if (clockwise == 180) cv::rotate(frame, out, cv::ROTATE_180);
+    if (clockwise == 270) cv::rotate(frame, out, cv::ROTATE_90_COUNTERCLOCKWISE);
+    return true;
+  });
+}
+
+void close_reader(OpenCvReader* reader) { delete reader; }
+
+std::int64_t count_frames(const char* path) {
+  return guarded<std::int64_t>(-1, [&]() -> std::int64_t {
+    cv::VideoCapture capture;
+    if (!open_capture(capture, path)) return -1;
+    capture.set(cv::CAP_PROP_FORMAT, -1);  // Packets instead of pictures.
+    std::int64_t frames = 0;
+    while (capture.grab()) ++frames;
+    return frames;
+  });
+}
+
+OpenCvWriter* open_writer(const char* path, const char* fourcc, double fps, int width, int height) {
+  return guarded<OpenCvWriter*>(nullptr, [&]() -> OpenCvWriter* {
+    auto writer = std::make_unique<OpenCvWriter>();
+    writer->size = {width, height};
+    silence_logs();
+    const int code = cv::VideoWriter::fourcc(fourcc[0], fourcc[1], fourcc[2], fourcc[3]);
+    const bool have_ffmpeg = linked_function<void()>("av_log_set_callback") != nullptr;
+    if (!writer->video.open(path, have_ffmpeg ? cv::CAP_FFMPEG : cv::CAP_ANY, code, fps, writer->size)) return nullptr;
+    return writer.release();
+  });
+}
+
+bool write(OpenCvWriter* writer, const std::uint8_t* bgr, int width, int height) {
+  return guarded(false, [&] {
+    cv::Mat frame(height, width, CV_8UC3, const_cast<std::uint8_t*>(bgr));
+    if (frame.size() != writer->size) cv::resize(frame, frame, writer->size);
+    writer->video.write(frame);
+    return true;
+  });
+}
+
+void close_writer(OpenCvWriter* writer) { delete writer; }
+
+bool display_answers() {
+  auto* open_display = linked_function<void*(const char*)>("XOpenDisplay");
+  auto* close_display = linked_function<int(void*)>("XCloseDisplay");
+  if (open_display == nullptr || close_display == nullptr || std::getenv("DISPLAY") == nullptr) return true;
+  void* display = open_display(nullptr);
+  if (display != nullptr) close_display(display);
+  return display != nullptr;
+}
+
+bool show(const char* title, const ImageView* picture) {
+  return guarded(false, [&] {
+    const cv::Mat pixels(picture->height, picture->width, picture->format == PixelFormat::grey ? CV_8UC1 : CV_8UC3,
+                         const_cast<std::uint8_t*>(picture->pixels), picture->row_bytes);
+    cv::Mat swapped;
+    if (picture->format == PixelFormat::rgb) cv::cvtColor(pixels, swapped, cv::COLOR_RGB2BGR);
+    cv::namedWindow(title, cv::WINDOW_NORMAL | cv::WINDOW_GUI_NORMAL);
+    cv::imshow(title, swapped.empty() ? pixels : swapped);
+    return true;
+  });
+}
+
+int wait_key(const char* title, int ms) {
+  return guarded(kEscapeKey, [&] {
+    constexpr int kPollMs = 50;  // cv::waitKey(0) outlives a closed window with some toolkits.
+    do {
+      const int key = cv::waitKey(ms > 0 ? ms : kPollMs);
+      if (key >= 0) return key;
+      if (cv::getWindowProperty(title, cv::WND_PROP_AUTOSIZE) < 0) return kEscapeKey;
+    } while (ms == 0);
+    return -1;
+  });
+}
+
+void close_windows() {
+  guarded(false, [] {
+    cv::destroyAllWindows();
+    return true;
+  });
+}
+
+}  // namespace
+}  // namespace detector
+
+extern "C" __attribute__((visibility("default"))) const detector::OpenCvModule* detector_opencv_module() {
+  using namespace detector;
+  static const OpenCvModule module = {
+      kOpenCvModuleVersion, take_complaint, decode_image, open_reader,  advance,         retrieve, close_reader,
+      count_frames,         open_writer,    write,        close_writer, display_answers, show,     wait_key,
+      close_windows};
+  return &module;
+}
