@@ -42,13 +42,12 @@ class Executor {
   virtual void wait(Response& response) = 0;
   /// Runs `request`, a full batch of tensors, step by step, `runs` times. Nothing may be in flight.
   virtual std::vector<StepProfile> profile(const Request& request, int runs) = 0;
+};
 
-  /// Of the convolutions that a matrix unit could run (so not the depthwise ones), how many do.
-  struct TensorCoreUse {
-    int on_tensor_cores = 0;
-    int convolutions = 0;
-  };
-  virtual TensorCoreUse tensor_core_use() const { return {}; }
+/// Of the convolutions that are matrix products (so not the depthwise ones), how many run on tensor cores.
+struct TensorCoreUse {
+  int on_tensor_cores = 0;
+  int convolutions = 0;
 };
 
 /// A compiled graph with its packed weights: immutable, shared between threads, and independent of the graph.
@@ -60,6 +59,7 @@ class Plan {
   virtual std::unique_ptr<Executor> open(int batch) const = 0;
   /// The CPU threads of one executor; 0 on a GPU.
   virtual int threads() const { return 0; }
+  virtual TensorCoreUse tensor_core_use() const { return {}; }
 };
 
 struct CompileOptions {

@@ -1,0 +1,1 @@
+detector_layer(reference USES detector_runtime)

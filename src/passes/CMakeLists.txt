@@ -1,0 +1,1 @@
+detector_layer(passes USES detector_graph)

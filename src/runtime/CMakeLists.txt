@@ -1,0 +1,1 @@
+detector_layer(runtime USES detector_passes)

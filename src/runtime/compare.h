@@ -1,0 +1,24 @@
+// How far one back end's tensors are from another's.
+#pragma once
+
+#include <vector>
+
+#include "detector/types.h"
+#include "runtime/backend.h"
+
+namespace detector {
+
+/// The most `relative_error` that a whole network may show: the limits of conformance with Darknet.
+constexpr double network_tolerance(Precision precision) { return precision == Precision::fp16 ? 3e-2 : 5e-4; }
+
+/// The RMS difference over the standard deviation of `expected`. Infinite if the shapes differ or a value is not
+/// finite.
+double relative_error(const Tensor& actual, const Tensor& expected);
+
+/// The worst of several.
+double relative_error(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected);
+
+/// Submits and waits.
+Response run_tensors(Executor& executor, const float* inputs, int count);
+
+}  // namespace detector
