@@ -6,6 +6,7 @@ target_compile_definitions(detector_test_support PRIVATE DETECTOR_SOURCE_DIR="${
 target_link_libraries(detector_test_support PUBLIC detector_base GTest::GTest GTest::Main)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER suites EXCLUDE REGEX "/simulated/CMakeLists.txt$")  # See cmake/simulator.cmake.
 foreach(suite ${suites})
   get_filename_component(folder ${suite} DIRECTORY)
   add_subdirectory(${folder})

@@ -1,0 +1,36 @@
+# Every dependency but CUDA.
+find_package(Threads REQUIRED)
+
+if(NOT want_OPENCV STREQUAL "0")
+  include(cmake/opencv.cmake)
+endif()
+detector_settle(OPENCV "${opencv_found}" "${opencv_missing}" "install libopencv-dev or set OpenCV_DIR")
+
+if(NOT want_OPENMP STREQUAL "0")
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  if(NOT OpenMP_CXX_FOUND)
+    set(openmp_missing "the compiler has no OpenMP")
+  endif()
+endif()
+detector_settle(OPENMP "the compiler has it" "${openmp_missing}" "install its runtime (libomp-dev for Clang)")
+if(NOT TARGET OpenMP::OpenMP_CXX)
+  add_library(OpenMP::OpenMP_CXX INTERFACE IMPORTED)
+  set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_COMPILE_OPTIONS "-fopenmp-simd;-Wno-unknown-pragmas")
+endif()
+
+detector_settle(OPENCL "" "this version has no OpenCL back end" "use CUDA")
+
+if(NOT want_AVX STREQUAL "auto")
+  detector_choose(AVX ${want_AVX} "not needed, since the instruction set is chosen at run time (see -isa)")
+endif()
+if(NOT want_LIBSO STREQUAL "auto")
+  detector_choose(LIBSO ${want_LIBSO} "not needed, since the libraries are always built")
+endif()
+
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb DOC "The folder that holds stb_image.h")
+get_filename_component(STB_INCLUDE_DIR "${STB_INCLUDE_DIR}" ABSOLUTE BASE_DIR ${PROJECT_SOURCE_DIR})
+if(NOT EXISTS "${STB_INCLUDE_DIR}/stb_image.h")
+  detector_stop("stb_image.h was not found" "install libstb-dev, or set STB_INCLUDE_DIR to the folder that holds it")
+endif()
+add_library(detector_stb INTERFACE)
+target_include_directories(detector_stb SYSTEM INTERFACE ${STB_INCLUDE_DIR})
