@@ -7,6 +7,15 @@
 
 namespace detector::cuda {
 
+/// Darknet's build switches, as compiled.
+struct Switches {
+  bool gpu = false;
+  bool cudnn = false;
+  bool cudnn_half = false;
+};
+
+Switches switches();
+
 /// Throws an Error that says why if there is no driver or no GPU.
 int device_count();
 

@@ -1,0 +1,17 @@
+// Stands for the back end in a build with GPU=0.
+#include "backends/cuda/cuda_backend.h"
+
+namespace detector::cuda {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error("this build has no CUDA back end (GPU=0)", "rebuild with `make GPU=1`, or use the device cpu");
+}
+
+}  // namespace
+
+Switches switches() { return {}; }
+int device_count() { refuse(); }
+std::unique_ptr<Device> open_device(int /*index*/) { refuse(); }
+
+}  // namespace detector::cuda

@@ -1,0 +1,235 @@
+#include "detector/context.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/loaded_model.h"
+#include "engine/probe.h"
+#include "graph/resize.h"
+#include "vision/nms.h"
+
+namespace detector {
+namespace {
+
+void check_image(const ImageView& image) {
+  if (image.pixels == nullptr || image.width <= 0 || image.height <= 0) {
+    throw Error(concat("the image is empty (", image.width, "x", image.height, ")"), "check that it was read");
+  }
+  if (Shape{1, image.height, image.width}.pixels() > kMaxImagePixels) {
+    throw Error(concat("the image is ", image.width, "x", image.height, ", above the limit of ",
+                       kMaxImagePixels / 1'000'000, " megapixels"),
+                "scale it down");
+  }
+  if (row_bytes(image) < static_cast<std::size_t>(image.width) * bytes_per_pixel(image.format)) {
+    throw Error(concat("a row of ", image.width, " pixels does not fit row_bytes=", image.row_bytes),
+                "give the distance between rows in bytes, or 0 for packed rows");
+  }
+}
+
+void keep_classes(Candidates& candidates, const std::vector<int>& classes) {
+  if (classes.empty()) return;
+  std::vector<bool> wanted(candidates.classes);
+  for (const int id : classes) wanted[id] = true;
+  for (std::size_t i = 0; i < candidates.scores.size(); ++i) {
+    if (!wanted[i % wanted.size()]) candidates.scores[i] = 0;
+  }
+}
+
+// A size is an exponential, which a wild but finite value can send to infinity, and from there into JSON and NMS.
+Box bounded(Box box) {
+  constexpr float kFar = 1e9F;
+  for (float* value : {&box.x, &box.y, &box.w, &box.h}) *value = std::clamp(*value, -kFar, kFar);
+  return box;
+}
+
+}  // namespace
+
+class Context::State {
+ public:
+  State(std::shared_ptr<const LoadedModel> model, int batch) : model_(std::move(model)), batch_(batch) {
+    if (batch < 1 || batch > kMaxBatch)
+      throw Error(concat("the batch is ", batch), concat("choose from 1 to ", kMaxBatch));
+    executor_ = model_->plan->open(batch);
+  }
+
+  void submit(const std::vector<ImageView>& images, const DetectOptions& options) {
+    if (in_flight_ == kMaxInFlight) throw Error(concat(kMaxInFlight, " batches are in flight"), "call wait() first");
+    check_options(options);
+    Job& job = jobs_.at((oldest_ + in_flight_) % kMaxInFlight);
+    job.images = images;
+    job.options = options;
+    job.request = frames_request(job.images.data(), job.images.size());
+    job.request.threshold = options.threshold;
+    executor_->submit(job.request);
+    ++in_flight_;
+  }
+
+  BatchResult wait() {
+    if (in_flight_ == 0) throw Error("there is no batch to wait for", "call submit() first");
+    const Job& job = jobs_.at(oldest_);
+    oldest_ = (oldest_ + 1) % kMaxInFlight;
+    --in_flight_;
+    finish(job.request);
+
+    const Stopwatch watch;
+    const ModelInfo& info = model_->info;
+    const DetectOptions& options = job.options;
+    const NmsOptions nms{options.nms_kind.value_or(info.nms_kind), info.nms_beta, options.nms, options.agnostic_nms};
+    BatchResult result{{}, response_.times};
+    for (std::size_t i = 0; i < job.images.size(); ++i) {
+      Candidates& candidates = response_.candidates[i];
+      const Placement placement = place_picture(job.images[i].width, job.images[i].height, info.input, info.letterbox);
+      for (Candidate& candidate : candidates.boxes) {
+        candidate.box = bounded(undo_placement(candidate.box, placement, info.input));
+      }
+      keep_classes(candidates, options.classes);
+      result.images.push_back(suppress(candidates, nms));
+    }
+    result.times.decode_ms += watch.ms();
+    return result;
+  }
+
+  const ForwardResult& forward(const Request& request) {
+    require_idle();
+    executor_->submit(request);
+    // The tensors go back and forth, so that their memory is reused.
+    std::swap(forward_result_.images, response_.tensors);
+    finish(request);
+    std::swap(forward_result_.images, response_.tensors);
+    forward_result_.times = response_.times;
+    return forward_result_;
+  }
+
+  std::vector<StepProfile> profile(int runs) {
+    require_idle();
+    if (runs < 1) throw Error(concat("the number of runs is ", runs), "give 1 or more");
+    const Shape input = model_->info.input;
+    require_memory(static_cast<double>(input.size()) * (batch_ + 1) * sizeof(float), "the batch's inputs");
+    const Tensor picture = photograph_like_tensor(input, 1);
+    std::vector<float> inputs;
+    inputs.reserve(input.size() * batch_);
+    for (int i = 0; i < batch_; ++i) inputs.insert(inputs.end(), picture.values.begin(), picture.values.end());
+    return executor_->profile(tensors_request(inputs.data(), batch_), runs);
+  }
+
+  Request frames_request(const ImageView* images, std::size_t count) const {
+    check_count(static_cast<std::ptrdiff_t>(count));
+    const int channels = model_->info.input.c;
+    if (channels != 1 && channels != 3) {
+      throw Error({model_->files.cfg},
+                  concat("channels=", channels, " cannot be filled from a picture, which has 1 or 3"),
+                  "pass tensors to Context::forward");
+    }
+    std::for_each(images, images + count, check_image);
+    return {static_cast<int>(count), images, nullptr, model_->info.letterbox, std::nullopt};
+  }
+
+  Request tensors_request(const float* inputs, int count) const {
+    check_count(count);
+    if (inputs == nullptr) throw Error("the input is null", "pass channel-major floats");
+    return {count, nullptr, inputs, false, std::nullopt};
+  }
+
+  void require_idle() const {
+    if (in_flight_ > 0) throw Error("a submitted batch is still in flight", "call wait() first");
+  }
+
+ private:
+  struct Job {
+    std::vector<ImageView> images;
+    DetectOptions options;
+    Request request;
+  };
+
+  void check_count(std::ptrdiff_t count) const {
+    if (count >= 1 && count <= batch_) return;
+    throw Error(concat("the call carries ", count, " images, but the context takes from 1 to ", batch_),
+                "open the context with the batch size that you need");
+  }
+
+  void check_options(const DetectOptions& options) const {
+    const int classes = model_->info.classes;
+    if (classes == 0) {
+      throw Error({model_->files.cfg}, "the network has no [yolo], [Gaussian_yolo] or [region] layer to give boxes",
+                  "use a detector's .cfg");
+    }
+    for (const auto& [name, value] : {std::pair{"threshold", options.threshold}, std::pair{"NMS limit", options.nms}}) {
+      if (!(value >= 0 && value <= 1)) throw Error(concat("the ", name, " is ", value), "give a value from 0 to 1");
+    }
+    for (const int id : options.classes) {
+      if (id < 0 || id >= classes)
+        throw Error(concat("there is no class ", id), concat("choose from 0 to ", classes - 1));
+    }
+  }
+
+  // Fills `response_` with finite results for the oldest request, or throws.
+  void finish(const Request& request) {
+    executor_->wait(response_);
+    if (!response_.non_finite_layer) return;
+    if (model_->info.precision == Precision::fp16) {
+      const std::string overflow = "FP16 overflowed in " + failed_place();
+      if (!model_->fp32_plan) throw Error({model_->files.weights}, overflow, "use the precision auto or fp32");
+      warn(model_->log, {model_->files.weights}, overflow + ", so this frame is redone in FP32",
+           "if that happens often, use the precision fp32");
+      const StageTimes wasted = response_.times;
+      if (!fp32_executor_) fp32_executor_ = model_->fp32_plan->open(batch_);
+      fp32_executor_->submit(request);
+      fp32_executor_->wait(response_);
+      response_.times.network_ms += wasted.network_ms;
+      if (!response_.non_finite_layer) return;
+    }
+    throw Error({model_->files.weights}, "NaN or infinity appeared in " + failed_place(),
+                "check the input, and that these weights belong to this .cfg and come from a training that converged");
+  }
+
+  std::string failed_place() const {
+    const int layer = response_.non_finite_layer.value_or(-1);
+    return layer < 0 ? "the input" : concat("layer ", layer);
+  }
+
+  std::shared_ptr<const LoadedModel> model_;
+  int batch_;
+  std::unique_ptr<Executor> executor_;
+  std::unique_ptr<Executor> fp32_executor_;
+  std::array<Job, kMaxInFlight> jobs_;
+  int oldest_ = 0;
+  int in_flight_ = 0;
+  Response response_;
+  ForwardResult forward_result_;
+};
+
+Context::Context(const Model& model, int batch) : state_(std::make_unique<State>(model.loaded_, batch)) {}
+Context::Context(Context&&) noexcept = default;
+Context& Context::operator=(Context&&) noexcept = default;
+Context::~Context() = default;
+
+std::vector<Detection> Context::detect(const ImageView& image, const DetectOptions& options) {
+  state_->require_idle();
+  submit({image}, options);
+  return std::move(wait().images.front());
+}
+
+void Context::submit(const std::vector<ImageView>& images, const DetectOptions& options) {
+  state_->submit(images, options);
+}
+
+BatchResult Context::wait() { return state_->wait(); }
+
+const ForwardResult& Context::forward(const float* inputs, int count) {
+  return state_->forward(state_->tensors_request(inputs, count));
+}
+
+const ForwardResult& Context::forward(const ImageView& image) {
+  return state_->forward(state_->frames_request(&image, 1));
+}
+
+std::vector<StepProfile> Context::profile(int runs) { return state_->profile(runs); }
+
+}  // namespace detector

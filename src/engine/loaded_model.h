@@ -1,0 +1,31 @@
+// What stands behind a Model.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "darknet/network.h"
+#include "detector/model.h"
+#include "runtime/backend.h"
+
+namespace detector {
+
+struct LoadedModel {
+  ModelInfo info;
+  ModelFiles files;
+  LogSink log;
+  std::shared_ptr<const Plan> plan;
+  /// Redoes a frame that overflowed FP16. Null unless the engine chose FP16 by itself.
+  std::shared_ptr<const Plan> fp32_plan;
+  std::vector<HeadDecoder> decoders;  ///< For callers that take the heads' tensors and decode them later.
+  int cfg_batch = 1;
+};
+
+darknet::LoadOptions load_options(const ModelOptions& options);
+
+/// Chooses the device and the precision, and compiles. `files` gives the names, and the place for messages.
+std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
+                                              const ModelOptions& options);
+
+}  // namespace detector

@@ -1,0 +1,82 @@
+#include "backends/reference/cases.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "detector/system.h"
+#include "engine/devices.h"
+#include "engine/probe.h"
+
+namespace detector {
+namespace {
+
+constexpr int kRandomGraphs = 16;
+
+class SelfTest {
+ public:
+  SelfTest(const Device& device, CompileOptions options, const std::function<void(const SelfTestCase&)>& report)
+      : device_(device), options_(std::move(options)), report_(report) {}
+
+  bool run() {
+    for (const reference::Case& op : reference::op_cases()) {
+      check(op.name, [&] { return reference::tensor_error(device_, options_, op.graph); });
+    }
+    for (int seed = 0; seed < kRandomGraphs; ++seed) {
+      const int batch = 1 + seed % 3;
+      check(concat("random graph ", seed, ", batch ", batch),
+            [&] { return reference::tensor_error(device_, options_, reference::random_graph(seed), batch); });
+    }
+    check_detection("yolo", {HeadKind::yolo, 5, 1.2F}, 3, false);
+    check_detection("yolo, new_coords, letterbox", {HeadKind::yolo, 80, 2, true}, 3, true);
+    check_detection("Gaussian_yolo, grey", {HeadKind::gaussian_yolo, 3, 1, false, false, false, BoxPoint::left_top}, 1,
+                    false);
+    check_detection("region", {HeadKind::region, 4, 1, false, true}, 3, false);
+    return passed_;
+  }
+
+ private:
+  void check_detection(const std::string& name, const HeadFormula& formula, int channels, bool letterbox) {
+    const Image wide = photograph_like_image(97, 41, 1);
+    const Image tall = photograph_like_image(18, 30, 2);
+    ImageView cropped_bgr = wide.view();
+    cropped_bgr.format = PixelFormat::bgr;
+    cropped_bgr.row_bytes = std::size_t{3} * wide.width;
+    cropped_bgr.width = 50;
+    check("resize and decode: " + name, [&] {
+      return reference::detection_error(device_, options_, reference::detection_graph(formula, channels),
+                                        {wide.view(), tall.view(), cropped_bgr}, letterbox, 0.2F);
+    });
+  }
+
+  void check(const std::string& name, const std::function<double()>& measure) {
+    SelfTestCase result{name, options_.precision, 0, reference::case_tolerance(options_.precision), ""};
+    try {
+      result.error = measure();
+      if (!(result.error <= result.limit)) result.failure = "it differs from the reference";
+    } catch (const Error& error) {
+      result.failure = error.what();
+    }
+    passed_ = passed_ && result.failure.empty();
+    if (report_) report_(result);
+  }
+
+  const Device& device_;
+  CompileOptions options_;
+  const std::function<void(const SelfTestCase&)>& report_;
+  bool passed_ = true;
+};
+
+}  // namespace
+
+bool self_test(const ModelOptions& options, const std::function<void(const SelfTestCase&)>& report) {
+  bool passed = true;
+  with_device(options, [&](const Device& device) {
+    inform(options.log, concat("Checking ", device.info().id, " (", device.info().name, ") against the reference"));
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+      const bool wanted = options.precision == Precision::automatic || options.precision == precision;
+      if (!wanted || (precision == Precision::fp16 && !device.has_fp16())) continue;
+      passed = SelfTest(device, compile_options(options, precision), report).run() && passed;
+    }
+  });
+  return passed;
+}
+
+}  // namespace detector
