@@ -1,0 +1,1 @@
+detector_layer(darknet USES detector_graph)

@@ -1,0 +1,94 @@
+#include "darknet/labels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "darknet/numbers.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
+
+namespace detector::darknet {
+namespace {
+
+constexpr std::size_t kFields = 5;
+
+struct Field {
+  float value = 0;
+  int line = 0;
+};
+
+/// The numbers of a file, up to the first line that holds anything else.
+struct Fields {
+  std::vector<Field> all;
+  int bad_line = 0;
+  int first_uneven_line = 0;  ///< The first that is not made of whole records.
+};
+
+Fields split_fields(std::string_view text) {
+  Fields fields;
+  for (Lines line(text); line.next();) {
+    for (std::string_view rest = trim(line.text().substr(0, line.text().find('#'))); !rest.empty();) {
+      const Number number = leading_real(rest);
+      if (number.length != std::min(rest.find_first_of(" \t\v\f"), rest.size()) || std::fabs(number.value) > 1e9) {
+        fields.bad_line = line.number();
+        return fields;
+      }
+      fields.all.push_back({static_cast<float>(number.value), line.number()});
+      rest = trim(rest.substr(number.length));
+    }
+    if (fields.all.size() % kFields != 0 && fields.first_uneven_line == 0) fields.first_uneven_line = line.number();
+  }
+  return fields;
+}
+
+/// The line at which the records go wrong, or 0.
+int malformed_line(const Fields& fields) {
+  int line = fields.bad_line;
+  for (std::size_t at = 0; at < fields.all.size(); at += kFields) {
+    const Field& id = fields.all[at];
+    if (id.value == std::floor(id.value) && at + kFields <= fields.all.size()) continue;
+    line = id.line;
+    break;
+  }
+  // Records may run over lines, but where that fails the cause is a line with a field too many or too few.
+  return line != 0 && fields.first_uneven_line != 0 ? std::min(line, fields.first_uneven_line) : line;
+}
+
+}  // namespace
+
+std::optional<std::vector<Label>> read_labels(const std::string& path, int classes, const LogSink& log) {
+  if (!path_exists(path)) return std::nullopt;
+  const Fields fields = split_fields(read_text(path));
+  const int stop = malformed_line(fields);
+  std::vector<Label> labels;
+  bool warned_of_units = false;
+  for (std::size_t at = 0; at + kFields <= fields.all.size(); at += kFields) {
+    const Field* field = &fields.all[at];
+    if (stop != 0 && field[kFields - 1].line >= stop) break;
+    const Label label{static_cast<int>(field[0].value),
+                      {field[1].value, field[2].value, field[3].value, field[4].value}};
+    if (label.class_id < 0 || (classes > 0 && label.class_id >= classes)) {
+      const std::string range = classes > 0 ? concat("from 0 to ", classes - 1) : "from 0 up";
+      throw Error({path, field->line}, concat("the class is ", label.class_id, ", but the classes run ", range),
+                  "correct the label or the number of classes");
+    }
+    const Box& box = label.box;
+    if (!warned_of_units && (std::max({box.x, box.y, box.w, box.h}) > 2 || std::min(box.w, box.h) < 0)) {
+      warn(log, {path, field->line}, "the box is not within the image",
+           "give its centre and size as fractions from 0 to 1, not in pixels");
+      warned_of_units = true;
+    }
+    labels.push_back(label);
+  }
+  if (stop != 0) {
+    warn(log, {path, stop}, "this is not a record of five numbers, so the file is ignored from here on",
+         "write `class x y width height`, with spaces between them and decimal points");
+  }
+  return labels;
+}
+
+}  // namespace detector::darknet
