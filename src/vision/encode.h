@@ -9,6 +9,7 @@ namespace detector {
 
 /// Darknet's, for predictions.jpg.
 constexpr int kJpegQuality = 80;
+constexpr int kMaxJpegSide = 65535;
 
 std::string encode_jpeg(const ImageView& image, int quality = kJpegQuality);
 std::string encode_png(const ImageView& image);

@@ -1,0 +1,11 @@
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb DOC "The folder of stb_image.h and stb_image_write.h")
+if(NOT EXISTS "${STB_INCLUDE_DIR}/stb_image.h" OR NOT EXISTS "${STB_INCLUDE_DIR}/stb_image_write.h")
+  message(FATAL_ERROR "stb_image.h and stb_image_write.h were not found (STB_INCLUDE_DIR is ${STB_INCLUDE_DIR}). "
+                      "Install libstb-dev, or set STB_INCLUDE_DIR to their folder.")
+endif()
+
+detector_layer(vision USES detector_graph)
+target_include_directories(detector_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+# stb lets integers wrap and shifts negative numbers, and has more functions than we call.
+set_source_files_properties(stb_decode.cpp encode.cpp PROPERTIES
+                            COMPILE_OPTIONS "-fwrapv;-fno-sanitize=shift;-Wno-unused-function")

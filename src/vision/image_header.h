@@ -1,0 +1,33 @@
+// What a picture file holds, found without decoding it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace detector {
+
+enum class ImageDecoder { stb, pnm, opencv };
+
+struct ImageHeader {
+  const char* kind = "";  ///< "JPEG", for messages.
+  ImageDecoder decoder = ImageDecoder::stb;
+  std::uint64_t width = 0;  ///< As stored, before any turning.
+  std::uint64_t height = 0;
+  int orientation = 1;  ///< From EXIF data; a TIFF's own tag is left to its decoder.
+  std::size_t exif_tag_offset = 0;  ///< Where the name that introduces the EXIF data stands; 0 if nowhere.
+
+  // PNM only.
+  int channels = 0;
+  int white = 0;  ///< The largest value of a sample.
+  std::size_t data_offset = 0;
+};
+
+/// Also checks the file's structure, because decoders fill in what is missing instead of failing. Throws Error for a
+/// file that is no picture, is cut short or damaged, or has too many pixels.
+ImageHeader read_image_header(std::string_view bytes, const std::string& name);
+
+[[noreturn]] void fail_damaged_image(const std::string& name, const char* kind, const std::string& cause);
+
+}  // namespace detector
