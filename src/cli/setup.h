@@ -1,9 +1,11 @@
 // What the commands that run a model share.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cli/arguments.h"
+#include "darknet/data_file.h"
 #include "detector/context.h"
 #include "detector/model.h"
 
@@ -14,6 +16,9 @@ Model load_detector(const Arguments& arguments);
 
 /// `arguments.detect` with the names or numbers of -classes resolved. Throws UsageError for an unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
+
+/// The contents of DATA, if that is a .data file. Throws Error.
+std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log);
 
 /// "fp32" or "fp16"
 const char* precision_name(Precision precision);

@@ -1,0 +1,256 @@
+#include "cli/arguments.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/flags.h"
+#include "cli/inputs.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
+#include "detector/system.h"
+
+namespace detector::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::pair<const char*, Command> kCommands[] = {
+    {"test", Command::test},       {"detect", Command::test},       {"demo", Command::demo},
+    {"map", Command::map},         {"valid", Command::valid},       {"recall", Command::recall},
+    {"bench", Command::bench},     {"dump", Command::dump},         {"calc_anchors", Command::calc_anchors},
+    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train}};
+
+struct GivenFlag {
+  std::string name;
+  FlagValue value;
+};
+
+struct SortedWords {
+  std::vector<GivenFlag> flags;
+  Words others;
+};
+
+// The row of that name which serves `command`, or else its first row, or else null.
+const Flag* find_flag(std::string_view name, Command command) {
+  const Flag* first = nullptr;
+  for (const Flag& flag : all_flags()) {
+    if (flag.name != name) continue;
+    if ((flag.commands & only(command)) != 0) return &flag;
+    if (first == nullptr) first = &flag;
+  }
+  return first;
+}
+
+std::string flag_name(const std::string& word) {
+  if (word.size() < 2 || word[0] != '-') return "";
+  const std::size_t start = word[1] == '-' ? 2 : 1;
+  return word.substr(start, word.find('=') - start);
+}
+
+[[noreturn]] void fail_unknown_flag(const std::string& word) {
+  Words names;
+  for (const Flag& flag : all_flags()) names.push_back(concat("-", flag.name));
+  throw UsageError("there is no flag " + darknet::quote(word.substr(0, word.find('='))),
+                   suggest("-" + flag_name(word), names, "detector --help lists the flags"));
+}
+
+bool is_layer_list(const std::string& word) {
+  return !word.empty() && word.find_first_not_of("0123456789,- ") == std::string::npos && word != "--";
+}
+
+SortedWords sort_words(const Words& words) {
+  SortedWords sorted;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      sorted.others.insert(sorted.others.end(), word + 1, words.end());
+      break;
+    }
+    // Web pages and word processors turn the dash of a flag into a longer one.
+    if ((word->rfind("\u2013", 0) == 0 || word->rfind("\u2014", 0) == 0) && !darknet::path_exists(*word)) {
+      throw UsageError(darknet::quote(*word) + " starts with a long dash", "type a plain - instead");
+    }
+    if (word->size() < 2 || word->front() != '-') {
+      sorted.others.push_back(*word);
+      continue;
+    }
+    const std::string name = flag_name(*word);
+    const Flag* flag = find_flag(name, Command::none);
+    if (flag == nullptr) fail_unknown_flag(*word);
+    const bool optional_value = name == "layers";
+    const bool has_next = word + 1 != words.end() && find_flag(flag_name(word[1]), Command::none) == nullptr;
+    FlagValue value = {"-" + name, ""};
+    if (const std::size_t equals = word->find('='); equals != std::string::npos) {
+      if (flag->value.empty() && !optional_value) throw UsageError(value.flag + " takes no value", "give it alone");
+      value.text = word->substr(equals + 1);
+    } else if (has_next && (optional_value ? is_layer_list(word[1]) : !flag->value.empty())) {
+      value.text = *++word;
+    }
+    if (value.text.empty() && !flag->value.empty()) {
+      throw UsageError(value.flag + " needs a value", concat("give ", value.flag, " ", flag->value));
+    }
+    sorted.flags.push_back({name, value});
+  }
+  return sorted;
+}
+
+Command command_called(const std::string& word) {
+  Words names;
+  for (const auto& [name, command] : kCommands) {
+    if (word == name) return command;
+    names.emplace_back(name);
+  }
+  if (word == "export" || word == "pull") {
+    throw UsageError("the " + word + " command is not part of this program yet", "detector --help lists the commands");
+  }
+  const bool file = word.find_first_of("./") != std::string::npos;
+  throw UsageError("there is no command " + darknet::quote(word),
+                   file ? "put a command before the files, such as test or demo"
+                        : suggest(word, names, "detector --help lists the commands"));
+}
+
+void apply_flag(const GivenFlag& given, Draft& draft) {
+  const Flag& flag = *find_flag(given.name, draft.command);
+  const std::string& name = given.value.flag;
+  const char* command = command_name(draft.command);
+  if (flag.origin == FlagOrigin::absent) {
+    throw UsageError(name + " is not part of this program yet", std::string(flag.help));
+  }
+  if ((flag.commands & only(draft.command)) != 0) {
+    flag.apply(draft, given.value);
+  } else if (flag.origin == FlagOrigin::darknet) {
+    warn(draft.model.log, {}, concat(name, " has no effect on ", command),
+         flag.commands == 0 ? std::string(flag.help) : "");
+  } else {
+    throw UsageError(concat(command, " has no flag ", name), concat("detector ", command, " --help lists its flags"));
+  }
+}
+
+// Extensions decide. A model file with an unusual one, such as yolo.backup, is known by its place in Darknet's order.
+void assign_files(const Words& words, Draft& draft) {
+  std::vector<std::string*> roles(words.size());
+  ModelFiles& files = draft.files;
+  const auto assign = [&](std::size_t at, std::string& role) {
+    if (!role.empty()) {
+      throw UsageError(concat(role, " and ", words[at], " are files of the same kind"), "give only one of them");
+    }
+    role = words[at];
+    roles[at] = &role;
+  };
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
+    const std::string extension = extension_of(words[at]);
+    if (extension == ".cfg") assign(at, files.cfg);
+    if (extension == ".weights") assign(at, files.weights);
+    if (extension == ".data" || extension == ".names") assign(at, files.names);
+  }
+  const auto assign_beside = [&](const std::string& known, int step, std::string& role) {
+    const auto found = std::find(roles.begin(), roles.end(), &known);
+    const auto at = static_cast<std::size_t>(found - roles.begin() + step);
+    if (found == roles.end() || !role.empty() || at >= words.size() || roles[at] != nullptr) return;
+    const bool list = extension_of(words[at]) == ".txt" && &role == &files.weights;
+    if (!list && !looks_like_media(words[at])) assign(at, role);
+  };
+  assign_beside(files.cfg, 1, files.weights);
+  assign_beside(files.weights, -1, files.cfg);
+  assign_beside(files.cfg, -1, files.names);
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (roles[at] == nullptr) draft.inputs.push_back(words[at]);
+  }
+}
+
+void apply_gpu_index(int index, ModelOptions& model) {
+  if (index < 0 && model.device == "auto") model.device = "cpu";
+  // As in Darknet, a build without a GPU ignores the index; and 0 leaves `auto` free to fall back.
+  const bool named = model.device == "cuda" || (model.device == "auto" && index > 0 && build_info().gpu);
+  if (index >= 0 && named) model.device = concat("cuda:", index);
+  if (model.device.rfind("cuda", 0) == 0 && model.device != concat("cuda:", index)) {
+    throw UsageError(concat(index < 0 ? "-nogpu or -i " : "-i ", index, " contradicts -device ", model.device),
+                     "give only one of them");
+  }
+}
+
+// `detect` takes its names from Darknet's cfg/coco.data.
+std::string coco_data_near(const std::string& cfg) {
+  for (const std::string& path : {std::string("cfg/coco.data"), cfg.substr(0, cfg.rfind('/') + 1) + "coco.data"}) {
+    if (darknet::path_exists(path)) return path;
+  }
+  return "";
+}
+
+void check_files(const Draft& draft) {
+  const Command command = draft.command;
+  const char* name = command_name(command);
+  const auto require = [&](bool met, const std::string& cause) {
+    if (!met) throw UsageError(concat(name, " ", cause), concat("detector ", name, " --help shows examples"));
+  };
+  const ModelFiles& files = draft.files;
+  if (command == Command::devices || command == Command::selftest) {
+    require(draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(), "takes no files");
+    return;
+  }
+  const bool has_pictures = !draft.inputs.empty() || (!files.names.empty() && extension_of(files.names) != ".names");
+  if (command == Command::calc_anchors) {
+    require(has_pictures, "needs a .data file, or pictures with labels");
+    require(draft.width > 0 && draft.height > 0, "needs the network's size as -width W -height H");
+    return;
+  }
+  require(!files.cfg.empty() || !files.weights.empty(), "needs a model: a .cfg file and a .weights file");
+  require(!files.cfg.empty(), "needs the .cfg file that goes with " + files.weights);
+  require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
+  if (command == Command::map || command == Command::valid || command == Command::recall) {
+    require(has_pictures, "needs a .data file, or pictures");
+  } else if (command == Command::bench) {
+    require(draft.inputs.empty(), "takes only a .cfg file and a .weights file");
+    require(draft.model.output_layers.empty(), "takes -layers without numbers");
+  } else if (command == Command::dump) {
+    require(draft.inputs.size() == 1, "needs one picture");
+    require(!draft.model.output_layers.empty(), "needs the layers' numbers as -layers a,b");
+    require(!draft.out.empty(), "needs a folder as -out DIR");
+  }
+}
+
+}  // namespace
+
+const char* command_name(Command command) {
+  for (const auto& [name, known] : kCommands) {
+    if (known == command) return name;
+  }
+  return "detector";
+}
+
+Arguments parse_arguments(const std::vector<std::string>& words) {
+  auto [flags, others] = sort_words(words);
+  Draft draft;
+  draft.model.log = stderr_log();
+  const auto take = [&rest = others](const char* word) {
+    const bool found = !rest.empty() && rest.front() == word;
+    if (found) rest.erase(rest.begin());
+    return found;
+  };
+  take("detector");  // As in "darknet detector test".
+  draft.help = take("help");
+  draft.version = take("version");
+  for (const GivenFlag& flag : flags) {
+    if (flag.name == "help" || flag.name == "h" || flag.name == "version") apply_flag(flag, draft);
+  }
+  const bool detect = !others.empty() && others.front() == "detect";
+  if (!others.empty()) draft.command = command_called(others.front());
+  if (draft.help || draft.version || draft.command == Command::train) return draft;
+  if (others.empty()) throw UsageError("a command is missing", "detector --help lists the commands");
+
+  for (const GivenFlag& flag : flags) apply_flag(flag, draft);
+  assign_files({others.begin() + 1, others.end()}, draft);
+  check_files(draft);
+  if (detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
+  if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);
+  draft.detect.threshold = draft.thresh.value_or(detect ? 0.24F : draft.detect.threshold);
+  draft.detect.nms = draft.nms.value_or(draft.command == Command::valid ? 0.6F : draft.detect.nms);
+  return draft;
+}
+
+}  // namespace detector::cli

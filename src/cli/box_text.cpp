@@ -1,0 +1,82 @@
+#include "cli/box_text.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/console.h"
+#include "vision/draw.h"
+
+namespace detector::cli {
+namespace {
+
+float left_edge(const Detection& detection) {
+  const float left = detection.box.x - detection.box.w / 2;
+  return std::isnan(left) ? 0 : left;
+}
+
+std::string score_text(const ClassScore& score, const std::vector<std::string>& names) {
+  return format("%s: %.0f%%", printable(names[score.class_id]).c_str(), score.confidence * 100);
+}
+
+struct PixelBox {
+  float left, top, width, height;
+};
+
+PixelBox in_pixels(const Box& box, int width, int height) {
+  const auto across = static_cast<float>(width);
+  const auto down = static_cast<float>(height);
+  return {(box.x - box.w / 2) * across, (box.y - box.h / 2) * down, box.w * across, box.h * down};
+}
+
+std::string coordinates(const PixelBox& box) {
+  return format("\t(left_x: %4.0f   top_y: %4.0f   width: %4.0f   height: %4.0f)", box.left, box.top, box.width,
+                box.height);
+}
+
+}  // namespace
+
+std::string test_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
+                           int height, bool ext_output) {
+  std::vector<const Detection*> order;
+  order.reserve(detections.size());
+  for (const Detection& detection : detections) order.push_back(&detection);
+  std::stable_sort(order.begin(), order.end(), [](auto* a, auto* b) { return left_edge(*a) < left_edge(*b); });
+  std::string lines;
+  for (const Detection* detection : order) {
+    const PixelBox box = in_pixels(detection->box, width, height);
+    const PixelBox rounded = {std::round(box.left), std::round(box.top), std::round(box.width), std::round(box.height)};
+    for (const ClassScore& score : shown_scores(*detection, names)) {
+      lines += score_text(score, names) + (ext_output ? coordinates(rounded) : "") + "\n";
+    }
+  }
+  return lines;
+}
+
+std::string demo_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
+                           int height, bool ext_output) {
+  std::string lines;
+  for (const Detection& detection : detections) {
+    std::string line;
+    for (const ClassScore& score : detection.scores) {
+      if (!is_hidden_class(names.at(score.class_id))) line += (line.empty() ? "" : ", ") + score_text(score, names) + " ";
+    }
+    if (line.empty()) continue;
+    const Box& whole = detection.box;
+    PixelBox box = in_pixels({whole.x, whole.y, std::min(whole.w, 1.0F), std::min(whole.h, 1.0F)}, width, height);
+    box.left = std::max(0.0F, std::trunc(box.left));
+    box.top = std::max(0.0F, std::trunc(box.top));
+    lines += line + (ext_output ? coordinates(box) : "") + "\n";
+  }
+  return lines;
+}
+
+std::string label_lines(const std::vector<Detection>& detections) {
+  std::string lines;
+  for (const Detection& detection : detections) {
+    const Box& box = detection.box;
+    lines += format("%d %2.4f %2.4f %2.4f %2.4f\n", detection.class_id, box.x, box.y, box.w, box.h);
+  }
+  return lines;
+}
+
+}  // namespace detector::cli

@@ -1,0 +1,136 @@
+#include "cli/dataset.h"
+
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "cli/interrupt.h"
+#include "cli/setup.h"
+#include "darknet/labels.h"
+#include "darknet/paths.h"
+
+namespace detector::cli {
+namespace {
+
+std::vector<std::string> difficult_pictures(const Dataset& dataset) {
+  const std::string& list = dataset.data.difficult;
+  if (list.empty()) return {};
+  std::vector<std::string> paths = darknet::read_image_list(list);
+  if (paths.size() != dataset.pictures.size()) {
+    throw Error({list}, concat("the list has ", paths.size(), " paths, but ", dataset.source, " has ", dataset.pictures.size()),
+                "keep the two lists parallel, line by line");
+  }
+  return paths;
+}
+
+// Returns whether the label file exists.
+bool append_truths(const std::string& picture, int classes, bool difficult, const LogSink& log, std::vector<Truth>& truths) {
+  const auto labels = darknet::read_labels(darknet::label_path(picture), classes, log);
+  if (!labels) return false;
+  for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
+  return true;
+}
+
+}  // namespace
+
+Dataset open_dataset(const Arguments& arguments, Split split) {
+  Dataset dataset;
+  // The other commands load a model, which gives the file's warnings.
+  const auto data = data_file(arguments, split == Split::train ? arguments.model.log : LogSink());
+  if (data) dataset.data = *data;
+  if (!arguments.inputs.empty()) {
+    Pictures found = find_pictures(arguments.inputs);
+    dataset.pictures = std::move(found.paths);
+    dataset.failed = found.failed;
+    dataset.source = arguments.inputs.front();
+    dataset.data.difficult.clear();  // It is parallel to the list that these replace.
+  } else {
+    const char* key = split == Split::train ? "train" : "valid";
+    dataset.source = split == Split::train ? dataset.data.train : dataset.data.valid;
+    if (dataset.source.empty()) {
+      throw Error({arguments.files.names}, concat("there is no `", key, "` key"),
+                  concat("add a line such as ", key, "=data/", key, ".txt to a .data file, or name the pictures"));
+    }
+    dataset.pictures = darknet::read_image_list(dataset.source);
+  }
+  if (dataset.pictures.empty()) {
+    throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
+  }
+  return dataset;
+}
+
+std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,
+                                            const LogSink& log) {
+  const std::vector<std::string> difficult = with_difficult ? difficult_pictures(dataset) : std::vector<std::string>();
+  std::vector<std::vector<Truth>> truths(dataset.pictures.size());
+  std::vector<std::size_t> unlabelled;
+  bool any_object = false;
+  Progress progress("Labels", truths.size());
+  for (std::size_t i = 0; i < truths.size(); ++i) {
+    if (!append_truths(dataset.pictures[i], classes, false, log, truths[i])) unlabelled.push_back(i);
+    any_object = any_object || !truths[i].empty();
+    if (!difficult.empty()) append_truths(difficult[i], classes, true, log, truths[i]);
+    progress.advance();
+  }
+
+  const Location first = {darknet::label_path(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
+  const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/";
+  if (!any_object) {
+    throw Error(first, concat(unlabelled.empty() ? "this label file is empty" : "this label file is missing",
+                              ", and none of the ", truths.size(), " pictures has a labelled object"), remedy);
+  }
+  if (!unlabelled.empty()) {
+    warn(log, first, concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
+                            " pictures have none and count as having no objects"), remedy);
+  }
+  return truths;
+}
+
+OutputGuard guard_dataset(const Arguments& arguments, const Dataset& dataset) {
+  OutputGuard guard(arguments);
+  for (const std::string& picture : dataset.pictures) {
+    guard.protect(picture);
+    guard.protect(darknet::label_path(picture));
+  }
+  return guard;
+}
+
+void detect_all(const Model& model, const DetectOptions& options, Dataset& dataset,
+                const std::function<void(Sighting)>& use) {
+  // A GPU works on one picture while the next is decoded. The pixels must outlive the context.
+  std::deque<std::pair<std::size_t, Image>> in_flight;
+  Context context(model);
+  const auto finish_oldest = [&] {
+    const auto& [index, picture] = in_flight.front();
+    use({index, picture.width, picture.height, std::move(context.wait().images.at(0))});
+    in_flight.pop_front();
+  };
+
+  std::size_t unread = 0;
+  Progress progress("Pictures", dataset.pictures.size());
+  for (std::size_t index = 0; index < dataset.pictures.size(); ++index, progress.advance()) {
+    stop_if_interrupted();
+    try {
+      in_flight.emplace_back(index, load_image(dataset.pictures[index], model.info().input.c));
+    } catch (const Error& error) {
+      report_error(error);
+      ++unread;
+      continue;
+    }
+    context.submit({in_flight.back().second.view()}, options);
+    if (in_flight.size() == Context::kMaxInFlight) finish_oldest();
+  }
+  while (!in_flight.empty()) finish_oldest();
+
+  if (unread == 0) return;
+  const std::string count = concat(unread, " of ", dataset.pictures.size(), " pictures could not be read");
+  if (unread == dataset.pictures.size()) throw Error({dataset.source}, count, "check the paths");
+  warn(stderr_log(), {dataset.source}, count + " and are left out of the results", "");
+  dataset.failed = true;
+}
+
+}  // namespace detector::cli

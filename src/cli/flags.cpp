@@ -1,0 +1,262 @@
+#include "cli/flags.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "darknet/numbers.h"
+#include "darknet/text_file.h"
+
+namespace detector::cli {
+namespace {
+
+constexpr CommandSet kTest = only(Command::test);
+constexpr CommandSet kDemo = only(Command::demo);
+constexpr CommandSet kMap = only(Command::map);
+constexpr CommandSet kValid = only(Command::valid);
+constexpr CommandSet kAnchors = only(Command::calc_anchors);
+constexpr CommandSet kBench = only(Command::bench);
+constexpr CommandSet kDump = only(Command::dump);
+constexpr CommandSet kPictures = kTest | kDemo | kMap | kValid | only(Command::recall) | kDump;
+constexpr CommandSet kModel = kPictures | kBench;
+constexpr CommandSet kDevice = kModel | only(Command::selftest);
+constexpr CommandSet kEvery = ~0U;
+constexpr CommandSet kNone = 0;
+
+constexpr FlagOrigin kDarknet = FlagOrigin::darknet;
+constexpr FlagOrigin kOwn = FlagOrigin::own;
+constexpr FlagOrigin kAbsent = FlagOrigin::absent;
+
+constexpr int kAnyCount = std::numeric_limits<int>::max();
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxDeviceIndex = 1023;
+
+template <bool Arguments::*Member>
+void turn_on(Draft& draft, const FlagValue& /*value*/) {
+  draft.*Member = true;
+}
+
+template <std::string Arguments::*Member>
+void set_text(Draft& draft, const FlagValue& value) {
+  draft.*Member = value.text;
+}
+
+template <int Arguments::*Member, int Low, int High>
+void set_integer(Draft& draft, const FlagValue& value) {
+  draft.*Member = value.integer(Low, High);
+}
+
+void ignore(Draft& /*draft*/, const FlagValue& /*value*/) {}
+
+float fraction(const FlagValue& value) { return static_cast<float>(value.real(0, 1)); }
+
+void set_device(Draft& draft, const FlagValue& value) {
+  const std::string device = darknet::lower_case(value.text);
+  const std::string kind = device.substr(0, device.find(':'));
+  if (kind == "opencl") throw UsageError("OpenCL is not part of this program yet", "use -device cpu or -device cuda");
+  if (kind == "cuda" && kind != device) {
+    const int index = FlagValue{"-device cuda:N", device.substr(kind.size() + 1)}.integer(0, kMaxDeviceIndex);
+    draft.model.device = concat("cuda:", index);
+    return;
+  }
+  if (device != "auto" && device != "cpu" && device != "cuda" && device != "reference") {
+    value.reject("auto, cpu, cuda, cuda:N or reference");
+  }
+  draft.model.device = device;
+}
+
+void set_precision(Draft& draft, const FlagValue& value) {
+  const std::string name = darknet::lower_case(value.text);
+  if (name != "auto" && name != "fp32" && name != "fp16") value.reject("auto, fp32 or fp16");
+  draft.model.precision = name == "auto" ? Precision::automatic : name == "fp32" ? Precision::fp32 : Precision::fp16;
+}
+
+void set_size(Draft& draft, const FlagValue& value) {
+  const std::size_t cross = value.text.find_first_of("xX");
+  try {
+    draft.model.width = FlagValue{value.flag, value.text.substr(0, cross)}.integer(1, kMaxInputSide);
+    draft.model.height = FlagValue{value.flag, value.text.substr(cross + 1)}.integer(1, kMaxInputSide);
+  } catch (const UsageError&) {
+    value.reject(concat("WIDTHxHEIGHT, such as 608x352, within the limit of ", kMaxInputSide, " a side"));
+  }
+}
+
+void set_points(Draft& draft, const FlagValue& value) {
+  constexpr int kMostPoints = 10001;
+  draft.points = value.integer(0, kMostPoints);
+  if (draft.points == 1) value.reject("0 (the area under the curve), or 2 or more, such as 11 or 101");
+}
+
+void set_layers(Draft& draft, const FlagValue& value) {
+  draft.layers = true;
+  if (!value.text.empty()) draft.model.output_layers = value.integers(-1, kMaxLayers - 1);
+}
+
+// Insertions, deletions, changes and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<std::size_t>> cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      cost[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+    }
+  }
+  return cost.back().back();
+}
+
+}  // namespace
+
+double FlagValue::real(double low, double high) const {
+  const darknet::Number number = darknet::leading_real(text);
+  if (text.empty() || number.length != text.size() || !(number.value >= low && number.value <= high)) {
+    reject(concat("a number from ", low, " to ", high));
+  }
+  return number.value;
+}
+
+int FlagValue::integer(int low, int high) const {
+  const darknet::Number number = darknet::leading_integer(text);
+  if (text.empty() || number.length != text.size() || number.value < low || number.value > high) {
+    reject(high == kAnyCount ? concat("a whole number of ", low, " or more")
+                             : concat("a whole number from ", low, " to ", high));
+  }
+  return static_cast<int>(number.value);
+}
+
+std::vector<std::string> FlagValue::items() const {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    const std::string_view part = darknet::trim(std::string_view(text).substr(start, end - start));
+    if (!part.empty()) parts.emplace_back(part);
+    start = end + 1;
+  }
+  if (parts.empty()) reject("a list with commas between its items");
+  return parts;
+}
+
+std::vector<int> FlagValue::integers(int low, int high) const {
+  std::vector<int> numbers;
+  for (const std::string& item : items()) numbers.push_back(FlagValue{flag, item}.integer(low, high));
+  return numbers;
+}
+
+void FlagValue::reject(const std::string& expected) const {
+  throw UsageError(concat(flag, " cannot be ", darknet::quote(text)), "give " + expected);
+}
+
+const std::vector<Flag>& all_flags() {
+  using A = Arguments;
+  using V = const FlagValue&;
+  static const std::vector<Flag> flags = {
+      {"thresh", "T", kTest | kDemo | kMap, kDarknet, "The score that a box must exceed (0.25)",
+       [](Draft& d, V v) { d.thresh = fraction(v); }},
+      {"nms", "T", kTest | kDemo | kMap | kValid, kOwn, "The overlap at which a box loses (0.45; valid 0.6); 0 keeps all",
+       [](Draft& d, V v) { d.nms = fraction(v); }},
+      {"agnostic_nms", "", kTest | kDemo | kMap | kValid, kOwn, "One class for a box; classes suppress each other",
+       [](Draft& d, V) { d.detect.agnostic_nms = true; }},
+      {"classes", "a,b", kTest | kDemo | kValid, kOwn, "Keep only these classes, by name or number",
+       [](Draft& d, V v) { d.classes = v.items(); }},
+      {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
+      {"out", "NAME", kValid, kDarknet, "The name of the result files", set_text<&A::out>},
+      {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
+      {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
+      {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
+      {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
+      {"save_labels", "", kTest, kDarknet, "Write a label file for each picture", turn_on<&A::save_labels>},
+      {"dont_show", "", kTest | kDemo, kDarknet, "Open no window", turn_on<&A::dont_show>},
+      {"dont_show", "", kEvery, kDarknet, "", turn_on<&A::dont_show>},
+
+      {"c", "N", kDemo, kDarknet, "The camera to use without an input (0)", set_integer<&A::camera, 0, kAnyCount>},
+      {"s", "N", kDemo, kDarknet, "Refresh the window every N+1 frames", set_integer<&A::frame_skip, 0, 1'000'000>},
+      {"out_filename", "FILE", kDemo, kDarknet, "Write the video with its boxes", set_text<&A::out_filename>},
+      {"prefix", "NAME", kDemo, kDarknet, "Write the frames as NAME_00000001.jpg and so on", set_text<&A::prefix>},
+      {"json_file_output", "FILE", kDemo, kDarknet, "Write the boxes as JSON", set_text<&A::json_file_output>},
+      {"time_limit_sec", "S", kDemo, kDarknet, "Stop after that many seconds",
+       [](Draft& d, V v) { d.time_limit_sec = v.real(0, 1e9); }},
+      {"dontdraw_bbox", "", kDemo, kDarknet, "Neither draw nor print boxes", turn_on<&A::dontdraw_bbox>},
+      {"benchmark", "", kDemo, kDarknet, "Only measure the speed", turn_on<&A::benchmark>},
+
+      {"iou_thresh", "T", kMap, kDarknet, "The overlap that a match must exceed (0.5)",
+       [](Draft& d, V v) { d.iou_thresh = fraction(v); }},
+      {"points", "N", kMap, kDarknet, "0 for the area under the curve, 11 for VOC2007, 101 for COCO (0)", set_points},
+      {"coco", "", kMap, kOwn, "Add COCO's twelve figures", turn_on<&A::coco>},
+      {"num_of_clusters", "N", kAnchors, kDarknet, "How many anchors (5)", set_integer<&A::num_of_clusters, 1, 1000>},
+      {"width", "W", kAnchors, kDarknet, "The network's width", set_integer<&A::width, 1, kMaxInputSide>},
+      {"height", "H", kAnchors, kDarknet, "The network's height", set_integer<&A::height, 1, kMaxInputSide>},
+
+      {"runs", "N", kBench, kOwn, "Timed passes (20)", set_integer<&A::runs, 1, 1'000'000>},
+      {"batch", "N,...", kBench, kOwn, "The batch sizes to time (1)",
+       [](Draft& d, V v) { d.batches = v.integers(1, kMaxBatch); }},
+      {"layers", "", kBench, kOwn, "Add the time, rate, kernel and workspace of each step", set_layers},
+      {"layers", "a,b", kDump, kOwn, "The layers to write; -1 is the last", set_layers},
+      {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
+
+      {"letter_box", "", kPictures, kDarknet, "Keep the aspect ratio even if the .cfg does not ask for it",
+       [](Draft& d, V) { d.model.letterbox = true; }},
+      {"size", "WxH", kModel, kOwn, "Replace the input size of the .cfg", set_size},
+      {"allow_extra_weights", "", kModel, kOwn, "Accept a .weights file that is too long",
+       [](Draft& d, V) { d.model.allow_extra_weights = true; }},
+      {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda, cuda:N or reference (auto)", set_device},
+      {"i", "N", kDevice, kDarknet, "The GPU's index", [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
+      {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
+      {"precision", "NAME", kDevice, kOwn, "auto, fp32 or fp16 (auto)", set_precision},
+      {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",
+       [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},
+      {"isa", "NAME", kDevice, kOwn, "The CPU instruction set (the best)",
+       [](Draft& d, V v) { d.model.isa = darknet::lower_case(v.text); }},
+      {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a GPU convolution (64)",
+       [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
+
+      {"help", "", kEvery, kOwn, "", turn_on<&A::help>},
+      {"h", "", kEvery, kOwn, "", turn_on<&A::help>},
+      {"version", "", kEvery, kOwn, "", turn_on<&A::version>},
+
+      // Darknet's flags that change no detection.
+      {"hier", "T", kNone, kDarknet, "", ignore},
+      {"avgframes", "N", kNone, kDarknet, "", ignore},
+      {"gpus", "N,...", kNone, kDarknet, "", ignore},
+      {"benchmark_layers", "", kNone, kDarknet, "bench -layers times each layer", ignore},
+      {"show", "", kNone, kDarknet, "", ignore},
+      {"show_imgs", "", kNone, kDarknet, "", ignore},
+      {"check_mistakes", "", kNone, kDarknet, "", ignore},
+      {"clear", "", kNone, kDarknet, "", ignore},
+      {"map", "", kNone, kDarknet, "", ignore},
+      {"mAP_epochs", "N", kNone, kDarknet, "", ignore},
+      {"chart", "FILE", kNone, kDarknet, "", ignore},
+
+      {"json_port", "PORT", kNone, kAbsent, "follow the file of -out boxes.jsonl instead", ignore},
+      {"mjpeg_port", "PORT", kNone, kAbsent, "use -out_filename or -prefix instead", ignore},
+      {"http_post_host", "HOST", kNone, kAbsent, "follow the file of -out boxes.jsonl instead", ignore},
+      {"track", "", kNone, kAbsent, "leave it out", ignore},
+      {"tile", "", kNone, kAbsent, "a larger -size also finds smaller objects", ignore},
+      {"workers", "N", kNone, kAbsent, "leave it out", ignore},
+      {"save_crops", "", kNone, kAbsent, "-out boxes.csv gives each box in pixels", ignore},
+  };
+  return flags;
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string>& choices, const std::string& otherwise) {
+  constexpr std::size_t kLongest = 64;
+  constexpr std::size_t kShortestPrefix = 4;
+  const std::string typed = darknet::lower_case(word.substr(0, kLongest));
+  std::size_t nearest = typed.size() > 4 ? 3 : 2;
+  std::string advice = otherwise;
+  for (const std::string& choice : choices) {
+    const std::string known = darknet::lower_case(choice.substr(0, kLongest));
+    const std::size_t common = std::min(typed.size(), known.size());
+    const bool prefix = common >= kShortestPrefix && typed.compare(0, common, known, 0, common) == 0;
+    const std::size_t distance = std::min(edit_distance(typed, known), prefix ? 2 : kLongest);
+    if (distance >= nearest) continue;
+    nearest = distance;
+    advice = "did you mean " + choice + "?";
+  }
+  return advice;
+}
+
+}  // namespace detector::cli

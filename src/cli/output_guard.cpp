@@ -1,0 +1,43 @@
+#include "cli/output_guard.h"
+
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "cli/setup.h"
+
+namespace detector::cli {
+namespace {
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> identity(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return std::pair<std::uint64_t, std::uint64_t>(status.st_dev, status.st_ino);
+}
+
+}  // namespace
+
+OutputGuard::OutputGuard(const Arguments& arguments) {
+  const ModelFiles& files = arguments.files;
+  for (const std::string& path : {files.cfg, files.weights, files.names}) protect(path);
+  for (const std::string& path : arguments.inputs) protect(path);
+  protect("/dev/stdin");
+  if (const auto data = data_file(arguments, {})) {
+    for (const std::string& path : {data->names, data->train, data->valid, data->difficult}) protect(path);
+  }
+}
+
+void OutputGuard::protect(const std::string& input) {
+  if (const auto file = identity(input)) inputs_.insert(*file);
+}
+
+bool OutputGuard::is_input(const std::string& path) const {
+  const auto file = identity(path);
+  return file && inputs_.count(*file) != 0;
+}
+
+void OutputGuard::check(const std::string& output) const {
+  if (is_input(output)) throw Error({output}, "this output would replace an input", "write it elsewhere");
+}
+
+}  // namespace detector::cli

@@ -1,0 +1,72 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+#include <tuple>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/interrupt.h"
+
+namespace detector::cli {
+namespace {
+
+// A write that fails must come back as an error, so that it is reported and its half-written file removed.
+void prepare_process() {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  // A closed stdout would lend its number to the next file opened, which would then receive all that is printed.
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDONLY);
+  }
+}
+
+int run_command(const Arguments& arguments) {
+  if (arguments.version || (arguments.help && arguments.command != Command::train)) {
+    print(arguments.version ? version_text() : help_text(arguments.command));
+    return kExitDone;
+  }
+  switch (arguments.command) {
+    case Command::test: return run_test(arguments);
+#if __has_include("cli/demo_outputs.h")
+    case Command::demo: return run_demo(arguments);
+#else
+    case Command::demo: throw UsageError("demo is not part of this program yet", "");
+#endif
+    case Command::map: return run_map(arguments);
+    case Command::valid: return run_valid(arguments);
+    case Command::recall: return run_recall(arguments);
+    case Command::calc_anchors: return run_calc_anchors(arguments);
+    case Command::bench: return run_bench(arguments);
+    case Command::dump: return run_dump(arguments);
+    case Command::devices: return run_devices(arguments);
+    case Command::selftest: return run_selftest(arguments);
+    case Command::train:
+      throw UsageError("training is not part of this program yet",
+                       "train with Darknet (github.com/AlexeyAB/darknet), then run its .cfg and .weights here");
+    case Command::none: break;
+  }
+  print_log(help_text(Command::none));
+  return kExitUsage;
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& words) {
+  prepare_process();
+  try {
+    return run_command(words.empty() ? Arguments() : parse_arguments(words));
+  } catch (const UsageError& error) {
+    report_error(error);
+    return kExitUsage;
+  } catch (const std::exception& error) {
+    report_error(error);
+  } catch (const Interrupted& interrupt) {
+    std::ignore = std::raise(interrupt.signal);  // A shell stops its script only if the program died of the signal.
+  }
+  return kExitFailed;
+}
+
+}  // namespace detector::cli

@@ -1,0 +1,69 @@
+#include "cli/setup.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "base/text.h"
+#include "cli/flags.h"
+#include "cli/inputs.h"
+#include "darknet/numbers.h"
+#include "darknet/text_file.h"
+
+namespace detector::cli {
+namespace {
+
+// An exact name comes first, then a name in another letter case, then a number. Classes may share a name.
+std::vector<int> classes_called(const std::string& word, const std::vector<std::string>& names) {
+  std::vector<int> exact;
+  std::vector<int> alike;
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    const std::string_view name = darknet::trim(names[id]);
+    if (name == word) exact.push_back(static_cast<int>(id));
+    if (darknet::lower_case(name) == darknet::lower_case(word)) alike.push_back(static_cast<int>(id));
+  }
+  if (!alike.empty()) return exact.empty() ? alike : exact;
+  const darknet::Number number = darknet::leading_integer(word);
+  const bool numeric = number.length == word.size();
+  if (numeric && number.value >= 0 && number.value < static_cast<double>(names.size())) {
+    return {static_cast<int>(number.value)};
+  }
+  const std::string choices = concat("give a name from the .names file, or a number from 0 to ", names.size() - 1);
+  throw UsageError("-classes: the model has no class " + darknet::quote(word),
+                   numeric ? choices : suggest(word, names, choices));
+}
+
+}  // namespace
+
+Model load_detector(const Arguments& arguments) {
+  Model model(arguments.files, arguments.model);
+  if (model.info().heads.empty()) {
+    throw Error({arguments.files.cfg}, "the network has no [yolo], [Gaussian_yolo] or [region] layer, so it finds no boxes",
+                "use a detector's .cfg, or dump to get a layer's output");
+  }
+  const int channels = model.info().input.c;
+  if (channels != 1 && channels != 3) {
+    throw Error({arguments.files.cfg}, concat("channels=", channels, ", but pictures have 1 or 3"),
+                "give this network tensors through the library");
+  }
+  return model;
+}
+
+DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model) {
+  DetectOptions options = arguments.detect;
+  for (const std::string& word : arguments.classes) {
+    for (const int id : classes_called(word, model.names)) options.classes.push_back(id);
+  }
+  return options;
+}
+
+std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log) {
+  if (extension_of(arguments.files.names) != ".data") return std::nullopt;
+  return darknet::read_data_file(arguments.files.names, log);
+}
+
+const char* precision_name(Precision precision) { return precision == Precision::fp16 ? "fp16" : "fp32"; }
+
+const char* simulated_note(const DeviceInfo& device) { return device.simulated ? " (simulated)" : ""; }
+
+}  // namespace detector::cli

@@ -1,0 +1,192 @@
+// detector valid: result files for the VOC and COCO scoring programs.
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/dataset.h"
+#include "cli/escape.h"
+#include "cli/inputs.h"
+#include "cli/interrupt.h"
+#include "cli/setup.h"
+#include "darknet/text_file.h"
+#include "vision/box_tree.h"
+#include "vision/nms.h"
+
+namespace detector::cli {
+namespace {
+
+constexpr float kLeastScore = 0.001F;
+constexpr const char* kDigits = "0123456789";
+
+// Darknet's `valid` suppresses in pixels, where the distance between centres comes out otherwise than in fractions.
+std::vector<Detection> suppress_in_pixels(const Sighting& seen, const ModelInfo& info, const DetectOptions& options) {
+  const auto width = static_cast<float>(seen.width);
+  const auto height = static_cast<float>(seen.height);
+  Candidates candidates;
+  candidates.reset(info.classes);
+  candidates.scores.resize(seen.detections.size() * info.classes);
+  for (const Detection& detection : seen.detections) {
+    const Box& box = detection.box;
+    const std::size_t index = candidates.boxes.size();
+    for (const auto& [class_id, score] : detection.scores) candidates.scores[index * info.classes + class_id] = score;
+    candidates.boxes.push_back(
+        {static_cast<int>(index), {box.x * width, box.y * height, box.w * width, box.h * height}, detection.objectness});
+  }
+  return suppress(candidates, {info.nms_kind, info.nms_beta, options.nms, options.agnostic_nms});
+}
+
+std::string voc_id(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return printable(name.substr(0, name.find('.')));
+}
+
+// The number that a name ends in, as in COCO_val2014_000000000042, unless it starts with one. A name without either
+// is its own id, which pycocotools accepts.
+std::string coco_id(const std::string& path) {
+  const std::string name = voc_id(path);
+  std::string digits = name.substr(0, name.find_first_not_of(kDigits));
+  if (digits.empty()) digits = name.substr(name.find_last_not_of(kDigits) + 1);
+  if (digits.empty()) return json_string(name);
+  return digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
+}
+
+// COCO's 80 classes have ids from 1 to 90, with gaps. Further classes follow on.
+int coco_category(int class_id) {
+  int category = class_id + 1;
+  for (const int unused : {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}) category += category >= unused ? 1 : 0;
+  return category;
+}
+
+class ValidRun {
+ public:
+  explicit ValidRun(const Arguments& arguments)
+      : arguments_(arguments),
+        dataset_(open_dataset(arguments, Split::valid)),
+        model_(load_detector(arguments)),
+        guard_(guard_dataset(arguments, dataset_)) {}
+
+  int run() {
+    const std::string& eval = dataset_.data.eval;
+    if (eval != "voc" && eval != "coco") {
+      throw Error({dataset_.data.path}, "results cannot be written for eval=" + eval, "set eval=voc or eval=coco");
+    }
+    warn_of_shared_ids(eval == "coco" ? coco_id : voc_id);
+    make_folder(dataset_.data.results);
+    defer_interrupts();
+    const Stopwatch clock;
+    eval == "coco" ? write_coco() : write_voc();
+    print_log(format("Total Detection Time: %f Seconds%s\n", clock.ms() / 1000, simulated_note(model_.info().device)));
+    return dataset_.failed ? kExitFailed : kExitDone;
+  }
+
+ private:
+  void warn_of_shared_ids(std::string (*id_of)(const std::string&)) const {
+    std::map<std::string, const std::string*> owners;
+    for (const std::string& path : dataset_.pictures) {
+      const auto [owner, added] = owners.try_emplace(id_of(path), &path);
+      if (added) continue;
+      warn(arguments_.model.log, {path}, concat("its id, ", owner->first, ", is also that of ", *owner->second),
+           "rename pictures that share an id, or their results will be mixed");
+      return;
+    }
+  }
+
+  std::string result_path(const char* default_name, const std::string& suffix) const {
+    const std::string& name = arguments_.out;
+    const std::string folder = name.rfind('/', 0) == 0 ? "" : dataset_.data.results + "/";
+    std::string path = folder + (name.empty() ? default_name : name) + suffix;
+    guard_.check(path);
+    return path;
+  }
+
+  // Calls use(picture, its boxes in pixels).
+  template <class Use>
+  void detect(const Use& use) {
+    const DetectOptions wanted = detect_options(arguments_, model_.info());
+    DetectOptions unsuppressed;
+    unsuppressed.threshold = kLeastScore;
+    unsuppressed.nms = 0;
+    unsuppressed.classes = wanted.classes;
+    detect_all(model_, unsuppressed, dataset_,
+               [&](const Sighting& seen) { use(seen, suppress_in_pixels(seen, model_.info(), wanted)); });
+  }
+
+  void write_coco() {
+    const std::string path = result_path("coco_results", extension_of(arguments_.out) == ".json" ? "" : ".json");
+    OutputFile file(path);
+    file.write("[\n");
+    const char* separator = "";
+    detect([&](const Sighting& seen, const std::vector<Detection>& detections) {
+      const std::string id = coco_id(dataset_.pictures[seen.index]);
+      const auto across = [&](float x) { return std::clamp(x, 0.0F, static_cast<float>(seen.width)); };
+      const auto down = [&](float y) { return std::clamp(y, 0.0F, static_cast<float>(seen.height)); };
+      std::string text;
+      for (const Detection& detection : detections) {
+        const Edges edges = edges_of(detection.box);
+        const float left = across(edges.left);
+        const float top = down(edges.top);
+        const std::string box = json_number(left) + ", " + json_number(top) + ", " +
+                                json_number(across(edges.right) - left) + ", " + json_number(down(edges.bottom) - top);
+        for (const auto& [class_id, score] : detection.scores) {
+          text += format(R"(%s{"image_id":%s, "category_id":%d, "bbox":[%s], "score":%s})", std::exchange(separator, ",\n"),
+                         id.c_str(), coco_category(class_id), box.c_str(), json_number(score).c_str());
+        }
+      }
+      file.write(text);
+    });
+    file.write("\n]\n");
+    file.commit();
+    inform(arguments_.model.log, "Wrote " + path);
+  }
+
+  std::vector<std::string> voc_paths() const {
+    std::vector<std::string> paths;
+    std::set<std::string> used;
+    for (const std::string& name : model_.info().names) {
+      std::string part = safe_file_name(name);
+      while (!used.insert(darknet::lower_case(part)).second) part += concat("-", paths.size());
+      paths.push_back(result_path("comp4_det_test_", part + ".txt"));
+    }
+    return paths;
+  }
+
+  // The texts wait in memory, since a model may have more classes than a process may have open files.
+  void write_voc() {
+    const std::vector<std::string> paths = voc_paths();
+    { const OutputFile trial(paths.front()); }  // Fail before the long job rather than after it.
+    std::vector<std::string> texts(paths.size());
+    detect([&](const Sighting& seen, const std::vector<Detection>& detections) {
+      const std::string id = voc_id(dataset_.pictures[seen.index]);
+      for (const Detection& detection : detections) {
+        const Edges edges = edges_of(detection.box);
+        for (const auto& [class_id, score] : detection.scores) {
+          texts[class_id] += format("%s %f %f %f %f %f\n", id.c_str(), score, std::max(1.0F, edges.left + 1),
+                                    std::max(1.0F, edges.top + 1), std::min(static_cast<float>(seen.width), edges.right + 1),
+                                    std::min(static_cast<float>(seen.height), edges.bottom + 1));
+        }
+      }
+    });
+    for (std::size_t id = 0; id < paths.size(); ++id) write_file(paths[id], texts[id]);
+    inform(arguments_.model.log, "Wrote a file for each class, such as " + paths.front());
+  }
+
+  const Arguments& arguments_;
+  Dataset dataset_;
+  const Model model_;
+  const OutputGuard guard_;
+};
+
+}  // namespace
+
+int run_valid(const Arguments& arguments) { return ValidRun(arguments).run(); }
+
+}  // namespace detector::cli
