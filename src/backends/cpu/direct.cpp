@@ -1,0 +1,153 @@
+// Any convolution, as matrix products over blocks of pixels. A table of pointers stands in for im2col.
+#include <algorithm>
+
+#include "backends/cpu/convolutions.h"
+#include "backends/cpu/tune.h"
+
+namespace detector::cpu {
+namespace {
+
+/// The longest sum of one product, so that a panel of weights stays in the first-level cache.
+const int kSlabDepth = TUNE(SLAB, 256);
+/// The inputs and outputs of a block of pixels should stay in the second-level cache while each panel passes over them.
+const std::ptrdiff_t kBlockFloats = TUNE(BLOCK, 48) * 1024;
+const std::ptrdiff_t kMostBlockPixels = TUNE(MOSTPX, 192);
+const std::ptrdiff_t kLeastBlockPixels = TUNE(LEASTPX, 48);
+constexpr int kTileRows = 6;
+
+class DirectConv : public Step {
+ public:
+  DirectConv(ProgramBuilder& builder, const ConvNode& node)
+      : in_(builder.use(node.input)),
+        out_(builder.use(node.id)),
+        epilogue_(builder, node),
+        window_(node.conv.window),
+        gathered_(!(window_ == Window{})) {
+    // The filters that one slab covers must have their inputs in one run.
+    const Kernels& kernels = builder.kernels();
+    const int group_filters = node.out.c / node.conv.groups;
+    const bool grouped = node.conv.groups > 1;
+    int bundle = kernels.panel;
+    while (grouped && bundle > kernels.lanes && group_filters % bundle != 0) bundle /= 2;
+
+    // Threads share whichever is the larger, weights or pixels, so that each reads only its part of it.
+    const int bundles = divide_up(node.out.c, bundle);
+    const auto pixels = static_cast<std::ptrdiff_t>(node.out.pixels());
+    const int threads = builder.threads();
+    const bool by_filters = node.conv.weights.size() * TUNE(BYF, 10) / 10 > node.in.size() + node.out.size() ||
+                            pixels < threads * kTileRows;
+    const int parts = by_filters ? std::min(bundles, threads) : 1;
+    for (int part = 0; part < parts; ++part) {
+      const Range filters = part_of(node.out.c, parts, part, bundle);
+      part_starts_.push_back(slabs_.size());
+      for (int f = filters.start(); f < filters.end; f += grouped ? bundle : filters.size()) {
+        add_slabs(node, f, grouped ? std::min(bundle, node.out.c - f) : filters.size());
+      }
+    }
+    part_starts_.push_back(slabs_.size());
+    pack_slabs(builder, node, slabs_);
+
+    const std::ptrdiff_t floats_per_pixel = std::min(node.in.c * window_.y.stride * window_.x.stride, kSlabDepth);
+    const std::ptrdiff_t block = std::clamp(kBlockFloats / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
+    blocks_ = count_parts(divide_up<std::ptrdiff_t>(pixels, kTileRows), block / kTileRows, divide_up(threads, parts));
+    if (gathered_) {
+      builder.need_zeros(node.in.c);
+      builder.need_scratch(block * most_taps_ * sizeof(float*) / sizeof(float));
+    }
+  }
+
+  int tasks() const override { return blocks_ * (static_cast<int>(part_starts_.size()) - 1); }
+
+  void run(int task, const Workspace& space) const override {
+    const int part = task / blocks_;
+    const Range pixels = part_of(static_cast<std::ptrdiff_t>(out_.shape.pixels()), blocks_, task % blocks_, kTileRows);
+    const float* first_pixel = gathered_ ? nullptr : space.at(in_, pixels.first);
+    auto* table = reinterpret_cast<const float**>(space.scratch);
+    int table_tap = -1;
+
+    Product product;
+    product.sources = gathered_ ? table : &first_pixel;
+    product.gathered = gathered_;
+    product.stride = gathered_ ? pixels.size() : in_.stride;
+    product.rows = pixels.size();
+    product.cold = true;
+    product.out_stride = out_.stride;
+    const std::size_t end = part_starts_[part + 1];
+    for (std::size_t index = part_starts_[part]; index < end; ++index) {
+      const Slab& slab = slabs_[index];
+      if (gathered_ && slab.first_tap != table_tap) {
+        table_tap = slab.first_tap;
+        gather(space, pixels, slab.first_tap, std::min(most_taps_, window_.taps() - slab.first_tap), table);
+      }
+      const bool opens = index == 0 || slabs_[index - 1].first_filter != slab.first_filter;
+      const bool closes = index + 1 == end || slabs_[index + 1].first_filter != slab.first_filter;
+      product.first_channel = slab.first_channel;
+      product.segments = slab.taps;
+      product.depth = slab.channels;
+      product.filters = slab.filters;
+      product.weights = space.weights + slab.offset;
+      product.bias = opens ? epilogue_.bias(space, slab.first_filter) : nullptr;
+      product.out = space.at(out_, pixels.first) + slab.first_filter;
+      product.epilogue = closes ? epilogue_.at(space, pixels.first, slab.first_filter) : Epilogue{};
+      space.kernels.multiply(product);
+    }
+  }
+
+ private:
+  /// Cuts the sums of these filters into slabs, in the order of taps and then channels.
+  void add_slabs(const ConvNode& node, int first_filter, int filters) {
+    const int group_filters = node.out.c / node.conv.groups;
+    const int group_channels = node.in.c / node.conv.groups;
+    const int first_channel = first_filter / group_filters * group_channels;
+    const int channels = ((first_filter + filters - 1) / group_filters + 1) * group_channels - first_channel;
+    const int longest = kSlabDepth + kSlabDepth / 2;  // A little more is better than two short sums.
+    const int tap_runs = divide_up(window_.taps(), std::max(1, longest / channels));
+    const int channel_runs = channels <= longest ? 1 : divide_up(channels, kSlabDepth);
+    for (int t = 0; t < tap_runs; ++t) {
+      const Range taps = part_of(window_.taps(), tap_runs, t);
+      most_taps_ = std::max(most_taps_, taps.size());
+      for (int c = 0; c < channel_runs; ++c) {
+        const Range run = part_of(channels, channel_runs, c, kCacheLineFloats);
+        slabs_.push_back({first_filter, filters, first_channel + run.start(), run.size(), taps.start(), taps.size()});
+      }
+    }
+  }
+
+  /// Writes where each of the taps finds each pixel's input: [tap][pixel].
+  void gather(const Workspace& space, const Range& pixels, int first_tap, int taps, const float** table) const {
+    const float* in = space.at(in_);
+    for (int tap = first_tap; tap < first_tap + taps; ++tap) {
+      const int dy = tap / window_.x.size * window_.y.dilation - window_.y.before;
+      const int dx = tap % window_.x.size * window_.x.dilation - window_.x.before;
+      int y = static_cast<int>(pixels.first / out_.shape.w);
+      int x = static_cast<int>(pixels.first % out_.shape.w);
+      for (int left = pixels.size(); left > 0; ++y, x = 0) {
+        const int in_y = y * window_.y.stride + dy;
+        const int width = in_y >= 0 && in_y < in_.shape.h ? in_.shape.w : 0;
+        for (; x < out_.shape.w && left > 0; ++x, --left) {
+          const int in_x = x * window_.x.stride + dx;
+          *table++ = in_x >= 0 && in_x < width ? in + in_y * in_.row_stride() + in_x * in_.stride : space.zeros;
+        }
+      }
+    }
+  }
+
+  View in_;
+  View out_;
+  ConvEpilogue epilogue_;
+  Window window_;
+  bool gathered_;
+  int most_taps_ = 1;
+  int blocks_ = 1;
+  std::vector<Slab> slabs_;
+  std::vector<std::size_t> part_starts_;  ///< Into `slabs_`, for each run of filters and for their end.
+};
+
+}  // namespace
+
+void add_direct(ProgramBuilder& builder, const ConvNode& node) {
+  const char* name = node.conv.groups > 1 ? "grouped" : node.is_pointwise() ? "gemm" : "direct";
+  builder.add(std::make_unique<DirectConv>(builder, node), name);
+}
+
+}  // namespace detector::cpu

@@ -1,0 +1,44 @@
+// Bringing tensors and pictures into the kernels' layout, and tensors out of it.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "backends/cpu/step.h"
+#include "graph/resize.h"
+
+namespace detector::cpu {
+
+/// Copies these pixels of a channel-major tensor to one whose channels are innermost and packed.
+void interleave(const float* planes, const Shape& shape, const Range& pixels, float* out);
+
+/// The reverse, for these pixels of a tensor of any stride. Returns whether all the values are finite.
+bool deinterleave(const float* in, std::ptrdiff_t stride, const Shape& shape, const Range& pixels, float* planes);
+
+/// Resize, letterbox, channel order and scaling in one pass, with the values of `sample_input`.
+class Resizer {
+ public:
+  explicit Resizer(const Shape& input);
+
+  /// The picture must stay valid while its rows are written.
+  void aim(const ImageView& image, bool letterbox);
+  /// `out` is the whole input, with its channels innermost.
+  void write_rows(const Range& rows, float* out) const;
+
+ private:
+  /// Where a column's two source pixels are in a row, in bytes.
+  struct Column {
+    std::size_t left = 0;
+    std::size_t right = 0;
+    float weight = 0;
+  };
+
+  void write_colour_row(int y, float* out) const;
+
+  Shape input_;
+  ImageView image_;
+  Placement placement_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace detector::cpu

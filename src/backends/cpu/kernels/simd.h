@@ -1,0 +1,97 @@
+// The vector type of the instruction set being compiled.
+//
+// Everything in this folder has internal linkage and uses no template or inline function from elsewhere: those are weak
+// symbols, and the linker could hand this object's AVX copy to a caller on a CPU without AVX.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define DETECTOR_INLINE inline __attribute__((always_inline))
+#define DETECTOR_NOINLINE __attribute__((noinline))
+
+// Arrays of sums stay in registers only if the loops over them are unrolled. Under a sanitizer that gains nothing and
+// takes minutes to compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(DETECTOR_ROLLED_KERNELS)
+#define DETECTOR_UNROLL
+#elif defined(__clang__)
+#define DETECTOR_UNROLL _Pragma("unroll")
+#else
+#define DETECTOR_UNROLL _Pragma("GCC unroll 36")
+#endif
+
+namespace detector::cpu {
+namespace {
+
+constexpr int kLanes = DETECTOR_LANES;
+constexpr int kPanelVectors = DETECTOR_PANEL_VECTORS;
+constexpr int kPanel = kPanelVectors * kLanes;
+constexpr int kLineFloats = 16;
+
+using Vec = float __attribute__((vector_size(kLanes * sizeof(float))));
+using Bits = std::int32_t __attribute__((vector_size(sizeof(Vec))));
+using UnsignedBits = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+// NOLINTNEXTLINE(modernize-use-using): Clang lets only a typedef lower the alignment.
+typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(sizeof(float))));
+
+DETECTOR_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+DETECTOR_INLINE void store(float* to, Vec values) { *reinterpret_cast<UnalignedVec*>(to) = values; }
+DETECTOR_INLINE Vec splat(float value) { return value - Vec{}; }
+
+/// Keeps a loaded vector in a register. Compilers otherwise load it again for each use, and run out of load ports.
+DETECTOR_INLINE Vec load_once(const float* from) {
+  Vec values = load(from);
+#if defined(__AVX512F__) || (defined(__AVX__) && DETECTOR_LANES == 8)
+  asm("" : "+v"(values));
+#endif
+  return values;
+}
+
+/// NaN in either wins, so that a fault reaches the heads.
+DETECTOR_INLINE Vec larger(Vec a, Vec b) {
+  const Bits a_is_nan = a != a;  // NOLINT(misc-redundant-expression)
+  return reinterpret_cast<Vec>(reinterpret_cast<Bits>(a > b ? a : b) | a_is_nan);
+}
+
+DETECTOR_INLINE int smaller(int a, int b) { return a < b ? a : b; }
+DETECTOR_INLINE int vectors_for(int channels) { return (channels + kLanes - 1) / kLanes; }
+
+DETECTOR_INLINE void prefetch(const float* at) { __builtin_prefetch(at); }
+
+/// Brings an array into the second-level cache at an even pace, while other work goes on.
+class Prefetcher {
+ public:
+  /// `fetch` will be called about `calls` times.
+  Prefetcher(const float* first, std::ptrdiff_t floats, std::ptrdiff_t calls)
+      : at_(reinterpret_cast<const char*>(first)),
+        step_(calls == 0 ? 0 : (floats * static_cast<std::ptrdiff_t>(sizeof(float)) + calls - 1) / calls) {
+    if (step_ > kLineBytes) step_ = kLineBytes;
+  }
+
+  DETECTOR_INLINE void fetch() {
+    __builtin_prefetch(at_, 0, 2);
+    at_ += step_;
+  }
+
+ private:
+  static constexpr std::ptrdiff_t kLineBytes = kLineFloats * sizeof(float);
+  const char* at_;
+  std::ptrdiff_t step_;
+};
+
+template <int N>
+struct Count {
+  static constexpr int kValue = N;
+};
+
+/// Calls `action` with Count<count>, for a count from 1 to Most.
+template <int Most, class Action>
+DETECTOR_INLINE void with_count(int count, const Action& action) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_count<Most - 1>(count, action);
+  }
+  action(Count<Most>{});
+}
+
+}  // namespace
+}  // namespace detector::cpu

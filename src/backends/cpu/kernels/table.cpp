@@ -1,0 +1,22 @@
+// Compiled once for each instruction set. The table is the object's only external symbol.
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/windows.h"
+#include "backends/cpu/kernels/winograd.h"
+
+namespace detector::cpu {
+
+extern const Kernels DETECTOR_TABLE;
+const Kernels DETECTOR_TABLE = {DETECTOR_ISA_NAME,
+                                kLanes,
+                                kPanel,
+                                multiply,
+                                depthwise,
+                                pool,
+                                finish,
+                                winograd::transform_weights,
+                                winograd::transform_input,
+                                winograd::multiply_points,
+                                winograd::transform_output};
+
+}  // namespace detector::cpu

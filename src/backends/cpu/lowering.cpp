@@ -1,0 +1,119 @@
+#include "backends/cpu/lowering.h"
+
+#include <optional>
+
+#include "backends/cpu/convolutions.h"
+#include "backends/cpu/isa.h"
+#include "backends/cpu/pixel_ops.h"
+#include "passes/optimize.h"
+
+namespace detector::cpu {
+namespace {
+
+constexpr int kMostPoolTaps = 16;
+
+/// Nodes that one step computes, each read only by the next. The step runs in the place of the last.
+using Chain = std::vector<NodeId>;
+
+class Fuser {
+ public:
+  Fuser(const Graph& graph, int threads) : graph_(graph), threads_(threads), only_reader_(graph.nodes.size()) {
+    const std::vector<int> uses = graph.use_counts();
+    for (NodeId id = 1; id <= graph.last(); ++id) {
+      const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
+      if (!inputs.empty() && uses[inputs[0]] == 1) only_reader_[inputs[0]] = id;
+    }
+  }
+
+  /// By their last node; empty for a node inside one.
+  std::vector<Chain> chains() const {
+    std::vector<Chain> by_last(graph_.nodes.size());
+    std::vector<bool> taken(graph_.nodes.size());
+    for (NodeId id = 1; id <= graph_.last(); ++id) {
+      if (taken[id]) continue;
+      const Chain chain = chain_from(id);
+      for (const NodeId node : chain) taken[node] = true;
+      by_last[chain.back()] = chain;
+    }
+    return by_last;
+  }
+
+ private:
+  std::optional<ConvNode> conv_at(std::optional<NodeId> id) const {
+    if (!id || !std::holds_alternative<Conv>(graph_.nodes[*id].op)) return std::nullopt;
+    return ConvNode(graph_, *id);
+  }
+
+  std::optional<ConvNode> depthwise_after(const ConvNode& node) const {
+    const std::optional<ConvNode> next = conv_at(only_reader_[node.id]);
+    if (node.is_pointwise() && !node.residual && next && suits_depthwise(*next)) return next;
+    return std::nullopt;
+  }
+
+  bool pool_follows(const ConvNode& node) const {
+    const std::optional<NodeId> next = only_reader_[node.id];
+    const auto* pool = next ? std::get_if<Pool>(&graph_.nodes[*next].op) : nullptr;
+    if (pool == nullptr || pool->kind != Pool::Kind::max || node.residual || !is_slope(node.conv.activation))
+      return false;
+    const auto halves = [](const WindowAxis& axis, int side) {
+      return axis.size == 2 && axis.stride == 2 && axis.before == 0 && side % 2 == 0;
+    };
+    return halves(pool->window.y, node.out.h) && halves(pool->window.x, node.out.w);
+  }
+
+  Chain chain_from(NodeId id) const {
+    const std::optional<ConvNode> first = conv_at(id);
+    if (!first) return {id};
+    if (suits_stem(*first) || suits_winograd(*first)) {
+      return pool_follows(*first) ? Chain{id, *only_reader_[id]} : Chain{id};
+    }
+    const std::optional<ConvNode> second = depthwise_after(*first);
+    if (!second && !suits_depthwise(*first)) return {id};
+    const DepthwiseBlock block{second ? first : std::nullopt, second ? *second : *first, std::nullopt};
+    Chain chain = second ? Chain{id, second->id} : Chain{id};
+    const std::optional<ConvNode> project = conv_at(only_reader_[chain.back()]);
+    if (project && project->is_pointwise() && gains_from_projecting(block, threads_)) chain.push_back(project->id);
+    return chain;
+  }
+
+  const Graph& graph_;
+  int threads_;
+  std::vector<std::optional<NodeId>> only_reader_;  ///< Of each node, if it takes it as its first input.
+};
+
+void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
+  const Graph& graph = builder.graph();
+  const ConvNode first(graph, chain.front());
+  const auto node_at = [&](std::size_t index) {
+    return index < chain.size() ? std::optional(ConvNode(graph, chain[index])) : std::nullopt;
+  };
+  const std::optional<NodeId> pool = chain.size() > 1 ? std::optional(chain.back()) : std::nullopt;
+  if (suits_stem(first)) return add_stem(builder, first, pool);
+  if (suits_winograd(first)) return add_winograd(builder, first, pool);
+  if (suits_depthwise(first)) return add_depthwise(builder, {std::nullopt, first, node_at(1)});
+  if (chain.size() > 1) return add_depthwise(builder, {first, ConvNode(graph, chain[1]), node_at(2)});
+  add_direct(builder, first);
+}
+
+}  // namespace
+
+Program lower(const Graph& graph, const Kernels& kernels, int threads) {
+  const Graph separated = separate_pools(graph, kMostPoolTaps);
+  ProgramBuilder builder(separated, kernels, threads);
+  builder.start_line({0});
+  for (const Chain& chain : Fuser(separated, threads).chains()) {
+    if (chain.empty()) continue;
+    builder.start_line(chain);
+    if (!std::holds_alternative<Conv>(separated.nodes[chain.front()].op)) {
+      add_pixel_op(builder, chain.front());
+      continue;
+    }
+    add_convolutions(builder, chain);
+    const auto* last = std::get_if<Conv>(&separated.nodes[chain.back()].op);
+    if (last != nullptr && !is_slope(last->final_activation))
+      add_activation(builder, chain.back(), last->final_activation);
+  }
+  return builder.finish();
+}
+
+}  // namespace detector::cpu

@@ -1,0 +1,106 @@
+// What the convolution algorithms share: their epilogue, and the packing of weights.
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/convolutions.h"
+#include "backends/cpu/isa.h"
+
+namespace detector::cpu {
+namespace {
+
+constexpr int kQuad = 4;
+// NOLINTNEXTLINE(modernize-use-using): Clang lets only a typedef lower the alignment.
+typedef float Quad __attribute__((vector_size(kQuad * sizeof(float)), aligned(sizeof(float))));
+
+/// Four filters of an ungrouped convolution at once, which is where the time of loading a model goes.
+void pack_quad(const ConvNode& node, const Slab& slab, int filter, int channels, std::size_t channel_stride,
+               std::size_t tap_stride, float* out) {
+  const std::size_t taps = node.conv.window.taps();
+  const std::size_t length = node.in.c * taps;
+  const float* from = node.conv.weights.data() + filter * length + slab.first_channel * taps + slab.first_tap;
+  const Quad scale = *reinterpret_cast<const Quad*>(node.conv.scale.data() + filter);
+  for (int c = 0; c < channels; ++c, from += taps, out += channel_stride) {
+    for (int tap = 0; tap < slab.taps; ++tap) {
+      const float* at = from + tap;
+      *reinterpret_cast<Quad*>(out + tap * tap_stride) =
+          scale * Quad{at[0], at[length], at[2 * length], at[3 * length]};
+    }
+  }
+}
+
+void pack_filter(const ConvNode& node, const Slab& slab, int filter, int first, std::size_t channel_stride,
+                 std::size_t tap_stride, float* out) {
+  const Conv& conv = node.conv;
+  const int group_channels = node.in.c / conv.groups;
+  const int group_start = filter / (conv.filters / conv.groups) * group_channels;
+  for (int c = first; c < slab.channels; ++c) {
+    const int in_group = slab.first_channel + c - group_start;
+    const bool real = filter < conv.filters && in_group >= 0 && in_group < group_channels;
+    const std::size_t source =
+        (static_cast<std::size_t>(filter) * group_channels + in_group) * conv.window.taps() + slab.first_tap;
+    for (int tap = 0; tap < slab.taps; ++tap) {
+      out[c * channel_stride + tap * tap_stride] = real ? conv.scale[filter] * conv.weights[source + tap] : 0;
+    }
+  }
+}
+
+}  // namespace
+
+ConvNode::ConvNode(const Graph& graph, NodeId node_id)
+    : id(node_id),
+      conv(std::get<Conv>(graph.nodes[id].op)),
+      input(graph.nodes[id].inputs[0]),
+      in(graph.shape(input)),
+      out(graph.shape(id)) {
+  if (graph.nodes[id].inputs.size() > 1) residual = graph.nodes[id].inputs[1];
+}
+
+ConvEpilogue::ConvEpilogue(ProgramBuilder& builder, const ConvNode& node)
+    : curve_(curve_of(node.conv.activation)), final_slope_(curve_of(node.conv.final_activation).slope) {
+  if (node.residual) residual_ = builder.use(*node.residual);
+  const int padded = builder.whole_vectors(node.out.c);
+  bias_ = builder.add_weights(padded, 1, [bias = node.conv.bias, padded](float* out, int /*part*/) {
+    std::fill(std::copy(bias.begin(), bias.end(), out), out + padded, 0.0F);
+  });
+}
+
+void pack_panel(const ConvNode& node, const Slab& slab, int width, std::size_t channel_stride, std::size_t tap_stride,
+                float* out) {
+  const int real_channels = std::clamp(node.in.c - slab.first_channel, 0, slab.channels);
+  for (int f = 0; f < width; f += kQuad) {
+    const int filter = slab.first_filter + f;
+    const int packed = node.conv.groups == 1 && filter + kQuad <= node.conv.filters ? real_channels : 0;
+    if (packed > 0) pack_quad(node, slab, filter, packed, channel_stride, tap_stride, out + f);
+    for (int i = 0; i < kQuad; ++i)
+      pack_filter(node, slab, filter + i, packed, channel_stride, tap_stride, out + f + i);
+  }
+}
+
+void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>& slabs) {
+  // Those of one panel of filters are packed together, as they read the same lines of the source.
+  const int panel = builder.kernels().panel;
+  std::vector<std::vector<Slab>> panels(divide_up(node.out.c, panel));
+  std::size_t floats = 0;
+  for (Slab& slab : slabs) {
+    slab.offset = floats;
+    for (int f = 0; f < slab.filters; f += panel) {
+      Slab piece = slab;
+      piece.first_filter += f;
+      piece.filters = std::min(panel, builder.whole_vectors(slab.filters - f));
+      piece.offset = floats;
+      panels[piece.first_filter / panel].push_back(piece);
+      floats += static_cast<std::size_t>(piece.filters) * slab.channels * slab.taps;
+    }
+  }
+  const auto parts = static_cast<int>(panels.size());
+  const auto packer = [node, panels = std::move(panels)](float* out, int part) {
+    for (const Slab& piece : panels[part]) {
+      const std::size_t width = piece.filters;
+      pack_panel(node, piece, piece.filters, width, width * piece.channels, out + piece.offset);
+    }
+  };
+  const std::size_t start = builder.add_weights(floats, parts, packer, node.conv.weights);
+  for (Slab& slab : slabs) slab.offset += start;
+}
+
+}  // namespace detector::cpu

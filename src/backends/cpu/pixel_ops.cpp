@@ -1,0 +1,251 @@
+#include "backends/cpu/pixel_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "backends/cpu/isa.h"
+
+namespace detector::cpu {
+namespace {
+
+/// A task's output, so that it is still in the cache for an activation.
+constexpr std::ptrdiff_t kTaskFloats = 16384;
+
+/// Shares out `items` of about `floats` each, and calls `body(space, range)` for each task's.
+template <class Body>
+class Loop : public Step {
+ public:
+  Loop(std::ptrdiff_t items, std::ptrdiff_t floats, int threads, Body body)
+      : items_(items), tasks_(count_parts(items, kTaskFloats / floats, threads)), body_(std::move(body)) {}
+
+  int tasks() const override { return tasks_; }
+  void run(int task, const Workspace& space) const override { body_(space, part_of(items_, tasks_, task)); }
+
+ private:
+  std::ptrdiff_t items_;
+  int tasks_;
+  Body body_;
+};
+
+/// NaN in either wins.
+float larger(float a, float b) { return a > b || std::isnan(a) ? a : b; }
+
+/// Where the value of that channel-major index is.
+float& value_at(const Workspace& space, const View& view, std::size_t index) {
+  return space.at(view, static_cast<std::ptrdiff_t>(index % view.shape.pixels()))[index / view.shape.pixels()];
+}
+
+void normalize(const NormalizeChannels& op, const float* in, int channels, float* out) {
+  const bool shifted = op.kind == NormalizeChannels::Kind::shifted_exp;
+  const float shift = shifted ? *std::max_element(in, in + channels) : 0;
+  float sum = op.epsilon;
+  for (int c = 0; c < channels; ++c) {
+    out[c] = op.kind == NormalizeChannels::Kind::relu ? activate(Activation::relu, in[c]) : std::exp(in[c] - shift);
+    sum += out[c];
+  }
+  for (int c = 0; c < channels; ++c) out[c] /= sum;
+}
+
+void softmax(const Workspace& space, const View& in, const View& out, const Range& values, float temperature) {
+  float largest = -std::numeric_limits<float>::infinity();
+  for (auto i = values.first; i < values.end; ++i) largest = std::max(largest, value_at(space, in, i));
+  double sum = 0;
+  for (auto i = values.first; i < values.end; ++i) {
+    sum += value_at(space, out, i) = std::exp((value_at(space, in, i) - largest) / temperature);
+  }
+  for (auto i = values.first; i < values.end; ++i) value_at(space, out, i) /= static_cast<float>(sum);
+}
+
+class Lowering {
+ public:
+  Lowering(ProgramBuilder& builder, NodeId id)
+      : builder_(builder), id_(id), inputs_(builder.graph().nodes[id].inputs), shape_(builder.graph().shape(id)) {}
+
+  void operator()(const Input& /*unused*/) { throw std::logic_error("the input is no pixel op"); }
+  void operator()(const Conv& /*unused*/) { throw std::logic_error("a convolution is no pixel op"); }
+
+  void operator()(const Constant& constant) {
+    each_pixel("copy", Activation::linear,
+               [shape = shape_, values = keep(constant.values)](const Workspace& space, auto pixel, float* out) {
+                 for (int c = 0; c < shape.c; ++c) out[c] = space.weights[values + c * shape.pixels() + pixel];
+               });
+  }
+
+  void operator()(const Affine& affine) {
+    each_pixel("elementwise", Activation::linear,
+               [in = input(0), scale = keep(affine.scale), bias = keep(affine.bias)](const Workspace& space, auto pixel,
+                                                                                     float* out) {
+                 const float* from = space.at(in, pixel);
+                 for (int c = 0; c < in.shape.c; ++c)
+                   out[c] = space.weights[scale + c] * from[c] + space.weights[bias + c];
+               });
+  }
+
+  void operator()(const Activate& op) { copy_channels("elementwise", op.activation, 0); }
+
+  void operator()(const NormalizeChannels& op) {
+    each_pixel("elementwise", Activation::linear, [in = input(0), op](const Workspace& space, auto pixel, float* out) {
+      normalize(op, space.at(in, pixel), in.shape.c, out);
+    });
+  }
+
+  void operator()(const Pool& pool) {
+    const View in = input(0);
+    const View out = builder_.use(id_);
+    loop("pool", shape_.h, out.row_stride(), [in, out, pool](const Workspace& space, const Range& rows) {
+      const WindowAxis& down = pool.window.y;
+      const WindowAxis& along = pool.window.x;
+      for (int y = rows.start(); y < rows.end; ++y) {
+        const int start = y * down.stride - down.before;
+        const int first = std::max(start, 0);
+        space.kernels.pool({space.row(in, first), in.stride, in.shape.w,
+                            std::min(start + down.size, in.shape.h) - first, along.size, along.stride, along.before,
+                            pool.kind == Pool::Kind::mean, out.shape.w, out.shape.c, space.row(out, y), out.stride});
+      }
+    });
+  }
+
+  void operator()(const ChannelMax& op) {
+    each_pixel("elementwise", Activation::linear, [in = input(0), op](const Workspace& space, auto pixel, float* out) {
+      const float* from = space.at(in, pixel);
+      std::copy_n(from, op.channels, out);
+      for (int c = op.channels; c < in.shape.c; ++c) out[c % op.channels] = larger(out[c % op.channels], from[c]);
+    });
+  }
+
+  void operator()(const Concat& /*unused*/) {
+    std::vector<std::pair<View, int>> copies;
+    int first = 0;
+    for (const NodeId part : inputs_) {
+      if (!builder_.lies_in(part, id_, first)) copies.emplace_back(builder_.use(part), first);
+      first += builder_.graph().shape(part).c;
+    }
+    if (copies.empty()) return;
+    each_pixel("copy", Activation::linear, [copies](const Workspace& space, auto pixel, float* out) {
+      for (const auto& [in, at] : copies) std::copy_n(space.at(in, pixel), in.shape.c, out + at);
+    });
+  }
+
+  void operator()(const Slice& slice) {
+    if (!builder_.lies_in(id_, inputs_[0], slice.first)) copy_channels("copy", Activation::linear, slice.first);
+  }
+
+  void operator()(const Add& add) {
+    std::vector<View> terms;
+    for (const NodeId term : inputs_) terms.push_back(builder_.use(term));
+    const std::size_t weights =
+        keep(add.weights.empty() ? Floats(std::vector<float>(terms.size() * shape_.c, 1)) : add.weights);
+    each_pixel("elementwise", add.activation, [terms, weights](const Workspace& space, auto pixel, float* out) {
+      const int channels = terms.front().shape.c;
+      const float* weight = space.weights + weights;
+      std::fill_n(out, channels, 0.0F);
+      for (const View& term : terms) {
+        const float* from = space.at(term, pixel);
+        const int common = std::min(channels, term.shape.c);
+        for (int c = 0; c < common; ++c) out[c] += weight[c] * from[c];
+        weight += channels;
+      }
+    });
+  }
+
+  void operator()(const Multiply& multiply) {
+    each_pixel("elementwise", multiply.activation,
+               [first = input(0), second = input(1)](const Workspace& space, auto pixel, float* out) {
+                 const float* from = space.at(first, pixel);
+                 const float* factors = space.at(second, second.shape.pixels() == 1 ? 0 : pixel);
+                 if (second.shape.c == 1) {
+                   for (int c = 0; c < first.shape.c; ++c) out[c] = from[c] * factors[0];
+                 } else {
+                   for (int c = 0; c < first.shape.c; ++c) out[c] = from[c] * factors[c];
+                 }
+               });
+  }
+
+  void operator()(const Upsample& op) {
+    const View in = input(0);
+    const View out = builder_.use(id_);
+    loop("copy", shape_.h, out.row_stride(), [in, out, op](const Workspace& space, const Range& rows) {
+      for (int y = rows.start(); y < rows.end; ++y) {
+        const float* from = space.row(in, y / op.factor);
+        float* to = space.row(out, y);
+        for (int x = 0; x < in.shape.w; ++x, from += in.stride) {
+          for (int i = 0; i < op.factor; ++i, to += out.stride) std::copy_n(from, in.shape.c, to);
+        }
+      }
+    });
+  }
+
+  void operator()(const Shuffle& op) {
+    each_pixel("copy", Activation::linear,
+               [in = input(0), shape = shape_, op](const Workspace& space, auto pixel, float* out) {
+                 // A space-to-depth keeps each input pixel's channels together.
+                 const int run = op.kind == ShuffleKind::space_to_depth ? in.shape.c : 1;
+                 for (int c = 0; c < shape.c; c += run) {
+                   const std::size_t source = shuffle_source(op.kind, op.stride, in.shape, c * shape.pixels() + pixel);
+                   std::copy_n(&value_at(space, in, source), run, out + c);
+                 }
+               });
+  }
+
+  void operator()(const Softmax& op) {
+    const auto length = static_cast<std::ptrdiff_t>(shape_.size() / op.groups);
+    loop("softmax", op.groups, length,
+         [in = input(0), out = builder_.use(id_), op, length](const Workspace& space, const Range& groups) {
+           for (auto group = groups.first; group < groups.end; ++group) {
+             softmax(space, in, out, {group * length, (group + 1) * length}, op.temperature);
+           }
+         });
+  }
+
+  /// `body(space, pixel, out)` writes the channels of one pixel, which are then activated.
+  template <class Body>
+  void each_pixel(const char* kernel, Activation activation, Body body) {
+    const View out = builder_.use(id_);
+    loop(kernel, static_cast<std::ptrdiff_t>(shape_.pixels()), shape_.c,
+         [out, curve = curve_of(activation), body = std::move(body)](const Workspace& space, const Range& pixels) {
+           for (auto pixel = pixels.first; pixel < pixels.end; ++pixel) body(space, pixel, space.at(out, pixel));
+           space.kernels.finish({curve}, space.at(out, pixels.first), out.stride, pixels.size(), out.shape.c);
+         });
+  }
+
+ private:
+  View input(int index) { return builder_.use(inputs_[index]); }
+
+  /// Copies values into the plan, which must not hold on to a mapped file.
+  std::size_t keep(const Floats& values) {
+    return builder_.add_weights(
+        values.size(), 1, [values](float* out, int /*part*/) { std::copy(values.begin(), values.end(), out); }, values);
+  }
+
+  template <class Body>
+  void loop(const char* kernel, std::ptrdiff_t items, std::ptrdiff_t floats, Body body) {
+    builder_.add(std::make_unique<Loop<Body>>(items, floats, builder_.threads(), std::move(body)), kernel);
+  }
+
+  void copy_channels(const char* kernel, Activation activation, int first) {
+    each_pixel(kernel, activation,
+               [in = input(0), first, channels = shape_.c](const Workspace& space, auto pixel, float* out) {
+                 std::copy_n(space.at(in, pixel) + first, channels, out);
+               });
+  }
+
+  ProgramBuilder& builder_;
+  NodeId id_;
+  const std::vector<NodeId>& inputs_;
+  Shape shape_;
+};
+
+}  // namespace
+
+void add_pixel_op(ProgramBuilder& builder, NodeId id) {
+  std::visit(Lowering(builder, id), builder.graph().nodes[id].op);
+}
+
+void add_activation(ProgramBuilder& builder, NodeId id, Activation activation) {
+  Lowering(builder, id).each_pixel("elementwise", activation, [](const Workspace&, auto /*pixel*/, float* /*out*/) {});
+}
+
+}  // namespace detector::cpu

@@ -1,0 +1,14 @@
+// A lowered network, and the executors that run it.
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/kernels.h"
+#include "runtime/backend.h"
+
+namespace detector::cpu {
+
+/// For exactly that many threads, however many cores there are.
+std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, int threads);
+
+}  // namespace detector::cpu

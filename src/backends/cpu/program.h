@@ -1,0 +1,91 @@
+// Collecting the steps of a network, with the memory and the weights that they need.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/buffer.h"
+#include "backends/cpu/step.h"
+#include "graph/graph.h"
+#include "passes/memory_plan.h"
+
+namespace detector::cpu {
+
+struct Program {
+  /// A line of the profile. It covers the steps up to the next line's.
+  struct Line {
+    StepProfile profile;
+    int first_step = 0;
+  };
+
+  const Kernels* kernels = nullptr;
+  int threads = 1;
+  std::vector<std::unique_ptr<const Step>> steps;
+  std::vector<Line> lines;
+  View input;
+  std::vector<View> results;  ///< As Graph::results.
+  ArenaLayout arena;
+  std::size_t scratch_floats = 0;  ///< For each thread.
+  Buffer weights;
+  Buffer zeros;
+
+  /// What each context adds.
+  std::size_t context_bytes() const { return arena.bytes + threads * scratch_floats * sizeof(float); }
+};
+
+/// A step's constructor asks this for its tensors and weights; the step is then added.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const Graph& graph, const Kernels& kernels, int threads);
+
+  const Graph& graph() const { return graph_; }
+  const Kernels& kernels() const { return *program_.kernels; }
+  int threads() const { return program_.threads; }
+  int whole_vectors(int channels) const { return round_up(channels, kernels().lanes); }
+
+  /// Keeps the tensor alive for the next step. The node's own step may write whole vectors to it.
+  View use(NodeId id);
+  /// Whether the channels of `part` already lie in `whole`, from that one on.
+  bool lies_in(NodeId part, NodeId whole, int first_channel) const;
+  /// Memory that lives for the next `steps` steps.
+  View temporary(std::size_t floats, int steps);
+  void need_scratch(std::size_t floats);
+  void need_zeros(std::size_t floats);
+
+  /// Writes one of the parts of a step's weights, given the start of them all. Parts are packed in parallel.
+  using Packer = std::function<void(float* weights, int part)>;
+  /// Returns where in Workspace::weights they will be. `source` leaves memory once it has been packed.
+  std::size_t add_weights(std::size_t floats, int parts, Packer packer, const Floats& source = {});
+
+  /// Starts a line of the profile for the steps that compute these nodes.
+  void start_line(const std::vector<NodeId>& nodes);
+  /// `kernel` names the algorithm, unless the line has a name already.
+  void add(std::unique_ptr<const Step> step, const std::string& kernel = "");
+
+  /// Lays out the arena and packs the weights. Throws Error if they would not fit in memory.
+  Program finish();
+
+ private:
+  struct Packing {
+    std::size_t offset;
+    int parts;
+    Packer packer;
+    Floats source;
+  };
+  class PackingWork;
+
+  int next_step() const { return static_cast<int>(program_.steps.size()); }
+  void note_workspace(std::size_t floats);
+
+  const Graph& graph_;
+  std::vector<ChannelView> aliases_;
+  std::vector<Block> blocks_;  ///< One for each node, empty unless it owns memory; then the temporaries.
+  std::vector<Packing> packings_;
+  std::size_t weight_floats_ = 0;
+  std::size_t zero_floats_ = 0;
+  Program program_;
+};
+
+}  // namespace detector::cpu

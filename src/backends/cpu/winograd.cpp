@@ -1,0 +1,235 @@
+// 3×3 convolutions of stride 1 by Winograd's F(4×4, 3×3), which needs a quarter of the multiplies.
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "backends/cpu/convolutions.h"
+#include "backends/cpu/tune.h"
+#include "backends/cpu/winograd_tiles.h"
+
+namespace detector::cpu {
+namespace {
+
+using winograd::kChunk;
+using winograd::kGroupRows;
+using winograd::kPoints;
+using winograd::kTaps;
+using winograd::Tiling;
+
+constexpr int kLeastChannels = 12;
+/// Transformed weights are four times the size. Above this many pairs of channels they stay as they are, and are
+/// transformed piece by piece in every frame, which costs less than reading them from memory would.
+const std::size_t kMostStoredPairs = TUNE(STORED, 128) * 256;
+/// A piece of weights, for one point: its channels times its filters.
+const int kPieceFloats = TUNE(PIECE, 64) * 16;
+/// A block's transformed inputs should stay in the second-level cache while each panel passes over them.
+const int kBlockFloats = TUNE(WBLOCK, 256) * 256;
+const int kLeastBlockTiles = TUNE(WLEAST, 18);
+
+/// How a layer is cut up.
+struct Cuts {
+  Cuts(const ConvNode& node, int panel, int threads) {
+    const std::ptrdiff_t tiles = Tiling::count_tiles(node.out);
+    const int channels = round_up(node.in.c, kChunk);
+    compact = static_cast<std::size_t>(node.in.c) * node.out.c > kMostStoredPairs;
+    const int most_channels = compact ? std::max(2 * kChunk, kPieceFloats / panel) : TUNE(SSLICE, 256);
+    slices = divide_up(channels, most_channels);
+    slice_channels = round_up(divide_up(channels, slices), kChunk);
+    // The extra lines keep the 36 streams of a transform out of each other's cache sets.
+    group_stride = kGroupRows * slice_channels + kChunk;
+    point_stride = slice_channels * panel + kChunk;
+
+    const int fitting = kBlockFloats / (kPoints * channels) / kGroupRows * kGroupRows;
+    const int block_tiles = compact ? Tiling::kMostBlockTiles : std::clamp(fitting, kLeastBlockTiles, TUNE(WMOST, 24));
+    const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, block_tiles));
+    shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
+    blocks = shared ? least_blocks : count_parts(tiles, block_tiles, threads);
+  }
+
+  bool compact;
+  bool shared;  ///< Too few blocks to go round: all are transformed first, and then threads share the filters.
+  int blocks;
+  int slices;  ///< Of the channels.
+  int slice_channels;
+  std::ptrdiff_t group_stride;
+  std::ptrdiff_t point_stride;
+};
+
+class Layer {
+ public:
+  Layer(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool)
+      : panel_(builder.kernels().panel),
+        cuts_(node, panel_, builder.threads()),
+        tiling_(node.out, cuts_.blocks, cuts_.group_stride, panel_),
+        in_(builder.use(node.input)),
+        out_(builder.use(pool.value_or(node.id))),
+        epilogue_(builder, node),
+        window_(node.conv.window),
+        pooled_(pool.has_value()) {
+    pack(builder, node);
+    builder.need_zeros(node.in.c);
+    builder.need_scratch(sum_floats() + piece_floats() + (cuts_.shared ? 0 : block_floats()));
+    if (cuts_.shared) shared_inputs_ = builder.temporary(blocks() * block_floats(), 2);
+  }
+
+  const Cuts& cuts() const { return cuts_; }
+  int blocks() const { return tiling_.blocks(); }
+  int panels() const { return divide_up(out_.shape.c, panel_); }
+
+  void transform(const Workspace& space, int index, const Range& slices) const {
+    const Tiling::Block block = tiling_.block(index);
+    for (int slice = slices.start(); slice < slices.end; ++slice) {
+      const int first = slice * cuts_.slice_channels;
+      space.kernels.winograd_input(
+          {space.at(in_) + first, in_.stride, in_.shape.h, in_.shape.w, window_.y.before, window_.x.before,
+           channels_in(slice), space.zeros, inputs_of(space, index) + slice * slice_floats()},
+          block.tiles.data(), block.count);
+    }
+  }
+
+  void multiply(const Workspace& space, int index, const Range& panels) const {
+    const Tiling::Block block = tiling_.block(index);
+    float* piece = space.scratch + sum_floats();
+    winograd::Multiplication m;
+    m.groups = block.layout->groups.data();
+    m.group_count = static_cast<int>(block.layout->groups.size());
+    m.group_stride = cuts_.group_stride;
+    m.point_stride = cuts_.point_stride;
+    m.sums = space.scratch;
+    m.upcoming_floats = static_cast<std::ptrdiff_t>(packed_floats());
+    std::fill_n(m.sums + static_cast<std::size_t>(m.group_count) * kGroupRows * panel_, panel_, 0.0F);
+
+    for (int panel = panels.start(); panel < panels.end; ++panel) {
+      const int filter = panel * panel_;
+      m.filters = std::min(panel_, out_.shape.c - filter);
+      for (int slice = 0; slice < cuts_.slices; ++slice) {
+        const float* packed = space.weights + weights_ + (panel * cuts_.slices + slice) * packed_floats();
+        m.chunks = divide_up(channels_in(slice), kChunk);
+        if (cuts_.compact) space.kernels.winograd_weights(packed, m.chunks * kChunk, m.filters, piece, m.point_stride);
+        m.weights = cuts_.compact ? piece : packed;
+        m.upcoming = packed + packed_floats();
+        m.inputs = inputs_of(space, index) + slice * slice_floats();
+        m.resume = slice > 0;
+        space.kernels.winograd_multiply(m);
+      }
+      space.kernels.winograd_output({m.sums, m.filters, epilogue_.bias(space, filter), epilogue_.at(space, 0, filter),
+                                     pooled_, out_.shape.w, space.at(out_) + filter, out_.stride},
+                                    block.tiles.data(), block.count);
+    }
+  }
+
+ private:
+  int channels_in(int slice) const {
+    return std::min(cuts_.slice_channels, in_.shape.c - slice * cuts_.slice_channels);
+  }
+  std::size_t slice_floats() const { return tiling_.most_groups() * cuts_.group_stride; }
+  std::size_t block_floats() const { return cuts_.slices * slice_floats(); }
+  std::size_t sum_floats() const {
+    return round_up(static_cast<std::size_t>(tiling_.most_groups()) * kGroupRows * panel_, kCacheLineFloats);
+  }
+  std::size_t piece_floats() const { return cuts_.compact ? kPoints * cuts_.point_stride : 0; }
+  /// Of one panel and slice.
+  std::size_t packed_floats() const {
+    return cuts_.compact ? static_cast<std::size_t>(cuts_.slice_channels) * kTaps * panel_
+                         : kPoints * cuts_.point_stride;
+  }
+
+  float* inputs_of(const Workspace& space, int block) const {
+    return cuts_.shared ? space.at(shared_inputs_) + block * block_floats()
+                        : space.scratch + sum_floats() + piece_floats();
+  }
+
+  void pack(ProgramBuilder& builder, const ConvNode& node) {
+    const auto packer = [node, &kernels = builder.kernels(), cuts = cuts_, floats = packed_floats()](float* out,
+                                                                                                     int panel) {
+      const int filter = panel * kernels.panel;
+      const std::size_t width = std::min(kernels.panel, round_up(node.out.c - filter, kernels.lanes));
+      for (int slice = 0; slice < cuts.slices; ++slice) {
+        float* packed = out + (panel * cuts.slices + slice) * floats;
+        for (int c = 0; c < cuts.slice_channels; c += kChunk) {
+          std::array<float, std::size_t{kChunk} * kTaps * kWidestPanel> taps;  // NOLINT(*-member-init)
+          const Slab slab{filter, 0, slice * cuts.slice_channels + c, kChunk, 0, kTaps};
+          pack_panel(node, slab, static_cast<int>(width), kTaps * width, width,
+                     cuts.compact ? packed + c * width * kTaps : taps.data());
+          if (cuts.compact) continue;
+          kernels.winograd_weights(taps.data(), kChunk, static_cast<int>(width), packed + c * width, cuts.point_stride);
+        }
+      }
+    };
+    weights_ = builder.add_weights(packed_floats() * panels() * cuts_.slices, panels(), packer, node.conv.weights);
+  }
+
+  int panel_;
+  Cuts cuts_;
+  Tiling tiling_;
+  View in_;
+  View out_;
+  ConvEpilogue epilogue_;
+  Window window_;
+  bool pooled_;
+  View shared_inputs_;
+  std::size_t weights_ = 0;
+};
+
+/// Each task takes a block from its inputs to its outputs.
+class WholeBlocks : public Step {
+ public:
+  explicit WholeBlocks(std::shared_ptr<const Layer> layer) : layer_(std::move(layer)) {}
+
+  int tasks() const override { return layer_->blocks(); }
+  void run(int task, const Workspace& space) const override {
+    layer_->transform(space, task, {0, layer_->cuts().slices});
+    layer_->multiply(space, task, {0, layer_->panels()});
+  }
+
+ private:
+  std::shared_ptr<const Layer> layer_;
+};
+
+class SharedTransform : public Step {
+ public:
+  explicit SharedTransform(std::shared_ptr<const Layer> layer) : layer_(std::move(layer)) {}
+
+  int tasks() const override { return layer_->blocks() * layer_->cuts().slices; }
+  void run(int task, const Workspace& space) const override {
+    const int slice = task / layer_->blocks();
+    layer_->transform(space, task % layer_->blocks(), {slice, slice + 1});
+  }
+
+ private:
+  std::shared_ptr<const Layer> layer_;
+};
+
+class SharedMultiply : public Step {
+ public:
+  explicit SharedMultiply(std::shared_ptr<const Layer> layer) : layer_(std::move(layer)) {}
+
+  int tasks() const override { return layer_->blocks() * layer_->panels(); }
+  void run(int task, const Workspace& space) const override {
+    const int panel = task / layer_->blocks();
+    layer_->multiply(space, task % layer_->blocks(), {panel, panel + 1});
+  }
+
+ private:
+  std::shared_ptr<const Layer> layer_;
+};
+
+}  // namespace
+
+bool suits_winograd(const ConvNode& node) {
+  const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  return suits(node.conv.window.y) && suits(node.conv.window.x) && node.conv.groups == 1 &&
+         node.in.c >= kLeastChannels && node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs;
+}
+
+void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool) {
+  const auto layer = std::make_shared<const Layer>(builder, node, pool);
+  const char* name = layer->cuts().compact ? "winograd compact" : "winograd";
+  if (!layer->cuts().shared) return builder.add(std::make_unique<WholeBlocks>(layer), name);
+  builder.add(std::make_unique<SharedTransform>(layer), name);
+  if (node.residual) builder.use(*node.residual);
+  builder.use(pool.value_or(node.id));
+  builder.add(std::make_unique<SharedMultiply>(layer));
+}
+
+}  // namespace detector::cpu

@@ -1,0 +1,55 @@
+// Cutting a map into blocks of Winograd tiles, and laying out each block's transformed inputs and sums.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/kernels.h"
+#include "detector/types.h"
+
+namespace detector::cpu::winograd {
+
+/// The tiles of a block are multiplied point by point, in groups. A tile at a far edge skips the points that it does
+/// not need, so a 13×13 map takes 441 multiplies for each pair of channels, not 576.
+struct BlockLayout {
+  using Offsets = std::array<std::int32_t, kPoints>;
+
+  /// One more follows these in memory: among the inputs a spare one, among the sums one of zeros.
+  std::vector<Group> groups;
+  std::vector<Offsets> inputs;  ///< For each tile.
+  std::vector<Offsets> sums;
+};
+
+class Tiling {
+ public:
+  static constexpr int kMostBlockTiles = 64;
+
+  static std::ptrdiff_t count_tiles(const Shape& output);
+
+  /// A group's inputs are `group_stride` apart, and its rows of sums `panel`.
+  Tiling(const Shape& output, int blocks, std::ptrdiff_t group_stride, int panel);
+
+  struct Block {
+    const BlockLayout* layout = nullptr;
+    int count = 0;
+    std::array<Tile, kMostBlockTiles> tiles;
+  };
+  Block block(int index) const;
+
+  int blocks() const { return static_cast<int>(layout_of_block_.size()); }
+  /// Of any block, with the extra one.
+  int most_groups() const { return most_groups_; }
+
+ private:
+  /// Without offsets.
+  Block tiles_of(int index) const;
+
+  Shape output_;
+  std::vector<int> layout_of_block_;
+  std::vector<BlockLayout> layouts_;  ///< Most blocks of a large map share one.
+  int most_groups_ = 0;
+};
+
+}  // namespace detector::cpu::winograd

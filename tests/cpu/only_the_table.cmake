@@ -1,0 +1,13 @@
+# Fails unless TABLE is the only symbol that OBJECT offers the linker, and OBJECT runs no code at start-up.
+execute_process(COMMAND ${NM} --defined-only --demangle ${OBJECT} OUTPUT_VARIABLE symbols RESULT_VARIABLE failed)
+if(failed OR NOT symbols MATCHES "detector::cpu::${TABLE}")
+  message(FATAL_ERROR "${NM} does not find ${TABLE} in ${OBJECT}")
+endif()
+string(REGEX MATCHALL "[0-9a-f]+ [A-Zuvw] [^\n]+" exported "${symbols}")
+list(FILTER exported EXCLUDE REGEX "${TABLE}|___asan_globals_registered")
+if(exported)
+  message(FATAL_ERROR "${OBJECT} exports more than its table: ${exported}")
+endif()
+if(symbols MATCHES "_GLOBAL__sub_I_")
+  message(FATAL_ERROR "${OBJECT} has a dynamic initialiser, which would run on every CPU")
+endif()
