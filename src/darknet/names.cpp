@@ -67,7 +67,7 @@ std::vector<std::string> class_names(const std::string& path, int classes, const
   const auto count = static_cast<std::size_t>(classes);
   NamesFile file = path.empty() ? NamesFile{} : read_names_file(path, log);
   if (!path.empty() && count > 0 && file.names.size() != count) {
-    warn(log, {file.path}, concat("the number of names is ", file.names.size(), ", but the .cfg has classes=", classes),
+    warn(log, {file.path}, concat("the number of names is ", file.names.size(), ", but classes=", classes),
          "use the names that the network was trained with");
   }
   file.names.resize(count);

@@ -1,5 +1,6 @@
 #include "darknet/network.h"
 
+#include "base/memory.h"
 #include "darknet/lowering.h"
 #include "darknet/outline.h"
 #include "darknet/text_file.h"
@@ -26,7 +27,9 @@ Network load_network(const std::string& cfg, const std::string& weights, const L
 }
 
 Network seeded_network(const std::string& cfg, std::uint64_t seed, const LoadOptions& options) {
-  return lower(outline_network(read_text(cfg), cfg, options), *seeded_weights(seed));
+  const Outline outline = outline_network(read_text(cfg), cfg, options);
+  require_memory(static_cast<double>(outline.floats) * sizeof(float), "the weights of " + cfg);
+  return lower(outline, *seeded_weights(seed));
 }
 
 }  // namespace detector::darknet

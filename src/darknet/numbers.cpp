@@ -1,54 +1,43 @@
 #include "darknet/numbers.h"
 
-#include <algorithm>
-#include <cmath>
+#include <clocale>
+#include <cstdlib>
+#include <string>
 
 namespace detector::darknet {
 namespace {
 
-bool digit_at(std::string_view text, std::size_t at) { return at < text.size() && text[at] >= '0' && text[at] <= '9'; }
+bool is_at(std::string_view text, std::size_t at, std::string_view choices) {
+  return at < text.size() && choices.find(text[at]) != std::string_view::npos;
+}
 
-std::size_t sign_length(std::string_view text) { return !text.empty() && (text[0] == '-' || text[0] == '+') ? 1 : 0; }
+std::size_t after_digits(std::string_view text, std::size_t at) {
+  while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
+  return at;
+}
+
+std::size_t after_sign(std::string_view text, std::size_t at) { return is_at(text, at, "+-") ? at + 1 : at; }
+
+/// The callers cut the text first, since strtod would also take "nan", "inf" and hexadecimal numbers.
+Number convert(std::string_view text) {
+  static const locale_t kPlain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string copy(text);
+  char* end = nullptr;
+  const double value = strtod_l(copy.c_str(), &end, kPlain);
+  return {value, static_cast<std::size_t>(end - copy.c_str())};
+}
 
 }  // namespace
 
 Number leading_integer(std::string_view text) {
-  std::size_t at = sign_length(text);
-  if (!digit_at(text, at)) return {};
-  double value = 0;
-  for (; digit_at(text, at); ++at) value = value * 10 + (text[at] - '0');
-  return {text[0] == '-' ? -value : value, at};
+  return convert(text.substr(0, after_digits(text, after_sign(text, 0))));
 }
 
 Number leading_real(std::string_view text) {
-  constexpr double kFull = 1e18;  // Further digits are beyond a double's precision.
-  std::size_t at = sign_length(text);
-  if (!digit_at(text, at) && !(digit_at(text, at + 1) && text[at] == '.')) return {};
-  double digits = 0;
-  double exponent = 0;
-  for (; digit_at(text, at); ++at) {
-    if (digits < kFull) {
-      digits = digits * 10 + (text[at] - '0');
-    } else {
-      ++exponent;
-    }
-  }
-  if (at < text.size() && text[at] == '.') {
-    for (++at; digit_at(text, at); ++at) {
-      if (digits >= kFull) continue;
-      digits = digits * 10 + (text[at] - '0');
-      --exponent;
-    }
-  }
-  if (at < text.size() && (text[at] == 'e' || text[at] == 'E')) {
-    const Number power = leading_integer(text.substr(at + 1));
-    exponent += power.value;
-    if (power.length > 0) at += 1 + power.length;
-  }
-  // Small powers of ten are exact and their inverses are not, hence the division.
-  const double power = std::pow(10.0, std::min(std::fabs(exponent), 308.0));
-  const double value = exponent < 0 ? digits / power : digits * power;
-  return {text[0] == '-' ? -value : value, at};
+  std::size_t end = after_digits(text, after_sign(text, 0));
+  if (is_at(text, end, ".")) end = after_digits(text, end + 1);
+  if (is_at(text, end, "eE")) end = after_digits(text, after_sign(text, end + 1));
+  return convert(text.substr(0, end));
 }
 
 }  // namespace detector::darknet

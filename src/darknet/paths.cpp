@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <limits>
+#include <utility>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "darknet/text_file.h"
 
@@ -28,6 +29,11 @@ std::string with_slashes(std::string_view path) {
   return result;
 }
 
+std::size_t extension_start(std::string_view path) {
+  const std::size_t last = path.find_last_of("./\\");
+  return last != std::string_view::npos && path[last] == '.' ? last : path.size();
+}
+
 void replace_first(std::string& text, const std::string& old_part, const std::string& new_part) {
   const std::size_t at = text.find(old_part);
   if (at != std::string::npos) text.replace(at, old_part.size(), new_part);
@@ -41,7 +47,12 @@ std::string tidy_path(std::string_view written) { return with_slashes(bare(writt
 
 std::string resolve_path(std::string_view written, const std::string& holder) {
   std::string tidy = tidy_path(written);
-  std::vector<std::string> spellings{std::string(trim(written)), with_slashes(trim(written)), tidy};
+  written = trim(written);
+  std::vector<std::string> spellings{std::string(written), with_slashes(written)};
+  // Paths may hold a '#' too, so the comment is first taken to start at the last one.
+  const std::string uncommented = with_slashes(trim(written.substr(0, written.find_last_of("#;"))));
+  if (extension_start(uncommented) != uncommented.size()) spellings.push_back(uncommented);
+  spellings.push_back(tidy);
   spellings.erase(std::unique(spellings.begin(), spellings.end()), spellings.end());
   const std::string folder = holder.substr(0, holder.rfind('/') + 1);
   // The folder above serves Darknet's usual layout, in which cfg/coco.data says data/coco.names.
@@ -55,9 +66,8 @@ std::string resolve_path(std::string_view written, const std::string& holder) {
 }
 
 std::vector<std::string> read_image_list(const std::string& path) {
-  // A real list may be of any length, but a device such as /dev/zero has none.
-  constexpr std::size_t kLimit = std::numeric_limits<int>::max();
-  const std::string text = read_text(path, kLimit);
+  // The bytes, the text and the paths are all held at once.
+  const std::string text = read_text(path, available_memory() / 8);
   std::vector<std::string> paths;
   for (Lines line(text); line.next();) {
     if (line.text().empty()) continue;
@@ -76,9 +86,7 @@ std::string label_path(std::string_view image_path) {
       replace_first(path, concat(slash, "images", slash, set, slash), concat(slash, "labels", slash, set, slash));
     }
   }
-  const std::size_t last = path.find_last_of("./\\");
-  if (last != std::string::npos && path[last] == '.') path.resize(last);
-  return path + ".txt";
+  return path.substr(0, extension_start(path)) + ".txt";
 }
 
 }  // namespace detector::darknet

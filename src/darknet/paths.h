@@ -17,7 +17,7 @@ std::string tidy_path(std::string_view written);
 
 bool path_exists(const std::string& path);
 
-/// One resolved path for each line that is neither blank nor a comment. The list may be of any length, or empty.
+/// One resolved path for each line that is neither blank nor a comment. Only memory limits its length.
 std::vector<std::string> read_image_list(const std::string& path);
 
 /// Where Darknet keeps an image's labels. Whatever the extension, it becomes ".txt".

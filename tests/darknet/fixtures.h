@@ -16,6 +16,11 @@ struct Log {
   LogSink sink() {
     return [this](Severity, const std::string& line) { text += line + "\n"; };
   }
+  /// An empty `part` asks for an empty log.
+  ::testing::AssertionResult holds(const std::string& part) const {
+    if (part.empty() && !text.empty()) return ::testing::AssertionFailure() << "unexpected: " << text;
+    return test::mentions(text, {part});
+  }
 };
 
 /// Four lines, so the layers start on line 5.
