@@ -25,7 +25,7 @@ compilers := $(strip $(foreach v,CC CXX CXXFLAGS LDFLAGS,$(if $(filter-out defau
 # A switch that is left out goes back to being detected, except that `make install` and its like, given none, use the
 # tree as it was last built.
 keep := $(and $(wildcard $(BUILD)/CMakeCache.txt),$(MAKECMDGOALS),$(if $(given)$(compilers)$(filter all configure,$(MAKECMDGOALS)),,yes))
-settings := $(if $(keep),,$(addprefix -U,$(switches) CUDA_HOME) $(given))
+settings := $(if $(keep),,$(addprefix -U,$(switches) CUDA_HOME 'REMEMBERED_*') $(given))
 
 generator := $(if $(wildcard $(BUILD)/Makefile),,$(if $(shell command -v ninja),-G Ninja))
 compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)

@@ -1,5 +1,6 @@
 # Finds CUDA, cuBLAS and cuDNN. CMake's own FindCUDAToolkit is newer than our floor and does not know pip's layouts.
-# Nothing is cached, so that another NVCC or CUDNN_ROOT takes effect in an existing tree.
+# Another NVCC or CUDNN_ROOT takes effect in an existing tree. Only what came from PATH is remembered, as REMEMBERED_*,
+# so that `sudo make install` does not lose it.
 
 # Sets `out` to the first FOLDER/SUFFIX that holds `file`, or to "".
 function(detector_first_folder out file)
@@ -29,7 +30,10 @@ endfunction()
 function(detector_pip_folders out)
   execute_process(COMMAND python3 -c "import nvidia; print(*nvidia.__path__, sep=';')"
                   OUTPUT_VARIABLE folders OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  set(${out} "${folders}" PARENT_SCOPE)
+  if(NOT REMEMBERED_PIP_FOLDERS)
+    set(REMEMBERED_PIP_FOLDERS "${folders}" CACHE INTERNAL "")
+  endif()
+  set(${out} "${REMEMBERED_PIP_FOLDERS}" PARENT_SCOPE)
 endfunction()
 
 set(include_suffixes include include/${CMAKE_LIBRARY_ARCHITECTURE} targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
@@ -51,7 +55,8 @@ function(detector_find_nvcc)
     set(places "${CUDA_HOME}/bin")
   else()
     list(TRANSFORM roots APPEND /bin OUTPUT_VARIABLE places)
-    list(PREPEND places ${path})
+    detector_first_folder(places nvcc FOLDERS ${REMEMBERED_NVCC_FOLDER} ${path} ${places} SUFFIXES .)
+    set(REMEMBERED_NVCC_FOLDER "${places}" CACHE INTERNAL "")
   endif()
   detector_first_folder(folder "${name}" FOLDERS ${places} SUFFIXES .)
   set(nvcc "" PARENT_SCOPE)

@@ -1,9 +1,6 @@
 # libdetector.so, what `make` builds, and what `make install` installs. An installed tree may be moved.
 include(CMakePackageConfigHelpers)
 add_custom_target(products)
-if(NOT TARGET detector_platform)
-  return()
-endif()
 
 set(api_layers detector_engine detector_vision)
 if(TARGET detector_capi)
