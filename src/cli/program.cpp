@@ -30,11 +30,7 @@ int run_command(const Arguments& arguments) {
   }
   switch (arguments.command) {
     case Command::test: return run_test(arguments);
-#if __has_include("cli/demo_outputs.h")
     case Command::demo: return run_demo(arguments);
-#else
-    case Command::demo: throw UsageError("demo is not part of this program yet", "");
-#endif
     case Command::map: return run_map(arguments);
     case Command::valid: return run_valid(arguments);
     case Command::recall: return run_recall(arguments);

@@ -5,12 +5,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <opencv2/core.hpp>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/highgui.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 #include <opencv2/videoio.hpp>
+#include <opencv2/videoio/registry.hpp>
 #include <string>
 #include <utility>
 
@@ -36,10 +38,23 @@ constexpr int kOrientationTag = 48;
 constexpr int kOrientationAuto = 49;
 
 thread_local std::string complaint;
+thread_local bool callers_thread = false;
+
+// From FFmpeg's own decoding threads, until a reader collects it.
+std::mutex stray_mutex;
+std::string stray_complaint;
 
 void complain(std::string words) {
   words.erase(words.find_last_not_of(" .\n") + 1);
-  if (complaint.empty()) complaint = std::move(words);
+  const std::lock_guard<std::mutex> lock(stray_mutex);
+  std::string& first = callers_thread ? complaint : stray_complaint;
+  if (first.empty()) first = std::move(words);
+}
+
+void collect_stray_complaint() {
+  const std::lock_guard<std::mutex> lock(stray_mutex);
+  if (complaint.empty()) complaint = stray_complaint;
+  stray_complaint.clear();
 }
 
 const char* take_complaint() {
@@ -51,6 +66,7 @@ const char* take_complaint() {
 /// Exceptions must not cross the C interface.
 template <class Result, class Action>
 Result guarded(Result failure, Action action) {
+  callers_thread = true;
   try {
     return action();
   } catch (const cv::Exception& error) {
@@ -99,12 +115,13 @@ bool decode_image(const std::uint8_t* bytes, std::size_t size, int channels, Pix
   });
 }
 
-/// Left to itself, OpenCV hands a file that FFmpeg refused to other readers, which take its name for a pipeline or a
-/// numbered pattern and print their own errors. Only what is no file, such as a GStreamer pipeline, should go there.
-bool open_capture(cv::VideoCapture& capture, const char* name) {
+/// Left to itself, OpenCV hands what FFmpeg refused to GStreamer and others, which print errors of their own.
+int file_backend() { return cv::videoio_registry::hasBackend(cv::CAP_FFMPEG) ? cv::CAP_FFMPEG : cv::CAP_ANY; }
+
+bool open_capture(cv::VideoCapture& capture, const std::string& name) {
   silence_logs();
-  if (capture.open(name, cv::CAP_FFMPEG)) return true;
-  return complaint.empty() && capture.open(name);
+  const bool device_or_pipeline = name.rfind("/dev/video", 0) == 0 || name.find("appsink") != std::string::npos;
+  return capture.open(name, device_or_pipeline ? cv::CAP_ANY : file_backend());
 }
 
 OpenCvReader* open_reader(const char* name, int camera, VideoProperties* properties) {
@@ -113,6 +130,8 @@ OpenCvReader* open_reader(const char* name, int camera, VideoProperties* propert
     cv::VideoCapture& capture = reader->capture;
     silence_logs();
     if (!(name != nullptr ? open_capture(capture, name) : capture.open(camera))) return nullptr;
+    // FFmpeg will play a text file, as a picture of a terminal.
+    if (capture.get(cv::CAP_PROP_FOURCC) == cv::VideoWriter::fourcc('a', 'n', 's', 'i')) return nullptr;
     capture.set(kOrientationAuto, 0);
     const auto property = [&](int id, double most) {
       const double value = capture.get(id);
@@ -128,7 +147,9 @@ OpenCvReader* open_reader(const char* name, int camera, VideoProperties* propert
 }
 
 bool advance(OpenCvReader* reader) {
-  return guarded(false, [&] { return reader->capture.grab(); });
+  const bool decoded = guarded(false, [&] { return reader->capture.grab(); });
+  collect_stray_complaint();
+  return decoded;
 }
 
 bool retrieve(OpenCvReader* reader, int clockwise, PixelSink sink) {
@@ -152,7 +173,11 @@ bool retrieve(OpenCvReader* reader, int clockwise, PixelSink sink) {
   });
 }
 
-void close_reader(OpenCvReader* reader) { delete reader; }
+void close_reader(OpenCvReader* reader) {
+  delete reader;
+  collect_stray_complaint();  // It must not be blamed on the next video.
+  complaint.clear();
+}
 
 std::int64_t count_frames(const char* path) {
   return guarded<std::int64_t>(-1, [&]() -> std::int64_t {
@@ -171,17 +196,17 @@ OpenCvWriter* open_writer(const char* path, const char* fourcc, double fps, int 
     writer->size = {width, height};
     silence_logs();
     const int code = cv::VideoWriter::fourcc(fourcc[0], fourcc[1], fourcc[2], fourcc[3]);
-    const bool have_ffmpeg = linked_function<void()>("av_log_set_callback") != nullptr;
-    if (!writer->video.open(path, have_ffmpeg ? cv::CAP_FFMPEG : cv::CAP_ANY, code, fps, writer->size)) return nullptr;
+    if (!writer->video.open(path, file_backend(), code, fps, writer->size)) return nullptr;
     return writer.release();
   });
 }
 
 bool write(OpenCvWriter* writer, const std::uint8_t* bgr, int width, int height) {
   return guarded(false, [&] {
-    cv::Mat frame(height, width, CV_8UC3, const_cast<std::uint8_t*>(bgr));
-    if (frame.size() != writer->size) cv::resize(frame, frame, writer->size);
-    writer->video.write(frame);
+    const cv::Mat frame(height, width, CV_8UC3, const_cast<std::uint8_t*>(bgr));
+    cv::Mat scaled;
+    if (frame.size() != writer->size) cv::resize(frame, scaled, writer->size);
+    writer->video.write(scaled.empty() ? frame : scaled);
     return true;
   });
 }

@@ -1,0 +1,34 @@
+#include "cli/demo_summary.h"
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/setup.h"
+
+namespace detector::cli {
+
+void DemoTotals::count(const video::Frame& frame, double elapsed_ms) {
+  rate.count(elapsed_ms);
+  dropped = frame.number - rate.frames();
+  read_ms += frame.read_ms;
+  times.prepare_ms += frame.times.prepare_ms;
+  times.network_ms += frame.times.network_ms;
+  times.decode_ms += frame.times.decode_ms;
+}
+
+std::string demo_summary(const DemoTotals& totals, const ModelInfo& model) {
+  const auto frames = static_cast<double>(totals.rate.frames());
+  const char* note = simulated_note(model.device);
+  const std::string dropped = totals.dropped > 0 ? concat(", ", totals.dropped, " more dropped to keep up") : "";
+  const std::string threads =
+      model.threads > 0 ? concat(", ", model.threads, model.threads > 1 ? " threads" : " thread") : "";
+  return format("\nFrames:     %.0f in %.2f s%s%s\n", frames, totals.rate.elapsed_ms() / 1000, note, dropped.c_str()) +
+         format("Speed:      %.1f FPS end to end, %.1f FPS network only%s\n", totals.rate.average(),
+                video::RateMeter::per_second(frames, totals.times.network_ms), note) +
+         format("Per frame:  read %.2f ms, resize %.2f ms, network %.2f ms, boxes %.2f ms, output %.2f ms%s\n",
+                totals.read_ms / frames, totals.times.prepare_ms / frames, totals.times.network_ms / frames,
+                totals.times.decode_ms / frames, totals.output_ms / frames, note) +
+         concat("Device:     ", model.device.id, ", ", model.device.name, threads, "\nPrecision:  ",
+                model.precision_report.empty() ? precision_name(model.precision) : model.precision_report, "\n");
+}
+
+}  // namespace detector::cli

@@ -1,0 +1,1 @@
+detector_layer(video USES detector_engine)

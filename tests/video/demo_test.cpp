@@ -1,0 +1,176 @@
+// `detector demo`, run as a user runs it.
+#include <algorithm>
+#include <cstdio>
+
+#include "base/text.h"
+#include "video/fixtures.h"
+#include "video/source.h"
+
+namespace detector::test {
+namespace {
+
+const std::string kDemo = "'" DETECTOR_PROGRAM "' demo spot.names spot.cfg spot.weights -device cpu ";
+
+int count(const std::string& text, const std::string& part) {
+  int found = 0;
+  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++found;
+  return found;
+}
+
+std::vector<Image> frames_of(const std::string& path) {
+  std::vector<Image> frames;
+  const auto source = video::open_video(path);
+  for (Image image; source->read(image);) frames.push_back(image);
+  return frames;
+}
+
+/// A plain frame has only green; a label is drawn in a light colour.
+bool is_drawn_on(const Image& image) {
+  for (std::size_t at = 0; at < image.pixels.size(); at += 3)
+    if (std::max(image.pixels[at], image.pixels[at + 2]) > 150) return true;
+  return false;
+}
+
+class Demo : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT_OPENCV();
+    write_spot_model(folder_);
+    write_spot_video(folder_.path("in.mp4"), 10, 30000.0 / 1001);
+  }
+
+  Outcome demo(const std::string& arguments) const { return run_in(folder_, kDemo + arguments); }
+  std::string file(const std::string& name) const { return contents(folder_.path(name)); }
+
+  TempFolder folder_;
+};
+
+TEST_F(Demo, PrintsDarknetsLinesAndFillsEveryOutput) {
+  const Outcome run =
+      demo("in.mp4 -ext_output -out r.jsonl -json_file_output r.json -out_filename r.mp4 -prefix new/f");
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(run.out.rfind("Demo\nvideo file: in.mp4\nVideo stream: 128 x 64 \nObjects:\n\nspot: 88% \t(left_x:", 0),
+            0U);
+  std::size_t at = 0;
+  for (int index = 0; index < 10; ++index) {
+    int left = 0, top = 0;
+    double fps = 0, average = 0;
+    at = run.out.find("Objects:", at + 1);
+    // NOLINTNEXTLINE(cert-err34-c): the count of fields is checked.
+    ASSERT_EQ(std::sscanf(&run.out.at(at),
+                          "Objects: spot: 88%% (left_x: %d top_y: %d width: 16 height: 8) FPS:%lf AVG_FPS:%lf", &left,
+                          &top, &fps, &average),
+              4)
+        << run.out.substr(at);
+    EXPECT_EQ(std::pair(left, top), std::pair(index % 8 * 16, index / 8 * 8));
+    EXPECT_GT(std::min(fps, average), 0);
+  }
+  EXPECT_TRUE(mentions(run.out, {"Stream closed.\ninput video stream closed. \n", "Frames:     10 in", "end to end",
+                                 "network only", "Per frame:  read", "Device:     cpu"}));
+  EXPECT_EQ(count(run.out, "\033"), 0) << "a pipe is no terminal";
+
+  EXPECT_EQ(count(file("r.jsonl"), "\n"), 10);
+  EXPECT_EQ(count(file("r.json"), "\"frame_id\""), 10);
+  EXPECT_EQ(count(file("r.json"), "filename"), 0);
+  const std::vector<Image> frames = frames_of(folder_.path("r.mp4"));
+  EXPECT_EQ(std::count_if(frames.begin(), frames.end(), is_drawn_on), 10);
+  EXPECT_NEAR(video::open_video(folder_.path("r.mp4"))->fps(), 29.97, 0.001);
+  for (const char* name : {"new/f_00000001.jpg", "new/f_00000010.jpg"})
+    EXPECT_TRUE(is_drawn_on(load_image(folder_.path(name))));
+}
+
+TEST_F(Demo, FlagsThatHideBoxesStillInferEveryFrame) {
+  for (const std::string flags : {"-benchmark", "-dontdraw_bbox -s 3"}) {
+    const Outcome run = demo("in.mp4 -out r.csv -out_filename r.avi " + flags);
+    EXPECT_EQ(count(run.out, "AVG_FPS"), 10) << flags;
+    EXPECT_EQ(count(run.out, "spot:"), 0) << flags;
+    EXPECT_EQ(count(file("r.csv"), "spot"), 10) << flags;
+    const std::vector<Image> frames = frames_of(folder_.path("r.avi"));
+    EXPECT_EQ(frames.size(), 10U) << flags;
+    EXPECT_EQ(std::count_if(frames.begin(), frames.end(), is_drawn_on), 0) << flags;
+  }
+}
+
+TEST_F(Demo, AGreyNetworkSeesGreyAndNotTheBluePlane) {
+  write_spot_model(folder_, 1);
+  EXPECT_EQ(count(demo("in.mp4").out, "spot: 88%"), 10);
+}
+
+TEST_F(Demo, ABadInputDoesNotStopTheOthers) {
+  write_spot_video(folder_.path("12:30.avi"), 3);
+  const Outcome run = demo("in.mp4 absent.mp4 12:30.avi -json_file_output r.json -out_filename r.mp4");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_EQ(count(run.err, "error: "), 1) << run.err;
+  EXPECT_TRUE(mentions(run.err, {"absent.mp4"}));
+  EXPECT_EQ(count(file("r.json"), "in.mp4"), 10);
+  EXPECT_EQ(count(file("r.json"), "12:30.avi"), 3);
+  EXPECT_EQ(frames_of(folder_.path("r.mp4")).size(), 13U);
+}
+
+TEST_F(Demo, FailuresAreOneLineAndLoseNothing) {
+  folder_.write("cut.mp4", file("in.mp4").substr(0, 300));
+  folder_.write("r.json", "old");
+  const std::string video = file("in.mp4");
+  const std::vector<std::string> before = files_in(folder_);
+  const struct {
+    const char* why;
+    const char* arguments;
+    const char* words;
+  } cases[] = {{"FFmpeg must not add lines of its own", "cut.mp4", "cut short"},
+               {"the input under another name", "in.mp4 -out_filename ./in.mp4", "in.mp4"},
+               {"an output that fails once frames flow", "in.mp4 -out_filename no/r.mp4", "create its folder"},
+               {"no such camera", "-c 97", "camera 97"}};
+  for (const auto& c : cases) {
+    const Outcome run = demo(concat(c.arguments, " -out r.json"));
+    EXPECT_EQ(run.status, 1) << c.why;
+    EXPECT_TRUE(mentions(run.err, {c.words})) << c.why;
+    EXPECT_EQ(count(run.err, "\n"), 1) << c.why << ": " << run.err;
+    EXPECT_EQ(files_in(folder_), before) << c.why;
+    EXPECT_EQ(file("r.json") + file("in.mp4"), "old" + video) << c.why;
+  }
+}
+
+TEST_F(Demo, AnEarlyEndLeavesValidOutputs) {
+  // The video comes through a pipe and never ends.
+  const std::string start =
+      "rm -f log feed; mkfifo log feed\n"
+      "timeout 60 ffmpeg -v quiet -y -stream_loop -1 -i in.mp4 -c copy -f avi feed &\n" +
+      kDemo + "feed -out r.json -out_filename r.mp4 ";
+  const struct {
+    const char* why;
+    std::string script;
+    int status;
+  } cases[] = {{"the time limit", start + "-time_limit_sec 0.1", 0},
+               // Without job control, bash would have the program ignore the signal.
+               {"Ctrl-C", "set -m\n" + start + ">log &\n{ sed -u /AVG_FPS/q; kill -INT $!; cat; } <log\nwait $!", 130}};
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.why);
+    const Outcome run = run_in(folder_, c.script);
+    EXPECT_EQ(run.status, c.status) << run.err;
+    const int frames = count(run.out, "AVG_FPS");
+    EXPECT_GT(frames, 0);
+    EXPECT_EQ(count(run.out, "Stream closed."), 0);
+    EXPECT_EQ(count(file("r.json"), "\"frame_id\""), frames);
+    EXPECT_EQ(file("r.json").back(), ']');
+    EXPECT_EQ(frames_of(folder_.path("r.mp4")).size(), static_cast<std::size_t>(frames));
+  }
+}
+
+TEST_F(Demo, ReportsEveryFrameOfARealVideo) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Outcome run = demo(concat("'", shared_path("videos/car-detection.mp4"), "' -benchmark"));
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(count(run.out, "AVG_FPS"), 377);
+}
+
+TEST(DemoWithoutOpenCv, SaysWhatToRebuild) {
+  if (DETECTOR_OPENCV != 0) GTEST_SKIP() << "this build has OPENCV=1";
+  const TempFolder folder;
+  write_spot_model(folder);
+  const Outcome run = run_in(folder, kDemo + "in.mp4");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_TRUE(mentions(run.err, {"OPENCV=0", "make OPENCV=1"}));
+}
+
+}  // namespace
+}  // namespace detector::test

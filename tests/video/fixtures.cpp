@@ -1,0 +1,74 @@
+#include "video/fixtures.h"
+
+#include <dirent.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "video/writer.h"
+#include "vision/canvas.h"
+
+namespace detector::test {
+
+ModelFiles write_spot_model(const TempFolder& folder, int channels) {
+  const std::string cfg = concat("[net]\nwidth=8\nheight=8\nchannels=", channels,
+                                 "\n[convolutional]\nfilters=6\nsize=1\nstride=1\nactivation=linear\n"
+                                 "[yolo]\nmask=0\nnum=1\nanchors=1,1\nclasses=1\n");
+  const std::int32_t header[] = {0, 2, 0, 0, 0};
+  std::vector<float> values = {0, 0, 0, 0, -10, 2};  // The biases of x, y, w, h, objectness and the class.
+  values.resize(6 + 6 * channels);
+  values[6 + 4 * channels + channels / 2] = 40;
+  const std::string weights = std::string(reinterpret_cast<const char*>(header), sizeof header) +
+                              std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  return {folder.write("spot.cfg", cfg), folder.write("spot.weights", weights), folder.write("spot.names", "spot\n")};
+}
+
+Image spot_frame(int index) {
+  Image image{kSpotWidth, kSpotHeight, PixelFormat::bgr, std::vector<std::uint8_t>(kSpotWidth * kSpotHeight * 3)};
+  const int width = kSpotWidth / 8;
+  const int height = kSpotHeight / 8;
+  const int left = index % 8 * width;
+  const int top = index / 8 % 8 * height;
+  canvas_of(image).fill(left, top, left + width, top + height, {0, 255, 0});
+  return image;
+}
+
+int spot_of(const std::vector<Detection>& detections) {
+  if (detections.size() != 1) return -1;
+  return static_cast<int>(detections[0].box.y * 8) * 8 + static_cast<int>(detections[0].box.x * 8);
+}
+
+std::string write_spot_video(const std::string& path, int frames, double fps) {
+  video::Writer writer(path, fps, kSpotWidth, kSpotHeight);
+  for (int index = 0; index < frames; ++index) writer.write(spot_frame(index));
+  writer.finish();
+  return path;
+}
+
+std::string contents(const std::string& path) { return read_file(path, std::size_t{1} << 26); }
+
+std::vector<std::string> files_in(const TempFolder& folder) {
+  std::vector<std::string> names;
+  DIR* listing = opendir(folder.path().c_str());
+  while (const dirent* entry = readdir(listing))
+    if (entry->d_type != DT_DIR) names.emplace_back(entry->d_name);
+  closedir(listing);
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+Outcome run_in(const TempFolder& folder, const std::string& script) {
+  const TempFolder streams;
+  const std::string command =
+      concat("cd '", folder.path(), "' && env -u DISPLAY -u WAYLAND_DISPLAY bash '", streams.write("script", script),
+             "' </dev/null >'", streams.path("out"), "' 2>'", streams.path("err"), "'");
+  const int status = std::system(command.c_str());  // NOLINT(cert-env33-c): the tests' own scripts.
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(streams.path("out")),
+          contents(streams.path("err"))};
+}
+
+}  // namespace detector::test
