@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Builds a copy of the checkout, installs it, deletes the copy and moves the installed tree. The program must still
+# detect, also through its OpenCV module, and so must a project that links the library by CMake or by pkg-config.
+# Arguments go to make.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/scripts/packages.sh"
+install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" pkg-config=pkg-config
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export DETECTOR_CACHE_DIR=off
+
+# expect WHAT TEXT COMMAND...: the command succeeds and prints the text.
+expect() {
+  local output
+  if ! output=$("${@:3}" 2>&1) || [[ $output != *"$2"* ]]; then
+    printf 'FAILED: %s: expected "%s" from %s, but got:\n%s\n' "$1" "$2" "${*:3}" "$output" >&2
+    exit 1
+  fi
+  echo "ok: $1"
+}
+
+mkdir checkout
+cp -r "$root"/{CMakeLists.txt,Makefile,LICENSE,cfg,cmake,data,include,src} checkout
+if [[ -v CCACHE_BASEDIR ]]; then export CCACHE_BASEDIR=$work/checkout; fi
+expect "make install" "bin/detector" make -C checkout install PREFIX=/opt/detector DESTDIR="$work/staged" "$@"
+rm -r checkout
+prefix="$work/moved prefix"
+mv staged/opt/detector "$prefix"
+libraries=$(dirname "$prefix"/lib*/libdetector.so)
+
+python3 "$root/tests/project/spot_model.py"
+model=(spot.cfg spot.weights spot.names)
+found="spot: 88%"
+expect "the program detects" "$found" "$prefix/bin/detector" test "${model[@]}" spot.ppm -dont_show
+expect "the published networks are there" "[yolo]" cat "$prefix/share/detector/cfg/yolov4.cfg"
+expect "libdarknet.so is there" "network_predict_image" nm -D --defined-only "$libraries/libdarknet.so"
+
+picture=spot.ppm
+if [[ $("$prefix/bin/detector" --version) == *OPENCV=1* ]]; then
+  picture=spot.tiff # Which only the module reads.
+  ffmpeg -v error -nostdin -i spot.ppm "$picture" -pix_fmt yuv420p spot.mp4
+  ln -s "$prefix/bin/detector" linked
+  expect "the program finds its module, even through a link" "$found" ./linked demo "${model[@]}" spot.mp4 -dont_show
+fi
+
+expect "CMake finds the package" "written" cmake -S "$root/tests/project/client" -B client -DCMAKE_PREFIX_PATH="$prefix"
+expect "the CMake project builds" "client" cmake --build client
+expect "the CMake project detects" "$found" client/client "${model[@]}" "$picture"
+expect "it catches the library's errors" "absent.jpg: cannot read" bash -c 'client/client "$@" absent.jpg; (($? == 1))' - "${model[@]}"
+
+eval "flags=($(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs detector))" # It escapes the blank.
+expect "pkg-config's flags build it too" "" c++ -std=c++17 "$root/tests/project/client/client.cpp" "${flags[@]}" -o plain
+expect "and that program detects" "$found" env LD_LIBRARY_PATH="$libraries" ./plain "${model[@]}" "$picture"
+
+api='^(detector_|detector::(Context::[^S]|Model::|Error::|build_info|decode_image|list_devices|load_image|self_test)|(typeinfo|typeinfo name|vtable) for detector::Error$)'
+if nm -DC --defined-only "$libraries/libdetector.so" | cut -d' ' -f3- | grep -Ev "$api"; then
+  echo "FAILED: libdetector.so exports the symbols above, which are not part of its API" >&2
+  exit 1
+fi
+echo "ok: libdetector.so exports only its API"

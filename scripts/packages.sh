@@ -1,0 +1,55 @@
+# Sourced by the scripts that may install packages. They install only what is missing, and only on Debian and Ubuntu.
+# shellcheck shell=bash
+
+have_header() {
+  local folder
+  for folder in /usr/include /usr/local/include; do
+    [[ -e $folder/$1 ]] && return
+  done
+  return 1
+}
+
+# install_missing PROBE=PACKAGE[,PACKAGE]...: a probe with a slash is a header, any other is a program.
+install_missing() {
+  local need probe missing=() sudo=()
+  for need in "$@"; do
+    probe=${need%%=*}
+    if [[ $probe == */* ]]; then have_header "$probe"; else command -v "$probe" >/dev/null; fi && continue
+    IFS=, read -r -a packages <<<"${need#*=}"
+    missing+=("${packages[@]}")
+  done
+  ((${#missing[@]})) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "note: without apt-get, install your system's equivalents of: ${missing[*]}" >&2
+    return 0
+  fi
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=(sudo)
+  # One broken third-party source fails the update, yet leaves the lists that matter.
+  "${sudo[@]}" apt-get update -qq || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# OpenCV by component: libopencv-dev would bring several times as much.
+BUILD_NEEDS=(
+  g++=g++ make=make cmake=cmake stb/stb_image.h=libstb-dev
+  opencv4/opencv2/highgui.hpp=libopencv-highgui-dev
+  opencv4/opencv2/videoio.hpp=libopencv-videoio-dev
+)
+TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg)
+
+# Where tools that do not come from apt are kept, outside the checkout.
+TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-tools}
+
+# conda_environment FOLDER PACKAGE...: creates it from conda-forge, unless it already holds these packages.
+conda_environment() {
+  local folder=$1
+  shift
+  [[ -f $folder/.packages && $(<"$folder/.packages") == "$*" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "error: micromamba is needed to install $*; see https://mamba.readthedocs.io" >&2
+    return 1
+  fi
+  micromamba create -q -y -p "$folder" -c conda-forge --override-channels "$@" >&2
+  echo "$*" >"$folder/.packages"
+}
