@@ -1,7 +1,27 @@
 # Programs and shared libraries link detector_platform beside detector_engine. It brings its objects along, so the order
-# on the link line does not matter.
+# on the link line does not matter. The test double links detector_cuda with a platform of its own instead.
 add_library(detector_platform INTERFACE)
 
-add_library(detector_cuda_absent OBJECT absent/absent.cpp)
-target_link_libraries(detector_cuda_absent PUBLIC detector_runtime)
-target_sources(detector_platform INTERFACE $<TARGET_OBJECTS:detector_cuda_absent>)
+if(DETECTOR_CUDA_HEADERS_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  if(DETECTOR_CUDNN_HEADERS_FOUND)
+    file(GLOB cudnn_sources CONFIGURE_DEPENDS cudnn/*.cpp)
+  endif()
+  add_library(detector_cuda OBJECT EXCLUDE_FROM_ALL ${sources} ${cudnn_sources})
+  target_link_libraries(detector_cuda PUBLIC detector_runtime detector_cuda_headers)
+  # Kernels move whole packs through pointers to single values.
+  target_compile_options(detector_cuda PUBLIC -fno-strict-aliasing)
+endif()
+
+if(DETECTOR_GPU)
+  file(GLOB shared_headers kernels/*.h launch.h ../../graph/*.h ../../base/half.h ../../../include/detector/types.h)
+  detector_cuda_object(kernels device/launch.cu DEPENDS ${shared_headers})
+  add_library(detector_cuda_device STATIC device/platform.cpp ${kernels})
+  target_link_libraries(detector_cuda_device PUBLIC detector_runtime detector_cudart)
+  target_sources(detector_platform INTERFACE $<TARGET_OBJECTS:detector_cuda>)
+  target_link_libraries(detector_platform INTERFACE detector_cuda_device)
+else()
+  add_library(detector_cuda_absent OBJECT absent/absent.cpp)
+  target_link_libraries(detector_cuda_absent PUBLIC detector_runtime)
+  target_sources(detector_platform INTERFACE $<TARGET_OBJECTS:detector_cuda_absent>)
+endif()

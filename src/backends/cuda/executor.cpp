@@ -1,0 +1,260 @@
+// Three streams and two slots: one batch uploads, and another downloads, while the network runs.
+#include "backends/cuda/executor.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "backends/cuda/results.h"
+#include "backends/cuda/steps.h"
+#include "backends/cuda/transfer.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace detector::cuda {
+namespace {
+
+// All that one batch in flight owns.
+struct Slot {
+  explicit Slot(bool mapped) : input(mapped), results(mapped) {}
+
+  TransferBuffer input;
+  TransferBuffer results;
+  Event uploaded, started, prepared, computed, decoded, downloaded;
+  int images = 0;
+  bool has_candidates = false;
+  std::size_t downloaded_bytes = 0;
+  double staging_ms = 0;
+};
+
+std::size_t packed_row_bytes(const ImageView& frame) {
+  return static_cast<std::size_t>(frame.width) * bytes_per_pixel(frame.format);
+}
+
+template <class T>
+class CudaExecutor : public Executor {
+ public:
+  CudaExecutor(const CudaPlan& plan, int batch)
+      : plan_(plan),
+        graph_(plan.graph),
+        arena_(plan, batch),
+        slots_{Slot(plan.gpu.shares_memory), Slot(plan.gpu.shares_memory)},
+        convolver_(make_convolver(plan.gpu, compute_, plan.options.log)),
+        convolutions_(choose_convolutions(plan, *convolver_, batch)),
+        steps_(make_steps(plan, arena_, *convolver_, convolutions_, compute_)) {
+    try {
+      compute_.fill(arena_.data(), 0, arena_.bytes());
+      compute_.launch(BeginRun{arena_.status()}, 1);
+      network_.emplace(compute_, [this] {
+        for (const Step& step : steps_) step.run();
+      });
+    } catch (...) {
+      drain();
+      throw;
+    }
+    if (!network_->captured()) {
+      warn(plan.options.log, {}, "the network could not be captured as a CUDA graph, so its kernels start one by one",
+           "results are the same, but a newer driver may be faster");
+    }
+  }
+
+  CudaExecutor(const CudaExecutor&) = delete;
+  CudaExecutor& operator=(const CudaExecutor&) = delete;
+
+  ~CudaExecutor() override {
+    if (cudaSetDevice(plan_.gpu.index) != cudaSuccess) cudaGetLastError();
+    drain();
+  }
+
+  void submit(const Request& request) override {
+    select_device(plan_.gpu.index);
+    Slot& slot = slots_.at((oldest_ + in_flight_) % slots_.size());
+    try {
+      queue_input(request, slot);
+      compute_.record(slot.prepared);
+      network_->run();
+      compute_.record(slot.computed);
+      queue_results(request, slot);
+    } catch (...) {
+      drain();  // The slot counts as free, so nothing may still be using it.
+      throw;
+    }
+    ++in_flight_;
+  }
+
+  void wait(Response& response) override {
+    const Slot& slot = slots_.at(oldest_);
+    // With nothing else in flight the same slot serves again, so a caller that never overlaps pays for one.
+    if (--in_flight_ > 0) oldest_ = (oldest_ + 1) % slots_.size();
+    select_device(plan_.gpu.index);
+    slot.downloaded.synchronize();
+
+    const Stopwatch watch;
+    RunStatus status{};
+    std::memcpy(&status, slot.results.host(), sizeof status);
+    response.non_finite_layer.reset();
+    if (status.non_finite_layer != kAllFinite) {
+      response.non_finite_layer = status.non_finite_layer;
+    } else if (slot.has_candidates) {
+      download_remaining_candidates(slot, status.candidates);
+      reader_.read_candidates(graph_, slot.results.host(), status.candidates, slot.images, response);
+    } else {
+      ResultReader::read_tensors(graph_, slot.results.host(), slot.images, response);
+    }
+    response.times = {slot.staging_ms + slot.prepared.ms_since(slot.started), slot.computed.ms_since(slot.prepared),
+                      slot.downloaded.ms_since(slot.computed) + watch.ms()};
+  }
+
+  std::vector<StepProfile> profile(const Request& request, int runs) override {
+    // Most steps take about as long as a launch, so each is timed several times over, as a graph.
+    constexpr int kRepeats = 4;
+    select_device(plan_.gpu.index);
+    Slot& slot = slots_.at(oldest_);
+    queue_input(request, slot);
+    std::vector<StepProfile> profiles;
+    for (const Step& step : steps_) {
+      const Replay repeated(compute_, [&step] {
+        for (int i = 0; i < kRepeats; ++i) step.run();
+      });
+      std::vector<double> times(runs);
+      for (double& ms : times) {
+        compute_.record(slot.prepared);
+        repeated.run();
+        compute_.record(slot.computed);
+        slot.computed.synchronize();
+        ms = slot.computed.ms_since(slot.prepared) / kRepeats;
+      }
+      profiles.push_back(step.description);
+      profiles.back().ms = median(times);
+    }
+    compute_.synchronize();
+    return profiles;
+  }
+
+ private:
+  void drain() const {
+    for (const Stream* stream : {&upload_, &compute_, &download_}) stream->drain();
+  }
+
+  void queue_input(const Request& request, Slot& slot) {
+    const Stopwatch watch;
+    if (request.frames != nullptr) {
+      stage_frames(request, slot.input);
+    } else {
+      const std::size_t bytes = graph_.input_shape().size() * sizeof(float) * request.count;
+      slot.input.reserve(bytes);
+      std::memcpy(slot.input.host(), request.tensors, bytes);
+      slot.input.upload(0, bytes, upload_);
+    }
+    slot.staging_ms = watch.ms();
+    upload_.record(slot.uploaded);
+    compute_.wait(slot.uploaded);
+    compute_.record(slot.started);
+    compute_.launch(BeginRun{arena_.status()}, 1);
+    if (request.frames != nullptr) return queue_resize(request, slot.input.device());
+    const auto* planes = reinterpret_cast<const float*>(slot.input.device());
+    compute_.launch(ImportPlanes<T>{arena_.target(0), planes, static_cast<unsigned>(request.count)},
+                    arena_.packs(graph_.input_shape()));
+  }
+
+  void stage_frames(const Request& request, TransferBuffer& buffer) const {
+    std::size_t total = 0;
+    for (int i = 0; i < request.count; ++i) total += packed_row_bytes(request.frames[i]) * request.frames[i].height;
+    buffer.reserve(total);
+    std::size_t end = 0;
+    for (const ImageView* frame = request.frames; frame != request.frames + request.count; ++frame) {
+      const std::size_t start = end;
+      for (int y = 0; y < frame->height; ++y, end += packed_row_bytes(*frame)) {
+        std::memcpy(buffer.host() + end, frame->pixels + y * row_bytes(*frame), packed_row_bytes(*frame));
+      }
+      buffer.upload(start, end - start, upload_);
+    }
+  }
+
+  // A batch that is not full repeats its last frame: stale values in the rest could raise the flag.
+  void queue_resize(const Request& request, const unsigned char* pixels) const {
+    const Shape input = graph_.input_shape();
+    for (int image = 0; image < arena_.batch(); ++image) {
+      const ImageView& source = request.frames[std::min(image, request.count - 1)];
+      const ImageView frame{pixels, source.width, source.height, source.format, packed_row_bytes(source)};
+      const Placement placement = place_picture(frame.width, frame.height, input, request.letterbox);
+      compute_.launch(PrepareFrame<T>{arena_.target(0), static_cast<unsigned>(image), frame, placement},
+                      input.pixels());
+      if (image + 1 < request.count) pixels += frame.row_bytes * frame.height;
+    }
+  }
+
+  void queue_results(const Request& request, Slot& slot) {
+    slot.images = request.count;
+    slot.has_candidates = request.threshold.has_value();
+    slot.downloaded_bytes = request.threshold ? queue_decoding(*request.threshold, slot) : queue_export(slot);
+    compute_.launch(EndRun{arena_.status(), reinterpret_cast<RunStatus*>(slot.results.device())}, 1);
+    compute_.record(slot.decoded);
+    download_.wait(slot.decoded);
+    slot.results.download(0, slot.downloaded_bytes, download_);
+    download_.record(slot.downloaded);
+  }
+
+  // These two return how many bytes to download.
+  std::size_t queue_export(Slot& slot) const {
+    const std::size_t outputs = graph_.outputs.size();
+    slot.results.reserve(tensors_bytes(graph_, outputs, arena_.batch()));
+    for (std::size_t i = 0; i < outputs; ++i) {
+      const View<T> tensor = arena_.home(graph_.outputs[i]);
+      auto* planes = reinterpret_cast<float*>(slot.results.device() + tensors_bytes(graph_, i, slot.images));
+      compute_.launch(ExportPlanes<T>{tensor, planes}, tensor.shape.size() * slot.images);
+    }
+    return tensors_bytes(graph_, outputs, slot.images);
+  }
+
+  std::size_t queue_decoding(float threshold, Slot& slot) const {
+    std::size_t boxes = 0;
+    for (const HeadDecoder& decoder : plan_.decoders) boxes += decoder.box_count();
+    slot.results.reserve(candidates_bytes(graph_, boxes * arena_.batch()));
+    for (std::size_t i = 0; i < plan_.decoders.size(); ++i) {
+      const HeadDecoder& decoder = plan_.decoders[i];
+      const Head& head = decoder.head;
+      compute_.launch(
+          DecodeHead<T>{arena_.home(head.input), head.formula, decoder.input,
+                        static_cast<const Anchor*>(plan_.anchors[i].get()), static_cast<unsigned>(head.anchors.size()),
+                        decoder.first_index, threshold, arena_.status(), slot.results.device() + kResultsStart},
+          static_cast<std::size_t>(decoder.box_count()) * slot.images);
+    }
+    return candidates_bytes(graph_, std::min(boxes * slot.images, expected_candidates_));
+  }
+
+  // The count is not known when the download is queued, so it is guessed from the batch before.
+  void download_remaining_candidates(const Slot& slot, std::size_t count) {
+    expected_candidates_ = count + count / 2 + kSpareCandidates;
+    const std::size_t bytes = candidates_bytes(graph_, count);
+    if (bytes <= slot.downloaded_bytes) return;
+    // The download stream may already be waiting for the next batch; the upload stream never waits.
+    slot.results.download(slot.downloaded_bytes, bytes - slot.downloaded_bytes, upload_);
+    upload_.synchronize();
+  }
+
+  static constexpr std::size_t kSpareCandidates = 64;
+
+  const CudaPlan& plan_;
+  const Graph& graph_;
+  Stream upload_, compute_, download_;
+  Arena<T> arena_;
+  std::array<Slot, 2> slots_;
+  std::unique_ptr<Convolver> convolver_;
+  Convolutions convolutions_;
+  std::vector<Step> steps_;
+  std::optional<Replay> network_;
+  ResultReader reader_;
+  std::size_t oldest_ = 0;
+  std::size_t in_flight_ = 0;
+  std::size_t expected_candidates_ = kSpareCandidates;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_executor(const CudaPlan& plan, int batch) {
+  if (plan.options.precision == Precision::fp16) return std::make_unique<CudaExecutor<Half>>(plan, batch);
+  return std::make_unique<CudaExecutor<float>>(plan, batch);
+}
+
+}  // namespace detector::cuda

@@ -1,0 +1,78 @@
+#include "backends/cuda/gpu.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "backends/cuda/convolver.h"
+#include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/platform.h"
+#include "backends/cuda/runtime.h"
+#include "base/text.h"
+
+namespace detector::cuda {
+namespace {
+
+std::string dotted(int cuda_version) { return concat(cuda_version / 1000, ".", cuda_version % 1000 / 10); }
+
+// The small Turing chips are sm_75 without tensor cores, and only their names tell.
+bool has_tensor_cores(const Gpu& gpu) {
+  constexpr const char* kWithout[] = {"GTX 16", " T400",  " T500",  " T550", " T600",
+                                      " T1000", " T1200", " T2000", " MX"};
+  const auto named = [&](const char* part) { return gpu.name.find(part) != std::string::npos; };
+  return gpu.architecture >= 70 &&
+         !(gpu.architecture == 75 && std::any_of(std::begin(kWithout), std::end(kWithout), named));
+}
+
+}  // namespace
+
+std::string Gpu::cache_key() const {
+  return concat(name, "|sm_", architecture, "|", multiprocessors, "|", software,
+                platform().simulated ? "|simulated" : "");
+}
+
+int device_count() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return count;
+  cudaGetLastError();
+  if (status == cudaSuccess || status == cudaErrorNoDevice) {
+    throw Error("CUDA finds no GPU", "check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use the device cpu");
+  }
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess) cudaGetLastError();
+  if (status == cudaErrorStubLibrary || (status == cudaErrorInsufficientDriver && driver == 0)) {
+    throw Error("there is no NVIDIA driver", "install one, or use the device cpu");
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    throw Error(
+        concat("the NVIDIA driver supports CUDA ", dotted(driver), ", but this build uses ", dotted(CUDART_VERSION)),
+        "update the driver, rebuild with an older CUDA, or use the device cpu");
+  }
+  throw Error(concat("CUDA cannot start: ", cudaGetErrorString(status)), "check `nvidia-smi`, or use the device cpu");
+}
+
+Gpu query_gpu(int index) {
+  const int count = device_count();
+  if (index >= count) {
+    throw Error(concat("there is no cuda:", index, ", as CUDA finds ", count, count == 1 ? " GPU" : " GPUs"),
+                "choose one that `detector devices` lists");
+  }
+  cudaDeviceProp properties{};
+  int driver = 0;
+  check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
+  check(cudaDriverGetVersion(&driver), "read the driver's version");
+  Gpu gpu;
+  gpu.index = index;
+  gpu.name = properties.name;
+  gpu.architecture = 10 * properties.major + properties.minor;
+  gpu.multiprocessors = properties.multiProcessorCount;
+  gpu.memory_bytes = properties.totalGlobalMem;
+  gpu.shares_memory = properties.integrated != 0 && properties.canMapHostMemory != 0;
+  gpu.tensor_cores = has_tensor_cores(gpu);
+  gpu.cudnn = platform().cudnn;
+  gpu.software =
+      concat("driver ", dotted(driver), ", CUDA ", dotted(CUDART_VERSION), ", ", load_convolution_library(gpu));
+  return gpu;
+}
+
+}  // namespace detector::cuda

@@ -1,0 +1,27 @@
+// What the back end needs to know about one GPU.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace detector::cuda {
+
+struct Gpu {
+  int index = 0;
+  std::string name;
+  int architecture = 0;  ///< 72 for sm_72.
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;
+  bool shares_memory = false;  ///< With the CPU, as on a Jetson, so that frames and results need no copies.
+  bool tensor_cores = false;
+  bool cudnn = false;    ///< Otherwise convolutions go through cuBLAS.
+  std::string software;  ///< "driver 13.0, CUDA 13.0, cuDNN 9.19.0"
+
+  /// Changes with anything that could change a measurement.
+  std::string cache_key() const;
+};
+
+/// Throws if there is no such GPU, or its libraries do not load.
+Gpu query_gpu(int index);
+
+}  // namespace detector::cuda

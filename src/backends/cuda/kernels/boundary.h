@@ -1,0 +1,116 @@
+// Kernels at the two ends of the network: the only places where values change their type.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/cuda/kernels/tensor.h"
+#include "graph/head.h"
+#include "graph/resize.h"
+
+namespace detector::cuda {
+
+/// One element.
+struct BeginRun {
+  RunStatus* status = nullptr;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned /*element*/) const { *status = {kAllFinite, 0}; }
+};
+
+/// Puts the status in front of the results, so that one copy brings both. One element.
+struct EndRun {
+  const RunStatus* status = nullptr;
+  RunStatus* report = nullptr;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned /*element*/) const { *report = *status; }
+};
+
+/// Resizes, letterboxes, scales and pads one picture. An element is a pixel of the network's input.
+template <class T>
+struct PrepareFrame {
+  Target<T> out;
+  unsigned image = 0;
+  ImageView frame;
+  Placement placement;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned element) const {
+    const Position at = position_of(element, out.home.shape);
+    Lanes lanes{};
+    // A constant count keeps the lanes in registers.
+    if (out.home.shape.c == 1) {
+      sample_input(frame, placement, 1, at.y, at.x, lanes.values);
+    } else {
+      sample_input(frame, placement, 3, at.y, at.x, lanes.values);
+    }
+    out.store({image * out.home.pixels() + element, 0}, lanes);
+  }
+};
+
+/// From channel-major floats. If there are fewer than the batch holds, the last is repeated.
+template <class T>
+struct ImportPlanes {
+  Target<T> out;
+  const float* planes = nullptr;
+  unsigned images = 1;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned element) const {
+    const Spot spot = out.spot(element);
+    const unsigned pixels = out.home.pixels();
+    const unsigned image = spot.pixel / pixels < images ? spot.pixel / pixels : images - 1;
+    out.store_each(spot, [&](int c) { return planes[(image * out.home.shape.c + c) * pixels + spot.pixel % pixels]; });
+  }
+};
+
+/// To channel-major floats. An element is one of them.
+template <class T>
+struct ExportPlanes {
+  View<T> in;
+  float* planes = nullptr;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned element) const {
+    const unsigned size = in.shape.c * in.pixels();
+    planes[element] = in.planar_value(element / size, element % size);
+  }
+};
+
+/// In the list of candidates, each is followed by a score for each class.
+struct CandidateRecord {
+  unsigned image;
+  Candidate candidate;
+};
+
+DETECTOR_HOST_DEVICE std::size_t record_bytes(int classes) { return sizeof(CandidateRecord) + classes * sizeof(float); }
+
+/// Appends a head's candidates to a list with room for every box, in no order. An element is one slot of one cell.
+template <class T>
+struct DecodeHead {
+  View<T> in;
+  HeadFormula formula;
+  Shape input;
+  const Anchor* anchors = nullptr;
+  unsigned slots = 0;
+  int first_index = 0;
+  float threshold = 0;
+  RunStatus* status = nullptr;
+  unsigned char* records = nullptr;
+
+  DETECTOR_HOST_DEVICE void operator()(unsigned element) const {
+    const T* values = in.at(element / slots, static_cast<int>(element % slots) * slot_channels(formula));
+    const auto read = [values](int channel) { return widen(values[channel]); };
+    Candidate candidate;
+    candidate.objectness = decode_objectness(formula, read(objectness_channel(formula)));
+    if (!is_candidate(formula, candidate.objectness, threshold)) return;
+    const Position at = position_of(element / slots, in.shape);
+    candidate.index = first_index + static_cast<int>(element % (in.pixels() * slots));
+    decode_box(formula, input, in.shape, at.y, at.x, anchors[element % slots], read, candidate);
+#ifdef __CUDA_ARCH__
+    const unsigned place = atomicAdd(&status->candidates, 1U);
+#else
+    const unsigned place = status->candidates++;
+#endif
+    auto* record = reinterpret_cast<CandidateRecord*>(records + place * record_bytes(formula.classes));
+    *record = {at.image, candidate};
+    decode_scores(formula, candidate, threshold, read, reinterpret_cast<float*>(record + 1));
+  }
+};
+
+}  // namespace detector::cuda

@@ -1,0 +1,45 @@
+// Where each tensor of a graph lives in the arena.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace detector::cuda {
+
+/// Depthwise convolutions have a kernel of ours; the others go to a library, which takes only packed tensors.
+bool is_library_conv(const Graph& graph, NodeId id);
+
+/// For a batch of one. In a batch of n, every buffer is n times as large and lies at n times the offset.
+struct Place {
+  std::size_t offset = 0;  ///< Of the buffer, in bytes.
+  int stride = 0;          ///< The buffer's channels, padded.
+  int first_channel = 0;
+
+  bool operator==(const Place& other) const {
+    return offset == other.offset && stride == other.stride && first_channel == other.first_channel;
+  }
+};
+
+struct NodeLayout {
+  Place home;
+  /// Where a library reads it: the home, or a copy if that is part of a wider buffer.
+  Place packed;
+  /// The node whose copy this one's kernel writes as it goes: itself, or a Slice of it.
+  std::optional<NodeId> mirrors;
+  bool needs_repacking = false;  ///< It has a copy that no kernel writes on the way, so a step of its own does.
+  /// Where a library leaves a convolution's sums, or a softmax its totals.
+  Place scratch;
+};
+
+struct Layout {
+  std::vector<NodeLayout> nodes;
+  std::size_t arena_bytes = 0;
+  std::size_t largest_buffer_values = 0;
+};
+
+Layout plan_layout(const Graph& graph, std::size_t value_bytes);
+
+}  // namespace detector::cuda

@@ -1,0 +1,104 @@
+#include "backends/cuda/plan.h"
+
+#include <utility>
+
+#include "backends/cuda/executor.h"
+#include "backends/cuda/weights.h"
+#include "base/text.h"
+#include "passes/optimize.h"
+
+namespace detector::cuda {
+namespace {
+
+// One thread walks a whole window, so a large one, such as a global average, would leave the GPU idle.
+constexpr int kMostPoolTaps = 64;
+
+template <class Values>
+DeviceMemory upload(const Values& values, const Stream& stream) {
+  const std::size_t bytes = values.size() * sizeof(*values.data());
+  DeviceMemory memory = allocate(bytes, "weights");
+  if (bytes == 0) return memory;
+  stream.copy(memory.get(), values.data(), bytes, cudaMemcpyHostToDevice);
+  stream.synchronize();
+  return memory;
+}
+
+}  // namespace
+
+CudaPlan::CudaPlan(Gpu target, const Graph& source, CompileOptions compile_options)
+    : gpu(std::move(target)),
+      options(std::move(compile_options)),
+      graph(separate_pools(source, kMostPoolTaps)),
+      layout(plan_layout(graph, options.precision == Precision::fp16 ? 2 : 4)),
+      decoders(head_decoders(graph)),
+      constants(graph.nodes.size()) {
+  check_size(1);
+  select_device(gpu.index);
+  const Stream stream;
+  const std::unique_ptr<Convolver> convolver = make_convolver(gpu, stream, options.log);
+  for (NodeId id = 0; id <= graph.last(); ++id) upload_node(id, *convolver, stream);
+  for (const Head& head : graph.heads) anchors.push_back(upload(head.anchors, stream));
+}
+
+CudaPlan::~CudaPlan() {
+  if (cudaSetDevice(gpu.index) != cudaSuccess) cudaGetLastError();
+}
+
+std::unique_ptr<Executor> CudaPlan::open(int batch) const {
+  check_size(batch);
+  select_device(gpu.index);
+  return make_executor(*this, batch);
+}
+
+void CudaPlan::check_size(int batch) const {
+  const double values = static_cast<double>(layout.largest_buffer_values) * batch;
+  if (values < 0x1p31) return;
+  throw Error(concat("a tensor would hold ", fixed(values, 0), " values, above the GPU's limit of 2^31"),
+              "use a smaller size or batch");
+}
+
+ConvChoice CudaPlan::choose(Convolver& convolver, const ConvProblem& problem, std::size_t workspace_limit) const {
+  const std::lock_guard<std::mutex> lock(tuning_mutex_);
+  const std::string key = concat(problem.key(), "|", workspace_limit);
+  const auto known = choices_.find(key);
+  if (known != choices_.end()) return known->second;
+  return choices_.emplace(key, convolver.choose(problem, workspace_limit)).first->second;
+}
+
+ConvProblem CudaPlan::fastest_problem(NodeId id, Convolver& convolver) {
+  std::optional<std::pair<ConvProblem, ConvChoice>> best;
+  for (const ConvProblem& problem : conv_problems(graph, id, options.precision)) {
+    const ConvChoice choice = choose(convolver, problem, options.workspace_bytes);
+    // Where nothing is measured, each group costs a launch or two, so the fewest groups win.
+    if (!best || best->second.ms == 0 || (choice.ms > 0 && choice.ms < best->second.ms)) best = {problem, choice};
+  }
+  ++tensor_core_use_.convolutions;
+  tensor_core_use_.on_tensor_cores += best->second.tensor_cores ? 1 : 0;
+  return best->first;
+}
+
+void CudaPlan::upload_node(NodeId id, Convolver& convolver, const Stream& stream) {
+  Node& node = graph.nodes[id];
+  NodeConstants& stored = constants[id];
+  const auto upload_rows = [&](const Floats& values) { return upload(pad_rows(values, node.shape.c), stream); };
+  stored.flop = graph.flop(id);
+  if (auto* conv = std::get_if<Conv>(&node.op)) {
+    if (is_library_conv(graph, id)) {
+      stored.problem = fastest_problem(id, convolver);
+      stored.weights = upload(pack_filters(node, stored.problem), stream);
+    } else {
+      stored.weights = upload(pack_depthwise(*conv), stream);
+    }
+    stored.bias = upload_rows(conv->bias);
+    conv->weights = conv->scale = conv->bias = {};
+  } else if (const auto* affine = std::get_if<Affine>(&node.op)) {
+    stored.weights = upload_rows(affine->scale);
+    stored.bias = upload_rows(affine->bias);
+  } else if (const auto* add = std::get_if<Add>(&node.op)) {
+    stored.weights = upload_rows(add->weights);
+  } else if (const auto* constant = std::get_if<Constant>(&node.op)) {
+    stored.weights = upload(constant->values, stream);
+  }
+}
+
+}  // namespace detector::cuda

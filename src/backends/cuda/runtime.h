@@ -1,0 +1,99 @@
+// The CUDA runtime's objects, owned, and its errors as exceptions.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "backends/cuda/launch.h"
+#include "detector/error.h"
+
+namespace detector::cuda {
+
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// `action` completes "CUDA could not ...".
+void check(cudaError_t status, const char* action);
+
+/// The current device is per thread, so each entry into the back end starts with this.
+void select_device(int index);
+
+/// Errors are dropped: a destructor can do nothing about them, and must not leave them for the next launch to find.
+template <class Handle, cudaError_t (*Destroy)(Handle)>
+struct Release {
+  void operator()(Handle handle) const {
+    if (Destroy(handle) != cudaSuccess) cudaGetLastError();
+  }
+};
+
+template <class Handle, cudaError_t (*Destroy)(Handle)>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release<Handle, Destroy>>;
+
+using DeviceMemory = Owned<void*, cudaFree>;
+using PinnedMemory = Owned<void*, cudaFreeHost>;
+
+/// Null for 0 bytes. `what` is, say, "the weights".
+DeviceMemory allocate(std::size_t bytes, const char* what);
+PinnedMemory allocate_pinned(std::size_t bytes, bool mapped, const char* what);
+
+class Event {
+ public:
+  Event();
+  cudaEvent_t get() const { return event_.get(); }
+  void synchronize() const;
+  double ms_since(const Event& earlier) const;
+
+ private:
+  Owned<cudaEvent_t, cudaEventDestroy> event_;
+};
+
+/// Independent of the default stream, which the host program may be using.
+class Stream {
+ public:
+  Stream();
+  cudaStream_t get() const { return stream_.get(); }
+
+  void record(const Event& event) const;
+  void wait(const Event& event) const;
+  void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const;
+  void fill(void* at, unsigned char byte, std::size_t bytes) const;
+  void synchronize() const;
+  /// Waits for what is queued, whatever becomes of it: for use before its memory is freed.
+  void drain() const noexcept;
+
+  template <class Kernel>
+  void launch(const Kernel& kernel, std::size_t elements) const {
+    // Small blocks spread the small maps of a batch of one over more multiprocessors.
+    constexpr unsigned kThreads = 128;
+    const auto count = static_cast<unsigned>(elements);
+    launch_grid(kernel, {(count + kThreads - 1) / kThreads, kThreads, count}, get());
+    check(cudaGetLastError(), "launch a kernel");
+  }
+
+ private:
+  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+};
+
+/// Work that is queued again and again. It is captured as a CUDA graph, which starts hundreds of kernels in one call;
+/// where capture fails it is queued plainly.
+class Replay {
+ public:
+  /// Runs `work` once first, since libraries allocate on first use, which a capture forbids.
+  Replay(const Stream& stream, std::function<void()> work);
+
+  bool captured() const { return graph_ != nullptr; }
+  void run() const;
+
+ private:
+  const Stream& stream_;
+  std::function<void()> work_;
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
+};
+
+}  // namespace detector::cuda
