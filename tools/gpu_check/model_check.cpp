@@ -1,0 +1,164 @@
+#include "model_check.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+#include "detector/detector.h"
+#include "engine/loaded_model.h"
+#include "engine/probe.h"
+#include "runtime/compare.h"
+#include "seeded_model.h"
+#include "timing.h"
+#include "vision/nms.h"
+
+namespace detector::gpu_check {
+namespace {
+
+using Detections = std::vector<Detection>;
+
+// One that about 50 boxes exceed.
+float telling_threshold(Context& cpu, const Image& frame) {
+  Detections all = cpu.detect(frame.view(), {0.001F, 0});
+  if (all.size() < 2) throw Error("the seeded network finds no boxes", "check a detector's .cfg");
+  const auto nth = all.begin() + static_cast<std::ptrdiff_t>(std::min<std::size_t>(50, all.size() / 2));
+  std::nth_element(all.begin(), nth, all.end(),
+                   [](const Detection& a, const Detection& b) { return a.confidence > b.confidence; });
+  return nth->confidence;
+}
+
+// The limits are those of conformance with Darknet.
+bool has_partner(const Detection& box, const Detections& others, Precision precision) {
+  const bool half = precision == Precision::fp16;
+  return std::any_of(others.begin(), others.end(), [&](const Detection& other) {
+    return std::abs(box.confidence - other.confidence) <= (half ? 0.03F : 0.002F) &&
+           iou(box.box, other.box) >= (half ? 0.9F : 0.99F);
+  });
+}
+
+bool identical(const Detections& these, const Detections& those) {
+  return std::equal(these.begin(), these.end(), those.begin(), those.end(), [](const Detection& a, const Detection& b) {
+    return a.class_id == b.class_id && a.confidence == b.confidence && a.box.x == b.box.x && a.box.w == b.box.w;
+  });
+}
+
+class ModelCheck {
+ public:
+  ModelCheck(const std::string& cfg, const Settings& settings, std::ostream& report)
+      : cfg_(cfg), settings_(settings), report_(report), network_(seeded_model(cfg, settings.side)) {
+    // Sizes change from frame to frame, as they do in a folder of pictures.
+    for (int i = 0; i < 8; ++i) frames_.push_back(photograph_like_image(1280 - i % 3 * 331, 720 - i % 2 * 243, 10 + i));
+    Context cpu(load("cpu", Precision::fp32));
+    threshold_ = telling_threshold(cpu, frames_[0]);
+    expected_heads_ = cpu.forward(frames_[0].view()).images[0];
+    for (const Image& frame : frames_) expected_boxes_.push_back(cpu.detect(frame.view(), generous()));
+  }
+
+  bool run() {
+    const Model full = load(settings_.device, Precision::fp32);
+    const Model half = load(settings_.device, build_info().cudnn_half ? Precision::automatic : Precision::fp16);
+    record(half.info().precision == Precision::fp16, "precision: " + half.info().precision_report);
+    for (const Model* model : {&full, &half}) {
+      check_heads(*model);
+      check_pipeline(*model);
+    }
+    for (const Model* model : {&full, &half}) report_timing(*model, frames_[0], threshold_, settings_.runs, report_);
+    if (settings_.layers) report_layers(half, settings_.runs, report_);
+    record(warnings_ == 0, concat(warnings_, " warnings, such as a frame redone in FP32"));
+    return passed_;
+  }
+
+ private:
+  Model load(const std::string& device, Precision precision) {
+    ModelOptions options;
+    options.device = device;
+    options.precision = precision;
+    options.log = [this](Severity severity, const std::string& message) {
+      if (severity != Severity::warning) return;
+      ++warnings_;
+      report_ << "      warning: " << message << "\n";
+    };
+    return Model(load_model(network_, {cfg_, "seeded weights", ""}, options));
+  }
+
+  // Without NMS and well below the threshold, so that each box above it has its partner in the list.
+  DetectOptions generous() const { return {threshold_ / 2, 0}; }
+
+  void record(bool passed, const std::string& text) {
+    passed_ = passed_ && passed;
+    report_ << (passed ? "ok    " : "FAIL  ") << text << std::endl;
+  }
+
+  void check_heads(const Model& model) {
+    const double limit = network_tolerance(model.info().precision);
+    const double error = relative_error(Context(model).forward(frames_[0].view()).images[0], expected_heads_);
+    record(error <= limit,
+           concat(precision_name(model), " heads differ from the CPU's by ", error, " (limit ", limit, ")"));
+  }
+
+  void check_pipeline(const Model& model) {
+    Context context(model);
+    std::vector<Detections> overlapped;
+    context.submit({frames_[0].view()}, generous());
+    for (std::size_t i = 1; i <= frames_.size(); ++i) {
+      if (i < frames_.size()) context.submit({frames_[i].view()}, generous());
+      overlapped.push_back(context.wait().images[0]);
+    }
+    std::size_t same = 0;
+    for (std::size_t i = 0; i < frames_.size(); ++i)
+      same += identical(overlapped[i], context.detect(frames_[i].view(), generous())) ? 1 : 0;
+    record(same == frames_.size(),
+           concat(precision_name(model), " overlapped frames: ", same, " of ", frames_.size(), " as when run alone"));
+    check_boxes(model, "overlapped frames", overlapped);
+
+    // One short of full, so that the unused place is tried too.
+    std::vector<ImageView> views;
+    for (std::size_t i = 0; i < 3; ++i) views.push_back(frames_[i].view());
+    Context batched(model, 4);
+    batched.submit(views, generous());
+    check_boxes(model, "batch", batched.wait().images);
+  }
+
+  void check_boxes(const Model& model, const std::string& what, const std::vector<Detections>& actual) {
+    int boxes = 0;
+    int paired = 0;
+    const auto pair_up = [&](const Detections& these, const Detections& those) {
+      for (const Detection& box : these) {
+        if (box.confidence <= threshold_) continue;
+        ++boxes;
+        paired += has_partner(box, those, model.info().precision) ? 1 : 0;
+      }
+    };
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      pair_up(actual[i], expected_boxes_[i]);
+      pair_up(expected_boxes_[i], actual[i]);
+    }
+    record(boxes > 0 && paired >= 0.95 * boxes,
+           concat(precision_name(model), " ", what, ": ", paired, " of ", boxes, " boxes pair up with the CPU's"));
+  }
+
+  std::string cfg_;
+  Settings settings_;
+  std::ostream& report_;
+  darknet::Network network_;
+  std::vector<Image> frames_;
+  float threshold_ = 0;
+  std::vector<Tensor> expected_heads_;
+  std::vector<Detections> expected_boxes_;
+  int warnings_ = 0;
+  bool passed_ = true;
+};
+
+}  // namespace
+
+bool check_model(const std::string& cfg, const Settings& settings, std::ostream& report) {
+  report << "\n== " << cfg << " at " << settings.side << "x" << settings.side << std::endl;
+  try {
+    return ModelCheck(cfg, settings, report).run();
+  } catch (const Error& error) {
+    report << "FAIL  " << error.what() << std::endl;
+    return false;
+  }
+}
+
+}  // namespace detector::gpu_check
