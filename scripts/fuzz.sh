@@ -1,0 +1,25 @@
+#!/bin/sh
+# Fuzzes our parsers with libFuzzer under ASan and UBSan: scripts/fuzz.sh [SECONDS_EACH [TARGET...]]
+# Needs Clang with its runtime libraries, and GoogleTest. The corpus and any failing input are kept in build-fuzz/.
+# To run one input again: FUZZ_TARGET=cfg build-fuzz/bin/fuzzer FILE
+set -eu
+cd "$(dirname "$0")/.."
+seconds=${1:-600}
+[ $# -eq 0 ] || shift
+[ $# -gt 0 ] || set -- cfg weights data names list labels exif picture_header
+
+CC=clang CXX=clang++ cmake -S . -B build-fuzz -DDETECTOR_TESTS=ON -DGPU=0 -DOPENCV=0 -DOPENMP=0 \
+  -DSANITIZE=address,undefined,fuzzer-no-link >/dev/null
+cmake --build build-fuzz --target fuzzer --parallel "${JOBS:-$(nproc)}" >/dev/null
+
+for target; do
+  corpus=build-fuzz/corpus/$target
+  log=build-fuzz/$target.log
+  mkdir -p "$corpus"
+  if ! FUZZ_TARGET=$target FUZZ_CORPUS=$corpus build-fuzz/bin/fuzzer -max_total_time="$seconds" -timeout=10 \
+    -artifact_prefix="build-fuzz/$target-" "$corpus" >"$log" 2>&1; then
+    tail -n 60 "$log"
+    exit 1
+  fi
+  echo "$target: $(tail -n 1 "$log")"
+done

@@ -1,0 +1,14 @@
+detector_layer(capi USES detector_engine)
+
+# Darknet's scripts load libdarknet.so from their own folder, so it holds the whole engine and needs no libdetector.so.
+file(GLOB darknet_sources CONFIGURE_DEPENDS libdarknet/*.cpp)
+set(darknet_exports ${CMAKE_CURRENT_SOURCE_DIR}/libdarknet/exports.map)
+add_library(darknet SHARED ${darknet_sources})
+target_include_directories(darknet INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(darknet PRIVATE detector_engine detector_platform)
+target_link_options(darknet PRIVATE LINKER:--version-script=${darknet_exports} LINKER:--gc-sections
+  LINKER:-Bsymbolic-functions)  # A program's own `init` or `free_image` must not replace ours.
+if(NOT SANITIZE)  # Clang leaves the sanitizers' runtime to the program.
+  target_link_options(darknet PRIVATE LINKER:--no-undefined)
+endif()
+set_target_properties(darknet PROPERTIES LINK_DEPENDS ${darknet_exports})

@@ -1,0 +1,124 @@
+#include "capi/libdarknet/pictures.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "capi/libdarknet/failure.h"
+#include "graph/resize.h"
+
+namespace detector::shim {
+namespace {
+
+Shape shape_of(const image& picture) { return {picture.c, picture.h, picture.w}; }
+
+bool is_usable(const image& picture) {
+  return picture.data != nullptr && std::min({picture.w, picture.h, picture.c}) > 0;
+}
+
+void require_usable(const image& picture) {
+  if (!is_usable(picture)) throw Error("the image is empty", "check that it was read");
+}
+
+void from_bytes(const std::uint8_t* bytes, const image& picture) {
+  const std::size_t pixels = shape_of(picture).pixels();
+  for (int c = 0; c < picture.c; ++c) {
+    float* plane = picture.data + c * pixels;
+    for (std::size_t i = 0; i < pixels; ++i) plane[i] = static_cast<float>(bytes[i * picture.c + c]) / 255;
+  }
+}
+
+/// Resizes the first `target.c` planes; a grey picture serves for all of them.
+void resize(const image& picture, const Shape& target, bool letterbox, float* values) {
+  const Placement place = place_picture(picture.w, picture.h, target, letterbox);
+  if (letterbox) std::fill_n(values, target.size(), kLetterboxFill);
+  std::vector<ResizeTap> columns(place.width);
+  for (int x = 0; x < place.width; ++x) columns[x] = resize_tap(x, picture.w, place.width);
+  for (int c = 0; c < target.c; ++c) {
+    const float* plane = picture.data + (picture.c == 1 ? 0 : c) * shape_of(picture).pixels();
+    for (int y = 0; y < place.height; ++y) {
+      const ResizeTap down = resize_tap(y, picture.h, place.height);
+      const float* upper = plane + static_cast<std::size_t>(down.first) * picture.w;
+      const float* lower = plane + static_cast<std::size_t>(down.second) * picture.w;
+      float* out = values + c * target.pixels() + static_cast<std::size_t>(place.top + y) * target.w + place.left;
+      for (const auto& [left, right, weight] : columns) {
+        *out++ = (1 - down.weight) * ((1 - weight) * upper[left] + weight * upper[right]) +
+                 down.weight * ((1 - weight) * lower[left] + weight * lower[right]);
+      }
+    }
+  }
+}
+
+Picture resized(const image& source, int width, int height, bool letterbox) {
+  require_usable(source);
+  Picture result(width, height, source.c);
+  resize(source, shape_of(result.view()), letterbox, result.view().data);
+  return result;
+}
+
+}  // namespace
+
+Picture::Picture(int width, int height, int channels) : shape_{channels, height, width} {
+  if (std::min({width, height, channels}) < 1 || shape_.pixels() > kMaxImagePixels) {
+    throw Error(concat("an image of ", width, "x", height, " with ", channels, " channels is out of range"),
+                concat("use sizes from 1, and at most ", kMaxImagePixels / 1'000'000, " megapixels"));
+  }
+  values_.reset(allocate<float>(shape_.size()));
+}
+
+Picture::Picture(const Image& source) : Picture(source.width, source.height, bytes_per_pixel(source.format)) {
+  from_bytes(source.pixels.data(), view());
+}
+
+const float* fit_picture(const image& picture, const Shape& input, bool letterbox, std::vector<float>& buffer) {
+  require_usable(picture);
+  if (shape_of(picture) == input) return picture.data;
+  if (picture.c != 1 && picture.c < input.c) {
+    throw Error(concat("the image has ", picture.c, " channels, but the network takes ", input.c), "convert it first");
+  }
+  // darknet.py makes colour images for any network, and Darknet would give a grey one the red plane.
+  const bool to_grey = input.c == 1 && picture.c >= 3;
+  const Shape planes{to_grey ? 3 : input.c, input.h, input.w};
+  buffer.resize(planes.size());
+  resize(picture, planes, letterbox, buffer.data());
+  const std::size_t pixels = input.pixels();
+  for (std::size_t i = 0; to_grey && i < pixels; ++i) {
+    buffer[i] = (77 * buffer[i] + 150 * buffer[pixels + i] + 29 * buffer[2 * pixels + i]) / 256;
+  }
+  return buffer.data();
+}
+
+}  // namespace detector::shim
+
+namespace shim = detector::shim;
+
+image make_image(int w, int h, int c) {
+  return shim::attempt(image{}, [&] { return shim::Picture(w, h, c).release(); });
+}
+
+image load_image_color(const char* path, int w, int h) {
+  return shim::attempt(image{}, [&] {
+    shim::Picture loaded(detector::load_image(shim::required(path, "the path")));
+    return w == 0 || h == 0 ? loaded.release() : shim::resized(loaded.view(), w, h, false).release();
+  });
+}
+
+image letterbox_image(image source, int w, int h) {
+  return shim::attempt(image{}, [&] { return shim::resized(source, w, h, true).release(); });
+}
+
+void free_image(image picture) { std::free(picture.data); }
+
+void copy_image_from_bytes(image picture, const char* bytes) {
+  if (shim::is_usable(picture) && bytes != nullptr)
+    shim::from_bytes(reinterpret_cast<const std::uint8_t*>(bytes), picture);
+}
+
+void rgbgr_image(image picture) {
+  if (!shim::is_usable(picture) || picture.c < 3) return;
+  const std::size_t pixels = shim::shape_of(picture).pixels();
+  std::swap_ranges(picture.data, picture.data + pixels, picture.data + 2 * pixels);
+}

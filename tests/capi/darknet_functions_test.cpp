@@ -1,0 +1,178 @@
+// The C functions of libdarknet.so.
+#include <algorithm>
+
+#include "capi/sample.h"
+#include "darknet/darknet.h"
+
+namespace detector {
+namespace {
+
+using test::mentions;
+
+constexpr float kThreshold = 0.15F;
+
+/// Frees the array.
+std::vector<Row> rows_after_nms(detection* all, int count, float width = 1, float height = 1) {
+  do_nms_sort(all, count, Sample::kClasses, 0.45F);
+  std::vector<Row> rows;
+  for (const detection* found = all; found != all + count; ++found) {
+    const auto [x, y, w, h] = found->bbox;
+    const float* best = std::max_element(found->prob, found->prob + found->classes);
+    EXPECT_EQ(found->best_class_idx, *best > 0 ? best - found->prob : -1);
+    for (int id = 0; id < found->classes; ++id) {
+      if (found->prob[id] > 0)
+        rows.push_back({x / width, y / height, w / width, h / height, found->prob[id], static_cast<float>(id)});
+    }
+  }
+  free_detections(all, count);
+  return rows;
+}
+
+struct Loaded : Sample {
+  explicit Loaded(const std::string& head = "yolo", int channels = 3) : Sample(head, channels) {
+    cuda_set_device(-1);
+    net = load_network(cfg.c_str(), weights.c_str(), 0);
+  }
+  Loaded(const Loaded&) = delete;
+  Loaded& operator=(const Loaded&) = delete;
+  ~Loaded() {
+    free_image(whole);
+    free_network_ptr(net);
+  }
+
+  std::vector<Row> latest_rows(int letter) const {
+    int count = 0;
+    detection* all = get_network_boxes(net, whole.w, whole.h, kThreshold, 0, nullptr, 0, &count, letter);
+    return rows_after_nms(all, count, kPictureWidth, kPictureHeight);
+  }
+
+  network* net = nullptr;
+  image whole = load_image_color(picture.c_str(), 0, 0);
+};
+
+TEST(DarknetFunctions, GiveTheBoxesOfTheCppApiForEveryHead) {
+  for (const char* head : {"yolo", "Gaussian_yolo", "region"}) {
+    const Loaded sample(head);
+    ASSERT_NE(network_predict_image(sample.net, sample.whole), nullptr);
+    EXPECT_TRUE(same_rows(sample.latest_rows(0), sample.rows({kThreshold}))) << head;
+    ASSERT_NE(network_predict_image_letterbox(sample.net, sample.whole), nullptr);
+    EXPECT_TRUE(same_rows(sample.latest_rows(1), sample.rows({kThreshold}, true))) << head;
+  }
+}
+
+TEST(DarknetFunctions, GiveAGreyNetworkTrueGrey) {
+  const Loaded sample("yolo", 1);
+  network_predict_image(sample.net, sample.whole);
+  EXPECT_TRUE(same_rows(sample.latest_rows(0), sample.rows({kThreshold}), 5e-3F)) << "bytes round, and floats do not";
+}
+
+TEST(DarknetFunctions, FillInWhatEachHeadHas) {
+  const struct {
+    const char* head;
+    float threshold;
+    int count;
+    bool has_uncertainty;
+  } cases[] = {{"yolo", 0.99F, 0, false}, {"region", 0.99F, 48, false}, {"Gaussian_yolo", 0, 48, true}};
+  for (const auto& c : cases) {
+    const Loaded sample(c.head);
+    network_predict_image(sample.net, sample.whole);
+    int count = -1;
+    detection* all = get_network_boxes(sample.net, 0, 0, c.threshold, 0, nullptr, 1, &count, 0);
+    ASSERT_NE(all, nullptr);
+    ASSERT_EQ(count, c.count) << c.head;
+    for (int i = 0; i < count; ++i) {
+      EXPECT_EQ(all[i].uc != nullptr && all[i].uc[3] > 0, c.has_uncertainty);
+      EXPECT_EQ(all[i].objectness == 1, !c.has_uncertainty);
+    }
+    free_detections(all, count);
+    all = make_network_boxes(sample.net, c.threshold, &count);
+    EXPECT_EQ(count, c.count);
+    EXPECT_TRUE(rows_after_nms(all, count).empty());
+  }
+}
+
+TEST(DarknetFunctions, RunBatchesAndReturnTheLastLayer) {
+  const Loaded sample("region");
+  const image stretched =
+      load_image_color(sample.picture.c_str(), network_width(sample.net), network_height(sample.net));
+  const image boxed = letterbox_image(sample.whole, Sample::kWidth, Sample::kHeight);
+  const std::size_t size = Shape{3, Sample::kHeight, Sample::kWidth}.size();
+  std::vector<float> inputs(stretched.data, stretched.data + size);
+  inputs.insert(inputs.end(), boxed.data, boxed.data + size);
+  free_image(stretched);
+  free_image(boxed);
+
+  ModelOptions options;
+  options.device = "reference";
+  options.output_layers = {-1};
+  Context context(Model({sample.cfg, sample.weights, ""}, options), 2);
+  const float* output = network_predict_ptr(sample.net, inputs.data());  // The .cfg's batch is 2.
+  ASSERT_NE(output, nullptr);
+  for (const std::vector<Tensor>& tensors : context.forward(inputs.data(), 2).images) {
+    for (const float expected : tensors[0].values) ASSERT_NEAR(*output++, expected, 1e-4);
+  }
+
+  for (const int letter : {0, 1}) {
+    det_num_pair* pairs = network_predict_batch(sample.net, {0, 0, 0, inputs.data()}, 2, sample.whole.w, sample.whole.h,
+                                                kThreshold, 0, nullptr, 1, letter);
+    ASSERT_NE(pairs, nullptr);
+    EXPECT_TRUE(
+        same_rows(rows_after_nms(pairs[letter].dets, pairs[letter].num), sample.rows({kThreshold}, letter == 1)));
+    pairs[letter] = {};
+    free_batch_detections(pairs, 2);
+  }
+}
+
+TEST(DarknetFunctions, FillAndSwapPlanes) {
+  const image picture = make_image(2, 1, 3);
+  copy_image_from_bytes(picture, "\xFF\0\0\0\x33\xFF");
+  EXPECT_EQ(Row(picture.data, picture.data + 6), (Row{1, 0, 0, 0.2F, 0, 1}));
+  rgbgr_image(picture);
+  EXPECT_EQ(Row(picture.data, picture.data + 6), (Row{0, 1, 0, 0.2F, 1, 0}));
+  free_image(picture);
+}
+
+TEST(DarknetFunctions, SuppressByObjectnessWhateverTheClass) {
+  float scores[4][2] = {{0.5F, 0}, {0, 0.4F}, {0.3F, 0}, {0, 0}};
+  detection all[] = {{{0, 0, 1, 1}, 2, -1, scores[3], nullptr, 0},
+                     {{0, 0, 1, 1}, 2, 0, scores[0], nullptr, 0.6F},
+                     {{5, 5, 1, 1}, 2, 0, scores[2], nullptr, 0.7F},
+                     {{0.1F, 0, 1, 1}, 2, 1, scores[1], nullptr, 0.9F}};
+  do_nms_obj(all, 4, 80, 0.45F);  // More classes than there are, as when the names file is another network's.
+  EXPECT_EQ((Row{all[0].objectness, all[1].objectness, all[2].objectness}), (Row{0.9F, 0.7F, 0}));
+  EXPECT_EQ(all[3].prob, scores[3]);
+  EXPECT_EQ((Row{scores[0][0], scores[1][1], scores[2][0]}), (Row{0, 0.4F, 0.3F}));
+}
+
+TEST(DarknetFunctions, GiveAsManyNamesAsClasses) {
+  const test::TempFolder folder;
+  folder.write("n.names", "cat\r\nhot dog\r\n");
+  testing::internal::CaptureStderr();
+  const metadata meta = get_metadata(folder.write("n.data", "classes=3\nnames=n.names").c_str());
+  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"the number of names is 2"}));
+  EXPECT_EQ(std::vector<std::string>(meta.names, meta.names + meta.classes),
+            (std::vector<std::string>{"cat", "hot dog", "2"}));
+  free_ptrs(reinterpret_cast<void**>(meta.names), meta.classes);
+}
+
+TEST(DarknetFunctions, FailWithALineAndNeverGiveStaleBoxes) {
+  const Loaded sample;
+  network_predict_image(sample.net, sample.whole);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(load_network_custom(sample.cfg.c_str(), "gone.weights", 0, 1), nullptr);
+  EXPECT_EQ(load_network(sample.cfg.c_str(), nullptr, 0), nullptr);
+  EXPECT_EQ(get_metadata("gone.data").classes, 0);
+  EXPECT_EQ(make_image(-1, 1, 3).data, nullptr);
+  EXPECT_EQ(network_width(nullptr), 0);
+  EXPECT_EQ(network_predict_image(nullptr, sample.whole), nullptr);
+  EXPECT_EQ(network_predict_image(sample.net, load_image_color("gone.jpg", 0, 0)), nullptr);
+  int count = -1;
+  EXPECT_EQ(get_network_boxes(sample.net, 1, 1, 0, 0, nullptr, 1, &count, 0), nullptr);
+  EXPECT_EQ(count, 0);
+  EXPECT_EQ(network_predict_batch(sample.net, sample.whole, 0, 1, 1, 0, 0, nullptr, 1, 0), nullptr);
+  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(),
+                       {"libdarknet: gone.weights: ", "gone.data", "gone.jpg", "the network is null", "no result"}));
+}
+
+}  // namespace
+}  // namespace detector

@@ -1,0 +1,162 @@
+#include "fuzz/targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdint>
+#include <stdexcept>
+
+#include "darknet/data_file.h"
+#include "darknet/labels.h"
+#include "darknet/names.h"
+#include "darknet/network.h"
+#include "darknet/outline.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
+#include "darknet/utf8.h"
+#include "vision/encode.h"
+#include "vision/exif.h"
+#include "vision/image_header.h"
+
+namespace detector::fuzz {
+namespace {
+
+using namespace std::string_literals;
+
+/// Far quicker than a file on disk.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes) : descriptor_(memfd_create("fuzz", 0)) {
+    if (write(descriptor_, bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size())) {
+      throw std::runtime_error("cannot make a file in memory");
+    }
+  }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile() { close(descriptor_); }
+
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(rule);
+}
+
+void check_line(Severity /*severity*/, const std::string& line) {
+  require(line.find('\n') == std::string::npos, "a warning is one line");
+}
+
+const char* const kLearningCfg =
+    "[net]\nwidth=2\nheight=2\nchannels=1\n[conv]\nfilters=2\nbatch_normalize=1\nflipped=1\n[batchnorm]\n"
+    "[shortcut]\nfrom=0\nweights_type=per_channel\nweights_normalization=softmax\n[conn]\noutput=1\n"
+    "[implicit]\nfilters=1\n[conv]\nfilters=6\n[yolo]\nclasses=1\nanchors=1,1\n";
+
+const char* const kSamplingCfg =
+    "[net]\nwidth=16\nheight=8\nchannels=4\nletter_box=1\nbatch=4\nsubdivisions=2\n"
+    "[conv]\nfilters=4\nsize=3\npad=1\ndilation=2\ngroups=2\nactivation=mish\n"
+    "[conv]\nfilters=4\nsize=3\npadding=1\ngroups=2\nshare_index=0\nstride_x=2\nstride_y=2\nantialiasing=1\n"
+    "[max]\nsize=3\nstride=1\npadding=2\nantialiasing=0\n[local_avg]\nsize=2\n[upsample]\nstride=2\nscale=.5\n"
+    "[route]\nlayers=-1,0\ngroups=2\ngroup_id=1\n[reorg]\nstride=2\nreverse=0\n[reorg3d]\nstride=2\n[upsample]\nstride="
+    "-2\n"
+    "[avg]\n[scale_channels]\nfrom=-2\n[sam]\nfrom=-1\n[max]\nmaxpool_depth=1\nout_channels=20\n"
+    "[softmax]\ngroups=2\ntemperature=2\n[Gaussian_yolo]\nclasses=1\nnum=3\nmask=0,2\nanchors=1,2,3,4,5,6\nscale_x_y=1."
+    "1\n"
+    "[route]\nlayers=1,1,1\n[region]\nclasses=1\nnum=2\nanchors=1,2,3,4\nsoftmax=1\n";
+
+void parse_cfg(std::string_view bytes) {
+  const darknet::LoadOptions options{0, 0, false, check_line};
+  const darknet::Outline outline = darknet::outline_network(darknet::decode_text(bytes, "f"), "f", options);
+  constexpr std::uint64_t kQuickToLower = 100'000;
+  if (outline.floats + outline.derived_floats > kQuickToLower) return;
+  const darknet::Network network = darknet::seeded_network(MemoryFile(bytes).path(), 1, {});
+  for (std::size_t i = 0; i < outline.layers.size(); ++i) {
+    require(network.graph.shape(network.layers.at(i)) == outline.layers[i].shape, "the graph has the outline's shapes");
+  }
+}
+
+void parse_weights(std::string_view bytes) {
+  const darknet::LoadOptions options{0, 0, bytes.size() % 2 == 1, check_line};
+  const darknet::Network network =
+      darknet::load_network(MemoryFile(kLearningCfg).path(), MemoryFile(bytes).path(), options);
+  for (const Node& node : network.graph.nodes) {
+    const auto* conv = std::get_if<Conv>(&node.op);
+    if (conv == nullptr) continue;
+    for (const float weight : conv->weights) require(std::isfinite(weight), "weights are finite");
+  }
+}
+
+void parse_data(std::string_view bytes) {
+  require(darknet::read_data_file(MemoryFile(bytes).path(), check_line).classes.value_or(1) > 0,
+          "classes are positive");
+}
+
+void parse_names(std::string_view bytes) {
+  for (const std::string& name : darknet::class_names(MemoryFile(bytes).path(), 3, check_line)) {
+    require(!name.empty() && darknet::is_utf8(name), "every class has a name in UTF-8");
+  }
+}
+
+void parse_list(std::string_view bytes) {
+  for (const std::string& image : darknet::read_image_list(MemoryFile(bytes).path())) {
+    const std::string labels = darknet::label_path(image);
+    require(labels.substr(labels.size() - 4) == ".txt", "labels are in a .txt file");
+  }
+}
+
+void parse_labels(std::string_view bytes) {
+  const std::vector<darknet::Label> labels = darknet::read_labels(MemoryFile(bytes).path(), 3, check_line).value();
+  for (const auto& [id, box] : labels) {
+    require(id >= 0 && id < 3 && std::isfinite(box.x + box.y + box.w + box.h), "labels are in range");
+  }
+}
+
+void parse_exif(std::string_view bytes) {
+  const int orientation = exif_orientation(bytes);
+  require(orientation >= 1 && orientation <= 8, "there are eight orientations");
+}
+
+void parse_picture_header(std::string_view bytes) {
+  require(read_image_header(bytes, "f").data_offset <= bytes.size(), "the pixels start within the file");
+}
+
+std::string weights_seed() {
+  std::string bytes = "\0\0\0\0\2\0\0\0\5\0\0\0\0\0\0\0\0\0\0\0"s;
+  const std::uint64_t count = darknet::outline_network(kLearningCfg, "f", {}).floats;
+  for (std::uint64_t i = 0; i < count; ++i) bytes += "\0\0\x80\x3F"s;  // 1.0
+  return bytes;
+}
+
+std::vector<std::string> picture_seeds(const std::string& exif) {
+  const Image picture{2, 2, PixelFormat::rgb, std::vector<std::uint8_t>(12, 99)};
+  const std::string segment = "\xFF\xE1\0"s + static_cast<char>(exif.size() + 2) + exif;
+  return {encode_jpeg(picture.view()).insert(2, segment), encode_png(picture.view()), "P6\n# c\n1 1\n255\nabc"};
+}
+
+}  // namespace
+
+const std::vector<Target>& targets() {
+  static const std::string kExif = "Exif\0\0II*\0\x08\0\0\0\1\0\x12\x01\3\0\1\0\0\0\6\0\0\0\0\0\0\0"s;
+  static const std::vector<Target> kTargets = {
+      {"cfg", parse_cfg, {kLearningCfg, kSamplingCfg}},
+      {"weights", parse_weights, {weights_seed()}},
+      {"data", parse_data, {"classes= 3\r\nnames=\"a b\\c.names\" # x\nvalid=v.txt\ntrain=t\nresults=r\neval=coco\n"}},
+      {"names",
+       parse_names,
+       {"\xEF\xBB\xBF"
+        "a b\r\n猫\r\nc\r\n",
+        "\xFF\xFE"
+        "a\0\n\0\x3D\xD8\x15\xDC"s}},
+      {"list", parse_list, {"# c\nx/JPEGImages/a.jpg\r\n\"b\\images\\val2017\\c d.png\" ; e\n"}},
+      {"labels", parse_labels, {"0 0.5 0.5 .1 2e-1\n2 1 1 1 1 # c\n"}},
+      {"exif",
+       parse_exif,
+       {kExif, "MM\0+\0\x08\0\0\0\0\0\0\0\0\0\x10\0\0\0\0\0\0\0\1\x01\x12\0\3\0\0\0\0\0\0\0\1\0\6\0\0\0\0\0\0"s}},
+      {"picture_header", parse_picture_header, picture_seeds(kExif)}};
+  return kTargets;
+}
+
+}  // namespace detector::fuzz
