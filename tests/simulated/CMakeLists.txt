@@ -9,17 +9,19 @@ set_source_files_properties(product.cpp numbers.cpp PROPERTIES COMPILE_OPTIONS "
 # A misaligned access then raises a signal, as it faults on a GPU.
 set(trap_misalignment -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
-if(TARGET detector_cuda)
-  add_library(detector_double_kernels OBJECT launch/launch.cpp)
-  target_link_libraries(detector_double_kernels PUBLIC detector_double detector_cuda)
-  target_compile_options(detector_double_kernels PRIVATE ${trap_misalignment})
+add_library(detector_double_kernels OBJECT launch/launch.cpp)
+target_link_libraries(detector_double_kernels PUBLIC detector_double detector_cuda)
+target_compile_options(detector_double_kernels PRIVATE ${trap_misalignment})
 
-  # Takes the place of detector_platform.
-  add_library(detector_simulated_platform INTERFACE)
-  target_link_libraries(detector_simulated_platform INTERFACE detector_double detector_cuda)
-  target_sources(detector_simulated_platform
-                 INTERFACE $<TARGET_OBJECTS:detector_double> $<TARGET_OBJECTS:detector_double_kernels>)
-endif()
+# Takes the place of detector_platform.
+add_library(detector_simulated_platform INTERFACE)
+target_link_libraries(detector_simulated_platform INTERFACE detector_double detector_cuda)
+target_sources(detector_simulated_platform INTERFACE
+               $<TARGET_OBJECTS:detector_cuda> $<TARGET_OBJECTS:detector_double> $<TARGET_OBJECTS:detector_double_kernels>)
+
+add_executable(detector_simulated ${PROJECT_SOURCE_DIR}/src/cli/main/main.cpp)
+target_link_libraries(detector_simulated PRIVATE detector_cli detector_simulated_platform)
+set_target_properties(detector_simulated PROPERTIES OUTPUT_NAME detector-simulated)
 
 if(DETECTOR_TESTS)
   add_subdirectory(rules)

@@ -199,7 +199,10 @@ std::vector<Entry> search(const LibraryHandle& handle, const Convolution& c, con
 
 using namespace detector::simulated;
 
-size_t cudnnGetVersion() { return CUDNN_VERSION; }
+size_t cudnnGetVersion() {
+  const std::lock_guard<std::mutex> hold(state().lock);
+  return state().scenario.cudnn_version;
+}
 
 const char* cudnnGetErrorString(cudnnStatus_t status) {
   switch (status) {

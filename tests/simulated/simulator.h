@@ -27,7 +27,8 @@ struct Scenario {
   std::size_t memory_bytes = 0;  ///< Of each device; 0 takes the machine's own.
   int failing_creation = 0;      ///< The allocation or creation that fails, counted from 1; 0 for none.
   bool library_missing = false;
-  bool find_fails = false;  ///< Every entry of cuDNN's search has a failed status.
+  std::size_t cudnn_version = 91002;  ///< By default the last one that serves Volta, whatever the headers are.
+  bool find_fails = false;            ///< Every entry of cuDNN's search has a failed status.
   bool fp16_slower = false;
   bool fp16_wrong = false;  ///< The libraries give FP16 results that are finite, but half as large again.
   CaptureFailure capture_failure = CaptureFailure::none;
