@@ -34,14 +34,6 @@ DemoOutputs::DemoOutputs(const Arguments& arguments, std::vector<std::string> na
     : arguments_(arguments), names_(std::move(names)), guard_(arguments) {
   for (const std::string& path : {arguments.out, arguments.json_file_output, arguments.out_filename})
     if (!path.empty()) guard_.check(path);
-
-  const std::vector<std::string>& inputs = arguments.inputs;
-  const bool live = inputs.empty() || std::any_of(inputs.begin(), inputs.end(), video::names_a_stream);
-  if (!arguments.out.empty()) results_.emplace(arguments.out, result_format(arguments.out), names_, live);
-  if (!arguments.json_file_output.empty())
-    darknet_json_.emplace(arguments.json_file_output, ResultFormat::json, names_);
-  if (const std::size_t slash = arguments.prefix.rfind('/'); slash != std::string::npos)
-    make_folder(arguments.prefix.substr(0, slash + 1));
   window_ = !arguments.dont_show && !arguments.benchmark && arguments.prefix.empty() && can_show_windows();
 }
 
@@ -55,24 +47,33 @@ void DemoOutputs::begin(const std::string& input, double fps) {
 }
 
 void DemoOutputs::add(video::Frame& frame, bool refresh_window) {
-  ++frames_;
+  if (frames_++ == 0) open_files(frame.image);
   write_results(frame);
 
   const bool to_window = window_ && refresh_window;
-  const bool to_video = !arguments_.out_filename.empty();
   const bool to_picture = !arguments_.prefix.empty();
-  if ((to_window || to_video || to_picture) && !arguments_.dontdraw_bbox && !arguments_.benchmark)
+  if ((to_window || video_ || to_picture) && !arguments_.dontdraw_bbox && !arguments_.benchmark)
     draw_detections(canvas_of(frame.image), frame.detections, names_);
-  if (to_video && !video_) video_.emplace(arguments_.out_filename, fps_, frame.image.width, frame.image.height);
-  if (to_video) video_->write(frame.image);
+  if (video_) video_->write(frame.image);
   if (to_picture) write_picture(frame.image);
   if (to_window) show(frame.image);
 }
 
 bool DemoOutputs::finish() {
-  if (frames_ == 0) return true;
   const bool finished[] = {finish_if_open(results_), finish_if_open(darknet_json_), finish_if_open(video_)};
   return std::find(std::begin(finished), std::end(finished), false) == std::end(finished);
+}
+
+// Not before the first frame, so that an input that fails replaces no earlier results.
+void DemoOutputs::open_files(const Image& first) {
+  const std::vector<std::string>& inputs = arguments_.inputs;
+  const bool live = inputs.empty() || std::any_of(inputs.begin(), inputs.end(), video::names_a_stream);
+  if (!arguments_.out_filename.empty()) video_.emplace(arguments_.out_filename, fps_, first.width, first.height);
+  if (const std::size_t slash = arguments_.prefix.rfind('/'); slash != std::string::npos)
+    make_folder(arguments_.prefix.substr(0, slash + 1));
+  if (!arguments_.json_file_output.empty())
+    darknet_json_.emplace(arguments_.json_file_output, ResultFormat::json, names_);
+  if (!arguments_.out.empty()) results_.emplace(arguments_.out, result_format(arguments_.out), names_, live);
 }
 
 void DemoOutputs::write_results(const video::Frame& frame) {

@@ -17,7 +17,7 @@ namespace detector::cli {
 /// One set of outputs serves all the inputs. Methods throw Error.
 class DemoOutputs {
  public:
-  /// Checks that each output can be written and would replace no input, before any frame is worked on.
+  /// Checks that no output would replace an input.
   DemoOutputs(const Arguments& arguments, std::vector<std::string> names);
   DemoOutputs(const DemoOutputs&) = delete;
   DemoOutputs& operator=(const DemoOutputs&) = delete;
@@ -36,6 +36,7 @@ class DemoOutputs {
   bool finish();
 
  private:
+  void open_files(const Image& first);
   void write_results(const video::Frame& frame);
   void write_picture(const Image& image) const;
   void show(const Image& image);
