@@ -1,5 +1,5 @@
 # Sourced by the scripts that may install packages. They install only what is missing, and only on Debian and Ubuntu.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 have_header() {
   local folder
@@ -9,25 +9,27 @@ have_header() {
   return 1
 }
 
-# install_missing PROBE=PACKAGE[,PACKAGE]...: a probe with a slash is a header, any other is a program.
-install_missing() {
-  local need probe missing=() sudo=()
-  for need in "$@"; do
-    probe=${need%%=*}
-    if [[ $probe == */* ]]; then have_header "$probe"; else command -v "$probe" >/dev/null; fi && continue
-    IFS=, read -r -a packages <<<"${need#*=}"
-    missing+=("${packages[@]}")
-  done
-  ((${#missing[@]})) || return 0
+install_packages() {
+  local sudo=()
   if ! command -v apt-get >/dev/null; then
-    echo "note: without apt-get, install your system's equivalents of: ${missing[*]}" >&2
-    return 0
+    echo "note: without apt-get, install your system's equivalents of: $*" >&2
+    return
   fi
-  echo "Installing ${missing[*]}" >&2
+  echo "Installing $*" >&2
   ((EUID == 0)) || sudo=(sudo)
   # One broken third-party source fails the update, yet leaves the lists that matter.
-  "${sudo[@]}" apt-get update -qq || true
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  "${sudo[@]}" apt-get update -qq >&2 || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# install_missing PROBE=PACKAGE...: a probe with a slash is a header, any other is a program.
+install_missing() {
+  local need probe missing=()
+  for need in "$@"; do
+    probe=${need%=*}
+    if [[ $probe == */* ]]; then have_header "$probe"; else command -v "$probe" >/dev/null; fi || missing+=("${need#*=}")
+  done
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
 # OpenCV by component: libopencv-dev would bring several times as much.
@@ -39,7 +41,7 @@ BUILD_NEEDS=(
 TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg)
 
 # Where tools that do not come from apt are kept, outside the checkout.
-TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-tools}
+TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains}
 
 # conda_environment FOLDER PACKAGE...: creates it from conda-forge, unless it already holds these packages.
 conda_environment() {
