@@ -1,4 +1,4 @@
-"""A switch is honoured, or the build stops with the remedy. The toolkits here are mock-ups, so none need be installed."""
+"""A switch is honoured, or the build stops with the remedy. The toolkits are mock-ups: none need be installed."""
 
 import os
 import re

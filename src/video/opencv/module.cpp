@@ -1,6 +1,7 @@
 // The module's side of base/opencv_module.h.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -222,13 +223,19 @@ bool display_answers() {
   return display != nullptr;
 }
 
+bool window_open = false;
+
 bool show(const char* title, const ImageView* picture) {
   return guarded(false, [&] {
     const cv::Mat pixels(picture->height, picture->width, picture->format == PixelFormat::grey ? CV_8UC1 : CV_8UC3,
                          const_cast<std::uint8_t*>(picture->pixels), picture->row_bytes);
     cv::Mat swapped;
     if (picture->format == PixelFormat::rgb) cv::cvtColor(pixels, swapped, cv::COLOR_RGB2BGR);
-    cv::namedWindow(title, cv::WINDOW_NORMAL | cv::WINDOW_GUI_NORMAL);
+    if (!std::exchange(window_open, true)) {
+      const double scale = std::min({1.0, 1280.0 / pixels.cols, 720.0 / pixels.rows});  // Fits a laptop's screen.
+      cv::namedWindow(title, cv::WINDOW_NORMAL | cv::WINDOW_GUI_NORMAL);
+      cv::resizeWindow(title, cvCeil(pixels.cols * scale), cvCeil(pixels.rows * scale));
+    }
     cv::imshow(title, swapped.empty() ? pixels : swapped);
     return true;
   });
@@ -247,6 +254,7 @@ int wait_key(const char* title, int ms) {
 }
 
 void close_windows() {
+  window_open = false;
   guarded(false, [] {
     cv::destroyAllWindows();
     return true;
