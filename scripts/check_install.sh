@@ -22,7 +22,7 @@ expect() {
 }
 
 mkdir checkout
-cp -r "$root"/{CMakeLists.txt,Makefile,LICENSE,cfg,cmake,data,include,src} checkout
+tar -C "$root" --exclude=./.git --exclude='./build*' -c . | tar -C checkout -x
 if [[ -v CCACHE_BASEDIR ]]; then export CCACHE_BASEDIR=$work/checkout; fi
 expect "make install" "bin/detector" make -C checkout install PREFIX=/opt/detector DESTDIR="$work/staged" "$@"
 rm -r checkout
