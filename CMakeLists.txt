@@ -22,9 +22,7 @@ file(RELATIVE_PATH DETECTOR_LIBRARY_FOLDER ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
 foreach(layer base graph darknet passes runtime backends/reference backends/cpu backends/cuda vision engine video capi cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
 if(DETECTOR_OPENCV)

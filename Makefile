@@ -20,11 +20,13 @@ endif
 
 quote = '$(subst ','\'',$1)'
 given := $(strip $(foreach s,$(switches),$(if $($s),$(call quote,-D$s=$($s)))))
-compilers := $(strip $(foreach v,CC CXX CXXFLAGS LDFLAGS,$(if $(filter-out default undefined,$(origin $v)),$v=$($v))))
+tools := CC CXX CXXFLAGS LDFLAGS
+compilers := $(strip $(foreach v,$(tools),$(if $(filter-out default undefined,$(origin $v)),$v=$($v))))
 
 # A switch that is left out goes back to being detected, except that `make install` and its like, given none, use the
 # tree as it was last built.
-keep := $(and $(wildcard $(BUILD)/CMakeCache.txt),$(MAKECMDGOALS),$(if $(given)$(compilers)$(filter all configure,$(MAKECMDGOALS)),,yes))
+afresh := $(given) $(filter all configure,$(or $(MAKECMDGOALS),all)) $(filter command,$(foreach v,$(tools),$(origin $v)))
+keep := $(if $(strip $(afresh)),,$(wildcard $(BUILD)/CMakeCache.txt))
 settings := $(if $(keep),,$(addprefix -U,$(switches) CUDA_HOME 'REMEMBERED_*') $(given))
 
 generator := $(if $(wildcard $(BUILD)/Makefile),,$(if $(shell command -v ninja),-G Ninja))

@@ -1,7 +1,4 @@
 # The simulator lives under tests/, but needs no GoogleTest, so `make simulated` works without DETECTOR_TESTS.
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/tests/simulated/CMakeLists.txt)
-  return()
-endif()
 if(NOT DETECTOR_CUDNN_HEADERS_FOUND)
   add_custom_target(detector_simulated
     COMMAND ${CMAKE_COMMAND} -E echo
@@ -13,6 +10,6 @@ elseif(DETECTOR_TESTS)
 else()
   add_subdirectory(tests/simulated EXCLUDE_FROM_ALL)
 endif()
-if(DETECTOR_OPENCV AND TARGET detector_simulated)
+if(DETECTOR_OPENCV AND DETECTOR_CUDNN_HEADERS_FOUND)
   add_dependencies(detector_simulated detector_opencv)
 endif()
