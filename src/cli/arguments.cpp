@@ -145,7 +145,7 @@ void assign_files(const Words& words, Draft& draft) {
     if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
     const std::string extension = extension_of(words[at]);
     if (extension == ".cfg") assign(at, files.cfg);
-    if (extension == ".weights") assign(at, files.weights);
+    if (extension == ".weights" || extension == ".weights16") assign(at, files.weights);
     if (extension == ".data" || extension == ".names") assign(at, files.names);
   }
   const auto assign_beside = [&](const std::string& known, int step, std::string& role) {

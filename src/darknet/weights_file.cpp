@@ -1,4 +1,4 @@
-// Reading a .weights file, and explaining one that does not fit.
+// Reading a .weights or .weights16 file, and explaining one that does not fit.
 #include <algorithm>
 #include <cstring>
 #include <string_view>
@@ -6,7 +6,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/half.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "darknet/half_weights.h"
 #include "darknet/outline.h"
 #include "darknet/text_file.h"
 #include "darknet/weights.h"
@@ -21,6 +24,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's floats are 
 struct Header {
   std::size_t bytes = 20;
   bool transposed = false;
+  std::size_t number_bytes = sizeof(float);
 };
 
 /// What the bytes are, if they are plainly not Darknet's.
@@ -46,6 +50,10 @@ std::string_view foreign_format(std::string_view bytes) {
 
 Header read_header(std::string_view bytes, const std::string& path) {
   if (bytes.empty()) throw Error({path}, "the file is empty", "download or copy it again");
+  if (is_half_weights(bytes)) {
+    check_half_header(bytes, path);
+    return {kHalfHeaderBytes, false, sizeof(Half)};
+  }
   const std::string_view mishap = download_mishap(bytes);
   if (!mishap.empty()) throw Error({path}, concat("this is ", mishap), "download the weights again from a direct link");
   const std::string_view format = foreign_format(bytes);
@@ -59,16 +67,16 @@ Header read_header(std::string_view bytes, const std::string& path) {
 }
 
 /// The number of classes for which the .cfg would need `surplus` more bytes; 0 if there is none.
-std::int64_t classes_that_fit(const Outline& outline, std::int64_t surplus) {
-  const auto bytes_per_class = static_cast<std::int64_t>(outline.floats_per_class * sizeof(float));
+std::int64_t classes_that_fit(const Outline& outline, const Header& header, std::int64_t surplus) {
+  const auto bytes_per_class = static_cast<std::int64_t>(outline.floats_per_class * header.number_bytes);
   if (bytes_per_class == 0 || surplus % bytes_per_class != 0) return 0;
   return std::max<std::int64_t>(outline.classes + surplus / bytes_per_class, 0);
 }
 
-std::string explain_short_file(const Outline& outline, std::uint64_t header_bytes, std::uint64_t size) {
-  std::uint64_t end = header_bytes;
+std::string explain_short_file(const Outline& outline, const Header& header, std::uint64_t size) {
+  std::uint64_t end = header.bytes;
   std::size_t layer = 0;
-  for (; end < size; ++layer) end += outline.layers[layer].floats * sizeof(float);
+  for (; end < size; ++layer) end += outline.layers[layer].floats * header.number_bytes;
   if (end == size && layer > 0) {
     return concat("it ends after layer ", layer - 1,
                   ", as the pre-trained start of a network does: use the weights that training wrote");
@@ -78,18 +86,18 @@ std::string explain_short_file(const Outline& outline, std::uint64_t header_byte
 
 void check_size(const std::string& path, std::uint64_t size, const Header& header, const Outline& outline,
                 const LoadOptions& options) {
-  const std::uint64_t needed = header.bytes + outline.floats * sizeof(float);
+  const std::uint64_t needed = header.bytes + outline.floats * header.number_bytes;
   if (size == needed) return;
   const std::string cause = concat("the file has ", size, " bytes, but ", outline.path, " needs ", needed);
   if (size > needed && options.allow_extra_weights) return warn(options.log, {path}, cause, "the rest is ignored");
-  const std::int64_t classes = classes_that_fit(outline, static_cast<std::int64_t>(size - needed));
+  const std::int64_t classes = classes_that_fit(outline, header, static_cast<std::int64_t>(size - needed));
   if (classes > 0) {
     throw Error({path}, cause,
                 concat("that size fits classes=", classes, ", not ", outline.classes,
                        ": use the .cfg that it was trained with"));
   }
   throw Error({path}, cause,
-              size < needed ? explain_short_file(outline, header.bytes, size)
+              size < needed ? explain_short_file(outline, header, size)
                             : "use the .cfg that it was trained with, or -allow_extra_weights to ignore the rest");
 }
 
@@ -117,11 +125,14 @@ class WeightsFile : public Weights {
         header_(read_header(file_->bytes(), path_)),
         offset_(header_.bytes) {
     check_size(path_, file_->bytes().size(), header_, outline, options);
+    if (halves()) require_memory(static_cast<double>(outline.floats) * sizeof(float), "the weights of " + path_);
   }
 
   Floats take(int layer, Role role, std::size_t count, std::size_t /*fan_in*/) override {
-    Floats values = Floats::mapped(file_, reinterpret_cast<const float*>(file_->bytes().data() + offset_), count);
-    offset_ += count * sizeof(float);
+    const char* bytes = file_->bytes().data() + offset_;
+    Floats values =
+        halves() ? widen_halves(bytes, count) : Floats::mapped(file_, reinterpret_cast<const float*>(bytes), count);
+    offset_ += count * header_.number_bytes;
     if (!all_finite(values)) {
       throw Error({path_}, concat("the weights of layer ", layer, " hold NaN or infinity"),
                   "training diverged or the file is damaged: use an earlier checkpoint, or copy it again");
@@ -138,6 +149,8 @@ class WeightsFile : public Weights {
   bool transposes_connected() const override { return header_.transposed; }
 
  private:
+  bool halves() const { return header_.number_bytes == sizeof(Half); }
+
   std::string path_;
   std::shared_ptr<const MappedFile> file_;
   Header header_;
