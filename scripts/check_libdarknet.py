@@ -25,6 +25,8 @@ THRESHOLD = 0.25
 NMS_LIMIT = 0.45
 TOLERANCE = 1e-4  # In fractions of the image, and in scores.
 SMALLEST_ALLOCATION = 32  # What glibc charges for one byte.
+# glibc counts the blocks in its per-thread caches as in use, and spinning threads would slow the cycles on a busy CPU.
+ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "OMP_WAIT_POLICY": "passive"}
 
 
 class Box(ctypes.Structure):
@@ -161,15 +163,17 @@ def check_boxes(ours: list[list[float]], theirs: list[list[float]], title: str) 
     return len(ours) == len(theirs) and worst <= TOLERANCE
 
 
+LIBC = ctypes.CDLL(None)
+MALLINFO, MALLINFO_FIELD = (LIBC.mallinfo2, c_size_t) if hasattr(LIBC, "mallinfo2") else (LIBC.mallinfo, c_int)
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = [("fields", MALLINFO_FIELD * 10)]
+
+
 def resources() -> dict[str, int]:
-    libc = ctypes.CDLL(None)
-    query, field = (libc.mallinfo2, c_size_t) if hasattr(libc, "mallinfo2") else (libc.mallinfo, c_int)
-
-    class MallocInfo(ctypes.Structure):
-        _fields_ = [("fields", field * 10)]
-
-    query.restype = MallocInfo
-    fields = query().fields
+    MALLINFO.restype = MallocInfo
+    fields = MALLINFO().fields
     return {
         "heap bytes": fields[4] + fields[7],  # hblkhd and uordblks: in use, in blocks of their own and in the arenas.
         "mappings": Path("/proc/self/maps").read_bytes().count(b"\n"),
@@ -184,7 +188,7 @@ def check_leaks(library: ctypes.CDLL, files: list[Path], cycles: int) -> bool:
             library_boxes(library, files[0], files[1], files[2], cycle % 2 == 1)
         return resources()
 
-    run(20)  # The allocator's caches and the thread pool fill first.
+    run(20)  # The thread pool and Python's caches fill first.
     before, after = run(20), run(cycles)
     growth = {name: after[name] - before[name] for name in before}
     print(f"growth over {cycles} cycles: {growth}")
@@ -200,6 +204,8 @@ def main() -> int:
     parser.add_argument("--model", type=Path, nargs=3, metavar=("CFG", "WEIGHTS", "IMAGE"))
     parser.add_argument("--cycles", type=int, default=1000)
     args = parser.parse_args()
+    if any(os.environ.get(name) != value for name, value in ENVIRONMENT.items()):
+        os.execve(sys.executable, [sys.executable, *sys.argv], {**os.environ, **ENVIRONMENT})
     library = bind(args.library.resolve())
     library.cuda_set_device(-1)
     with tempfile.TemporaryDirectory() as name:

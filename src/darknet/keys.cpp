@@ -13,6 +13,7 @@ namespace detector::darknet {
 namespace {
 
 constexpr double kLargestReal = 1e30;
+constexpr std::size_t kMaxListLength = 4096;
 
 /// What the author meant, if a comment follows.
 std::string_view before_comment(std::string_view value) {
@@ -41,13 +42,15 @@ const Entry* Keys::find(std::string_view key) {
   const bool first_time = std::find(asked_.begin(), asked_.end(), key) == asked_.end();
   if (first_time) asked_.emplace_back(key);
   const Entry* found = nullptr;
+  std::string_view value;
   for (const Entry& entry : section_.entries) {
     if (entry.key != key) continue;
     if (entry.value.empty()) {
       if (first_time) warn(entry.line, concat(key, " has no value, so the line is ignored"), "give it one");
     } else if (found == nullptr) {
       found = &entry;
-    } else if (first_time && before_comment(entry.value) != before_comment(found->value)) {
+      value = before_comment(entry.value);
+    } else if (first_time && before_comment(entry.value) != value) {
       warn(entry.line, concat(key, " is set again, and as in Darknet the first (line ", found->line, ") counts"),
            "remove one of them");
     }
@@ -58,17 +61,21 @@ const Entry* Keys::find(std::string_view key) {
 double Keys::number(const Entry& entry, std::string_view written, Numeric kind, double low, double high) {
   const std::string text = without_blanks(written);
   const Number read = kind == Numeric::integer ? leading_integer(text) : leading_real(text);
-  if (read.value < low || read.value > high) {
+  const Number meant = leading_real(written);
+  const bool misread = written.empty() || meant.length != written.size() || meant.value != read.value;
+  const bool in_range = read.value >= low && read.value <= high;
+  if (misread) {
+    const std::string cause = concat("as in Darknet, ", quote(written), " in ", entry.key, " is read as ", read.value);
+    const char* remedy = text.size() != written.size() ? "put a comma between numbers, and # before a comment"
+                         : kind == Numeric::integer    ? "write a plain whole number"
+                                                       : "write a plain number, with a point for decimals";
+    if (!in_range) fail(entry.line, cause + ", which is out of range", remedy);
+    warn(entry.line, cause, remedy);
+  }
+  if (!in_range) {
     fail(entry.line, concat(as_written(entry), " is out of range"),
          kind == Numeric::real ? "use a smaller number"
                                : concat("use a number from ", fixed(low, 0), " to ", fixed(high, 0)));
-  }
-  const Number meant = leading_real(written);
-  if (written.empty() || meant.length != written.size() || meant.value != read.value) {
-    warn(entry.line, concat("as in Darknet, ", quote(written), " in ", entry.key, " is read as ", read.value),
-         text.size() != written.size() ? "put a comma between numbers, and # before a comment"
-         : kind == Numeric::integer    ? "write a whole number"
-                                       : "write a number, with a point for decimals");
   }
   return read.value;
 }
@@ -83,6 +90,9 @@ std::vector<double> Keys::list(std::string_view key, Numeric kind, double low, d
   const Entry* entry = find(key);
   std::vector<double> values;
   for (std::string_view rest = entry == nullptr ? "" : before_comment(entry->value); !rest.empty();) {
+    if (values.size() >= kMaxListLength) {
+      fail(entry->line, concat(key, " lists more numbers than the limit of ", kMaxListLength), "list fewer");
+    }
     const std::size_t end = std::min(rest.find(','), rest.size());
     values.push_back(number(*entry, trim(rest.substr(0, end)), kind, low, high));
     // Darknet counts the nothing after a last comma as a 0: a further anchor value, but also a further layer.

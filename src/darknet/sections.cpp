@@ -11,11 +11,16 @@
 namespace detector::darknet {
 
 std::vector<Section> split_sections(std::string_view text, const std::string& path) {
+  constexpr std::size_t kMaxKeys = 256;
   std::vector<Section> sections(1);
   for (Lines lines(text); lines.next();) {
     const std::string_view line = lines.text();
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
     if (line[0] != '[') {
+      if (sections.back().entries.size() == kMaxKeys) {
+        throw Error({path, lines.number()}, concat("there are more keys in a row than the limit of ", kMaxKeys),
+                    "check that it is the right file");
+      }
       const std::size_t equals = line.find('=');
       const std::string_view value = equals == std::string_view::npos ? "" : trim(line.substr(equals + 1));
       sections.back().entries.push_back({without_blanks(line.substr(0, equals)), std::string(value), lines.number()});

@@ -112,6 +112,9 @@ TEST(Cfg, RefusesWithLineCauseAndRemedy) {
       // Sizes that would overflow, or allocate without end.
       {"[conv]\nfilters=4294967297", "out of range"},
       {"[conv]\nstride=0", "out of range"},
+      {"[conv]\nstride=\"2\"", "is read as 0, which is out of range; write a plain whole number"},
+      {"[conv]\n" + repeated("size=1\n", 257), "limit of 256"},
+      {"[yolo]\nanchors=" + repeated("1,", 4097), "limit of 4096"},
       {"[conv]\nfilters=1000000\nsize=999\npad=1", "weights, over the limit"},
       {"[upsample]\nstride=8192", "3x65536x65536 is over the limits"},
       {"[upsample]\nscale=1e39", "out of range"},
@@ -164,7 +167,7 @@ TEST(Cfg, WarnsOfAGridThatDoesNotDivideTheInput) {
 
 TEST(Cfg, CannotFloodTheLog) {
   Log log;
-  outline_of(net(3, 8, 8) + "[conv]\n" + repeated("what\n", 5000), log);
+  outline_of(net(3, 8, 8) + "[conv]\n" + repeated("what\n", 250), log);
   EXPECT_TRUE(log.holds("left out"));
   EXPECT_LT(log.text.size(), 5000);
 }
