@@ -5,7 +5,6 @@
 #ifndef DETECTOR_DARKNET_H_
 #define DETECTOR_DARKNET_H_
 
-/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C, with Darknet's names. */
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -107,6 +106,5 @@ void reset_rnn(network* net);
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*,readability-identifier-naming) */
 
 #endif

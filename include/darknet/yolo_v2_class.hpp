@@ -2,7 +2,6 @@
 // Define OPENCV before including it for the cv::Mat helpers.
 #pragma once
 
-// NOLINTBEGIN(modernize-*,readability-*,performance-unnecessary-value-param,google-*): Darknet fixed this interface.
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -196,4 +195,3 @@ class Detector {
     return json + '"';
   }
 };
-// NOLINTEND(modernize-*,readability-*,performance-unnecessary-value-param,google-*)

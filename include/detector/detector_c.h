@@ -2,7 +2,6 @@
 #ifndef DETECTOR_DETECTOR_C_H_
 #define DETECTOR_DETECTOR_C_H_
 
-/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -125,6 +124,5 @@ detector_status detector_detect(detector_context* context, const detector_image*
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*,readability-identifier-naming) */
 
 #endif

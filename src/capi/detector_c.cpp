@@ -12,7 +12,6 @@
 #include "build_config.h"
 #include "detector/detector.h"
 
-// NOLINTBEGIN(readability-identifier-naming): the header names these.
 struct detector_model {
   detector::Model model;
 };
@@ -21,7 +20,6 @@ struct detector_context {
   detector::Context context;
   std::vector<detector_detection> found;
 };
-// NOLINTEND(readability-identifier-naming)
 
 namespace detector {
 namespace {

@@ -73,7 +73,6 @@ void pass_id(const bbox_t& earlier, int max_distance, std::vector<bbox_t>& boxes
 
 }  // namespace
 
-// NOLINTBEGIN(performance-unnecessary-value-param): the signatures are part of Darknet's binary interface.
 Detector::Detector(std::string cfg, std::string weights, int gpu_id, int batch_size)
     : state_(std::make_shared<State>(State{shim::Session(cfg, weights, batch_size, gpu_id), {}})),
       cfg_(std::move(cfg)),
@@ -108,7 +107,6 @@ image_t Detector::load_image(std::string path) {
   const image loaded = shim::Picture(detector::load_image(path)).release();
   return {loaded.h, loaded.w, loaded.c, loaded.data};
 }
-// NOLINTEND(performance-unnecessary-value-param)
 
 void Detector::free_image(image_t picture) { std::free(picture.data); }
 

@@ -72,6 +72,6 @@ void mark_best_class(detection& found, int classes);
 
 }  // namespace detector::shim
 
-struct network : detector::shim::Session {  // NOLINT(readability-identifier-naming): Darknet's name.
+struct network : detector::shim::Session {
   using Session::Session;
 };

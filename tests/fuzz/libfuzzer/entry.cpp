@@ -15,7 +15,6 @@ const detector::fuzz::Target* chosen = nullptr;
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming): libFuzzer declares these.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   const char* name = std::getenv("FUZZ_TARGET");
   const char* corpus = std::getenv("FUZZ_CORPUS");
@@ -34,8 +33,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     chosen->parse({reinterpret_cast<const char*>(data), size});
-  } catch (const detector::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+  } catch (const detector::Error&) {  // A refusal is a right answer.
   }
   return 0;
 }
-// NOLINTEND(readability-identifier-naming)
