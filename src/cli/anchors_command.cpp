@@ -61,15 +61,15 @@ int run_calc_anchors(const Arguments& arguments) {
       all_fit = all_fit && fits;
     }
     if (all_fit) continue;
-    warn(log, {darknet::label_path(dataset.pictures[i])}, "a box without area, or twice the picture's size, is left out",
-         "give sizes as fractions of the picture");
+    warn(log, {darknet::label_path(dataset.pictures[i])},
+         "a box without area, or twice the picture's size, is left out", "give sizes as fractions of the picture");
   }
 
   const AnchorFit fit = fit_anchors(sizes, arguments.num_of_clusters);
   if (fit.anchors.size() < static_cast<std::size_t>(arguments.num_of_clusters)) {
     throw Error({dataset.source},
-                concat(arguments.num_of_clusters, " anchors are asked for, but the labels have only ", fit.anchors.size(),
-                       " different sizes"),
+                concat(arguments.num_of_clusters, " anchors are asked for, but the labels have only ",
+                       fit.anchors.size(), " different sizes"),
                 "lower -num_of_clusters, or label more objects");
   }
   std::string counters;

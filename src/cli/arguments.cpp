@@ -202,6 +202,11 @@ void check_files(const Draft& draft) {
   require(!files.cfg.empty() || !files.weights.empty(), "needs a model: a .cfg file and a .weights file");
   require(!files.cfg.empty(), "needs the .cfg file that goes with " + files.weights);
   require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
+  if (command == Command::test || command == Command::demo) {
+    if (!looks_like_media(draft.out)) return;
+    throw UsageError("-out names a .json, .jsonl or .csv file, which " + darknet::quote(draft.out) + " is not",
+                     command == Command::test ? "use -out_dir for pictures" : "use -out_filename for a video");
+  }
   if (command == Command::map || command == Command::valid || command == Command::recall) {
     require(has_pictures, "needs a .data file, or pictures");
   } else if (command == Command::bench) {

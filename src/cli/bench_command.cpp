@@ -45,8 +45,9 @@ double peak_rss_mb() {
     const std::string status = read_file("/proc/self/status", kMaxTextFileBytes);
     constexpr std::string_view kKey = "VmHWM:";
     const std::size_t at = status.find(kKey);
-    if (at != std::string::npos) return darknet::leading_integer(darknet::trim(status.substr(at + kKey.size()))).value / 1024;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is no /proc.
+    if (at != std::string::npos)
+      return darknet::leading_integer(darknet::trim(status.substr(at + kKey.size()))).value / 1024;
+  } catch (const Error&) {  // There is no /proc.
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -107,12 +108,11 @@ std::string steps_table(const Timing& timing, const char* note) {
   for (const StepProfile& step : timing.steps) {
     const std::string workspace =
         step.workspace_bytes == 0 ? "-" : describe_bytes(static_cast<double>(step.workspace_bytes));
-    text += format("%5s  %-*s %14s %9.3f %5.1f%% %9s %10s  %s\n", step.layer < 0 ? "input" : concat(step.layer).c_str(),
-                   operation_width, step.operation.c_str(),
-                   concat(step.output.c, "x", step.output.h, "x", step.output.w).c_str(), step.ms,
-                   total_ms > 0 ? 100 * step.ms / total_ms : 0,
-                   step.flop > 0 ? fixed(gflops(step.flop, step.ms), 1).c_str() : "-", workspace.c_str(),
-                   step.kernel.c_str());
+    text += format(
+        "%5s  %-*s %14s %9.3f %5.1f%% %9s %10s  %s\n", step.layer < 0 ? "input" : concat(step.layer).c_str(),
+        operation_width, step.operation.c_str(), concat(step.output.c, "x", step.output.h, "x", step.output.w).c_str(),
+        step.ms, total_ms > 0 ? 100 * step.ms / total_ms : 0,
+        step.flop > 0 ? fixed(gflops(step.flop, step.ms), 1).c_str() : "-", workspace.c_str(), step.kernel.c_str());
   }
   return text + format("%5s  %-*s %14s %9.3f\n", "all", operation_width, "", "", total_ms);
 }

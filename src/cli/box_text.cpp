@@ -58,7 +58,8 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
   for (const Detection& detection : detections) {
     std::string line;
     for (const ClassScore& score : detection.scores) {
-      if (!is_hidden_class(names.at(score.class_id))) line += (line.empty() ? "" : ", ") + score_text(score, names) + " ";
+      if (!is_hidden_class(names.at(score.class_id)))
+        line += (line.empty() ? "" : ", ") + score_text(score, names) + " ";
     }
     if (line.empty()) continue;
     const Box& whole = detection.box;

@@ -46,7 +46,7 @@ void print(std::string_view text) {
               failure == EPIPE ? "its reader has stopped" : "free some space or send it elsewhere");
 }
 
-std::string format(const char* pattern, ...) {  // NOLINT(cert-dcl50-cpp): Darknet's lines are defined by printf.
+std::string format(const char* pattern, ...) {
   std::va_list values;
   va_start(values, pattern);
   char* made = nullptr;

@@ -21,14 +21,16 @@ std::vector<std::string> difficult_pictures(const Dataset& dataset) {
   if (list.empty()) return {};
   std::vector<std::string> paths = darknet::read_image_list(list);
   if (paths.size() != dataset.pictures.size()) {
-    throw Error({list}, concat("the list has ", paths.size(), " paths, but ", dataset.source, " has ", dataset.pictures.size()),
+    throw Error({list},
+                concat("the list has ", paths.size(), " paths, but ", dataset.source, " has ", dataset.pictures.size()),
                 "keep the two lists parallel, line by line");
   }
   return paths;
 }
 
 // Returns whether the label file exists.
-bool append_truths(const std::string& picture, int classes, bool difficult, const LogSink& log, std::vector<Truth>& truths) {
+bool append_truths(const std::string& picture, int classes, bool difficult, const LogSink& log,
+                   std::vector<Truth>& truths) {
   const auto labels = darknet::read_labels(darknet::label_path(picture), classes, log);
   if (!labels) return false;
   for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
@@ -80,12 +82,16 @@ std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes,
   const Location first = {darknet::label_path(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
   const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/";
   if (!any_object) {
-    throw Error(first, concat(unlabelled.empty() ? "this label file is empty" : "this label file is missing",
-                              ", and none of the ", truths.size(), " pictures has a labelled object"), remedy);
+    throw Error(first,
+                concat(unlabelled.empty() ? "this label file is empty" : "this label file is missing",
+                       ", and none of the ", truths.size(), " pictures has a labelled object"),
+                remedy);
   }
   if (!unlabelled.empty()) {
-    warn(log, first, concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
-                            " pictures have none and count as having no objects"), remedy);
+    warn(log, first,
+         concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
+                " pictures have none and count as having no objects"),
+         remedy);
   }
   return truths;
 }

@@ -17,7 +17,7 @@ namespace detector::cli {
 struct Dataset {
   darknet::DataFile data;  ///< The defaults if DATA is no .data file.
   std::vector<std::string> pictures;
-  std::string source;  ///< For messages: the list, or the first input.
+  std::string source;   ///< For messages: the list, or the first input.
   bool failed = false;  ///< Something could not be read, which has been reported.
 };
 

@@ -19,7 +19,8 @@ void write_npy(const std::string& path, const Tensor& tensor) {
   constexpr std::size_t kHeaderSize = 128;  // The format asks for a multiple of 64.
   constexpr std::size_t kTextSize = kHeaderSize - kMagicAndVersion.size() - 2;
   const Shape& shape = tensor.shape;
-  std::string text = format("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d), }", shape.c, shape.h, shape.w);
+  std::string text =
+      format("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d), }", shape.c, shape.h, shape.w);
   text.resize(kTextSize - 1, ' ');
   OutputFile file(path);
   file.write(concat(kMagicAndVersion, static_cast<char>(kTextSize), '\0', text, '\n'));

@@ -101,7 +101,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     for (std::size_t j = 0; j <= b.size(); ++j) {
       cost[i][j] = i + j;
       if (i == 0 || j == 0) continue;
-      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      cost[i][j] =
+          std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
       const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
       if (swapped) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
     }
@@ -156,8 +157,8 @@ const std::vector<Flag>& all_flags() {
   static const std::vector<Flag> flags = {
       {"thresh", "T", kTest | kDemo | kMap, kDarknet, "The score that a box must exceed (0.25)",
        [](Draft& d, V v) { d.thresh = fraction(v); }},
-      {"nms", "T", kTest | kDemo | kMap | kValid, kOwn, "The overlap at which a box loses (0.45; valid 0.6); 0 keeps all",
-       [](Draft& d, V v) { d.nms = fraction(v); }},
+      {"nms", "T", kTest | kDemo | kMap | kValid, kOwn,
+       "The overlap at which a box loses (0.45; valid 0.6); 0 keeps all", [](Draft& d, V v) { d.nms = fraction(v); }},
       {"agnostic_nms", "", kTest | kDemo | kMap | kValid, kOwn, "One class for a box; classes suppress each other",
        [](Draft& d, V) { d.detect.agnostic_nms = true; }},
       {"classes", "a,b", kTest | kDemo | kValid, kOwn, "Keep only these classes, by name or number",
@@ -203,7 +204,8 @@ const std::vector<Flag>& all_flags() {
       {"allow_extra_weights", "", kModel, kOwn, "Accept a .weights file that is too long",
        [](Draft& d, V) { d.model.allow_extra_weights = true; }},
       {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda, cuda:N or reference (auto)", set_device},
-      {"i", "N", kDevice, kDarknet, "The GPU's index", [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
+      {"i", "N", kDevice, kDarknet, "The GPU's index",
+       [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
       {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
       {"precision", "NAME", kDevice, kOwn, "auto, fp32 or fp16 (auto)", set_precision},
       {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",

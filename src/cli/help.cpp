@@ -37,7 +37,8 @@ constexpr Page kPages[] = {
     {Command::recall, "Count the labelled objects that any box covers",
      "DATA CFG WEIGHTS [PICTURE | FOLDER | LIST.txt]...", "Ignores classes. Prints running totals to stderr.",
      "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
-    {Command::calc_anchors, "Cluster label sizes into anchors", "DATA [PICTURE | FOLDER | LIST.txt]... -width W -height H",
+    {Command::calc_anchors, "Cluster label sizes into anchors",
+     "DATA [PICTURE | FOLDER | LIST.txt]... -width W -height H",
      "Uses the `train` list of DATA, unless pictures are named. Writes anchors.txt and counters_per_class.txt.",
      "  detector calc_anchors obj.data -num_of_clusters 9 -width 416 -height 416\n"},
     {Command::bench, "Time the network", "CFG WEIGHTS",
@@ -89,8 +90,9 @@ std::string help_text(Command command) {
 
 std::string version_text() {
   const BuildInfo build = build_info();
-  return concat("detector ", build.version, "\nGPU=", build.gpu, " CUDNN=", build.cudnn, " CUDNN_HALF=", build.cudnn_half,
-                " OPENCV=", build.opencv, " OPENMP=", build.openmp, " OPENCL=", build.opencl,
+  return concat("detector ", build.version, "\nGPU=", build.gpu, " CUDNN=", build.cudnn,
+                " CUDNN_HALF=", build.cudnn_half, " OPENCV=", build.opencv, " OPENMP=", build.openmp,
+                " OPENCL=", build.opencl,
                 "\nGPU architectures: ", build.gpu_architectures.empty() ? "none" : build.gpu_architectures,
                 "\nCPU instruction set: ", build.cpu_isa, "\n");
 }

@@ -7,7 +7,7 @@
 namespace detector::cli {
 namespace {
 
-std::atomic<int> noted_signal{0};  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): a handler sets it.
+std::atomic<int> noted_signal{0};
 
 void note(int signal) { noted_signal = signal; }
 

@@ -52,8 +52,9 @@ std::string darknet_report(const std::vector<ClassTally>& tallies, const std::ve
   double mean = 0;
   for (std::size_t id = 0; id < tallies.size(); ++id) {
     const ClassTally& tally = tallies[id];
-    rows += format("class_id = %zu, name = %s, ap = %2.2f%%   \t (TP = %zu, FP = %zu) \n", id, printable(names[id]).c_str(),
-                   100 * curves[id].average_precision, tally.true_positives, tally.false_positives);
+    rows +=
+        format("class_id = %zu, name = %s, ap = %2.2f%%   \t (TP = %zu, FP = %zu) \n", id, printable(names[id]).c_str(),
+               100 * curves[id].average_precision, tally.true_positives, tally.false_positives);
     records += tally.outcomes.size();
     all.truths += tally.truths;
     all.true_positives += tally.true_positives;
@@ -97,8 +98,9 @@ void write_charts(const std::vector<ClassCurve>& curves, const Confusion& confus
     guard.check(path);
     write_file(path, encode_png(chart.view()));
   };
-  write("confusion", confusion_chart(confusion, names, format("Boxes above %.2f, matched at IoU %.2f",
-                                                              arguments.detect.threshold, arguments.iou_thresh)));
+  write("confusion", confusion_chart(confusion, names,
+                                     format("Boxes above %.2f, matched at IoU %.2f", arguments.detect.threshold,
+                                            arguments.iou_thresh)));
   const std::string title = format("Precision and recall at IoU %.2f", arguments.iou_thresh);
   write("precision-recall", precision_chart(curves, names, title));
   Progress progress("Charts", curves.size());

@@ -28,12 +28,14 @@ OutputGuard::OutputGuard(const Arguments& arguments) {
 }
 
 void OutputGuard::protect(const std::string& input) {
-  if (const auto file = identity(input)) inputs_.insert(*file);
+  if (const auto file = identity(input)) inputs_[*file] = input;
 }
 
 bool OutputGuard::is_input(const std::string& path) const {
   const auto file = identity(path);
-  return file && inputs_.count(*file) != 0;
+  const auto input = file ? inputs_.find(*file) : inputs_.end();
+  // An input that has been deleted since may have passed its inode on to another file.
+  return input != inputs_.end() && identity(input->second) == file;
 }
 
 void OutputGuard::check(const std::string& output) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -25,7 +25,7 @@ class OutputGuard {
   void check(const std::string& output) const;
 
  private:
-  std::set<std::pair<std::uint64_t, std::uint64_t>> inputs_;  // Device and inode.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> inputs_;  // By device and inode.
 };
 
 }  // namespace detector::cli

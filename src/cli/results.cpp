@@ -109,7 +109,8 @@ class ResultWriter::Sink {
 
  private:
   [[noreturn]] void fail(int number) const {
-    throw Error({path_}, "cannot write the file: " + describe_errno(number), "choose a folder that exists, has room and may be written to");
+    throw Error({path_}, "cannot write the file: " + describe_errno(number),
+                "choose a folder that exists, has room and may be written to");
   }
 
   std::string path_;

@@ -38,7 +38,8 @@ std::vector<int> classes_called(const std::string& word, const std::vector<std::
 Model load_detector(const Arguments& arguments) {
   Model model(arguments.files, arguments.model);
   if (model.info().heads.empty()) {
-    throw Error({arguments.files.cfg}, "the network has no [yolo], [Gaussian_yolo] or [region] layer, so it finds no boxes",
+    throw Error({arguments.files.cfg},
+                "the network has no [yolo], [Gaussian_yolo] or [region] layer, so it finds no boxes",
                 "use a detector's .cfg, or dump to get a layer's output");
   }
   const int channels = model.info().input.c;

@@ -72,7 +72,8 @@ class TestRun {
 
     // A run in which nothing could be read must not replace earlier results with none.
     if (results_ && (any_read_ || !failed_)) {
-      if (arguments_.inputs.empty() && result_format(arguments_.out) == ResultFormat::json) guard_.check(arguments_.out);
+      if (arguments_.inputs.empty() && result_format(arguments_.out) == ResultFormat::json)
+        guard_.check(arguments_.out);
       results_->finish();
     }
     return failed_ ? kExitFailed : kExitDone;

@@ -38,8 +38,9 @@ std::vector<Detection> suppress_in_pixels(const Sighting& seen, const ModelInfo&
     const Box& box = detection.box;
     const std::size_t index = candidates.boxes.size();
     for (const auto& [class_id, score] : detection.scores) candidates.scores[index * info.classes + class_id] = score;
-    candidates.boxes.push_back(
-        {static_cast<int>(index), {box.x * width, box.y * height, box.w * width, box.h * height}, detection.objectness});
+    candidates.boxes.push_back({static_cast<int>(index),
+                                {box.x * width, box.y * height, box.w * width, box.h * height},
+                                detection.objectness});
   }
   return suppress(candidates, {info.nms_kind, info.nms_beta, options.nms, options.agnostic_nms});
 }
@@ -137,8 +138,9 @@ class ValidRun {
         const std::string box = json_number(left) + ", " + json_number(top) + ", " +
                                 json_number(across(edges.right) - left) + ", " + json_number(down(edges.bottom) - top);
         for (const auto& [class_id, score] : detection.scores) {
-          text += format(R"(%s{"image_id":%s, "category_id":%d, "bbox":[%s], "score":%s})", std::exchange(separator, ",\n"),
-                         id.c_str(), coco_category(class_id), box.c_str(), json_number(score).c_str());
+          text +=
+              format(R"(%s{"image_id":%s, "category_id":%d, "bbox":[%s], "score":%s})", std::exchange(separator, ",\n"),
+                     id.c_str(), coco_category(class_id), box.c_str(), json_number(score).c_str());
         }
       }
       file.write(text);
@@ -169,9 +171,10 @@ class ValidRun {
       for (const Detection& detection : detections) {
         const Edges edges = edges_of(detection.box);
         for (const auto& [class_id, score] : detection.scores) {
-          texts[class_id] += format("%s %f %f %f %f %f\n", id.c_str(), score, std::max(1.0F, edges.left + 1),
-                                    std::max(1.0F, edges.top + 1), std::min(static_cast<float>(seen.width), edges.right + 1),
-                                    std::min(static_cast<float>(seen.height), edges.bottom + 1));
+          texts[class_id] +=
+              format("%s %f %f %f %f %f\n", id.c_str(), score, std::max(1.0F, edges.left + 1),
+                     std::max(1.0F, edges.top + 1), std::min(static_cast<float>(seen.width), edges.right + 1),
+                     std::min(static_cast<float>(seen.height), edges.bottom + 1));
         }
       }
     });

@@ -30,7 +30,9 @@ std::vector<BoxSize> different_seeds(std::vector<BoxSize> sizes, std::size_t cou
   std::vector<BoxSize> seeds;
   while (seeds.size() < count && !sizes.empty()) {
     std::swap(sizes[random.next() % sizes.size()], sizes.back());
-    const auto same = [&](BoxSize seed) { return seed.width == sizes.back().width && seed.height == sizes.back().height; };
+    const auto same = [&](BoxSize seed) {
+      return seed.width == sizes.back().width && seed.height == sizes.back().height;
+    };
     if (std::none_of(seeds.begin(), seeds.end(), same)) seeds.push_back(sizes.back());
     sizes.pop_back();
   }

@@ -15,7 +15,7 @@ BoxTree::BoxTree(const std::vector<Box>& boxes) {
   if (!items_.empty()) build(0, items_.size());
 }
 
-void BoxTree::build(std::size_t begin, std::size_t end) {  // NOLINT(misc-no-recursion): each level halves the range.
+void BoxTree::build(std::size_t begin, std::size_t end) {
   constexpr std::size_t kLeafSize = 16;
   Item* const first = items_.data() + begin;
   Item* const last = items_.data() + end;

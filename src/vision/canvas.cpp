@@ -10,7 +10,8 @@ namespace {
 
 std::array<std::uint8_t, 4> in_format(Colour colour, PixelFormat format) {
   const std::array<std::uint8_t, 4> rgba = {colour.red, colour.green, colour.blue, 255};
-  if (format == PixelFormat::grey) return {static_cast<std::uint8_t>(pixel_channel(rgba.data(), PixelFormat::rgb, 1, 0))};
+  if (format == PixelFormat::grey)
+    return {static_cast<std::uint8_t>(pixel_channel(rgba.data(), PixelFormat::rgb, 1, 0))};
   if (format == PixelFormat::bgr || format == PixelFormat::bgra) return {colour.blue, colour.green, colour.red, 255};
   return rgba;
 }

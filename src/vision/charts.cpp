@@ -70,10 +70,12 @@ void draw_axes(const Canvas& canvas) {
 // `precisions` has one value for each column of pixels.
 void draw_curve(const Canvas& canvas, const std::vector<double>& precisions, float thickness, Colour colour) {
   const auto point = [&](int x) {
-    return Point{static_cast<float>(kPlotLeft + x) + 0.5F, static_cast<float>(kPlotBottom + 0.5 - precisions[x] * kPlotSide)};
+    return Point{static_cast<float>(kPlotLeft + x) + 0.5F,
+                 static_cast<float>(kPlotBottom + 0.5 - precisions[x] * kPlotSide)};
   };
   std::vector<Segment> segments;
-  for (int x = 1; x <= kPlotSide && (x == 1 || precisions[x - 1] > 0); ++x) segments.push_back({point(x - 1), point(x)});
+  for (int x = 1; x <= kPlotSide && (x == 1 || precisions[x - 1] > 0); ++x)
+    segments.push_back({point(x - 1), point(x)});
   draw_segments(canvas, segments, thickness, colour);
 }
 

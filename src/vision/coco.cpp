@@ -10,6 +10,7 @@ namespace detector {
 namespace {
 
 constexpr int kMostBoxes = 100;
+constexpr int kRecallPoints = 101;
 
 struct AreaRange {
   const char* name;
@@ -29,14 +30,6 @@ double overlap_limit(int index) { return 0.5 + 0.05 * index; }
 
 std::uint64_t bit(int area, int overlap) { return std::uint64_t{1} << (area * CocoScorer::kOverlaps + overlap); }
 
-// The recalls are multiples of 0.01 as NumPy rounds them: 7 of 100 does not reach its 0.07.
-double coco_precision(const std::vector<CurvePoint>& curve) {
-  constexpr int kPoints = 101;
-  double sum = 0;
-  for (int i = 0; i < kPoints; ++i) sum += precision_at(curve, i * 0.01);
-  return sum / kPoints;
-}
-
 struct Neighbour {
   std::size_t truth;
   float overlap;
@@ -44,7 +37,8 @@ struct Neighbour {
 
 }  // namespace
 
-void CocoScorer::add(const std::vector<Detection>& detections, const std::vector<Truth>& truths, int width, int height) {
+void CocoScorer::add(const std::vector<Detection>& detections, const std::vector<Truth>& truths, int width,
+                     int height) {
   std::map<int, std::pair<std::vector<Scored>, std::vector<Truth>>> by_class;
   for (const Detection& detection : detections) {
     for (const auto& [class_id, score] : detection.scores) by_class[class_id].first.push_back({detection.box, score});
@@ -106,7 +100,7 @@ double CocoScorer::mean(bool recall, int first_overlap, int last_overlap, int ar
         if (matters) outcomes.push_back({record.score, hit});
       }
       sum += recall ? static_cast<double>(outcomes.size()) / static_cast<double>(tally.truths[area])
-                    : coco_precision(precision_curve(std::move(outcomes), tally.truths[area]));
+                    : average_precision(precision_curve(std::move(outcomes), tally.truths[area]), kRecallPoints);
     }
   }
   return count == 0 ? -1 : sum / count;

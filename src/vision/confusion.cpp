@@ -20,7 +20,8 @@ void add_confusion(const std::vector<Detection>& detections, const std::vector<T
     if (!box_free[box]) continue;
     tree.visit_near(detection.box, iou_threshold, [&](std::size_t truth) {
       const float overlap = iou(detection.box, truths[truth].box);
-      if (overlap > iou_threshold) pairs.emplace_back(truths[truth].class_id == detection.class_id, overlap, box, truth);
+      if (overlap > iou_threshold)
+        pairs.emplace_back(truths[truth].class_id == detection.class_id, overlap, box, truth);
     });
   }
   std::sort(pairs.begin(), pairs.end(), std::greater<>());

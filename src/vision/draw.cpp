@@ -43,15 +43,34 @@ void draw_frame(const Canvas& canvas, const Mark& mark, int line) {
   canvas.fill(mark.right - line, mark.top, mark.right, mark.bottom, mark.colour);
 }
 
-// Above the box, or inside it at the top of the picture.
-void draw_label(const Canvas& canvas, const Mark& mark, int size) {
-  const int margin = (size + 2) / 3;
-  const int width = text_width(mark.label, size) + 2 * margin;
-  const int height = size + 2 * margin + 1;
+struct Plate {
+  int left, top, right, bottom;
+
+  bool meets(const Plate& other) const {
+    return left < other.right && other.left < right && top < other.bottom && other.top < bottom;
+  }
+};
+
+int label_margin(int size) { return (size + 2) / 3; }
+
+// Above the box if there is room, or else at the first free place along its top and bottom.
+Plate place_label(const Canvas& canvas, const Mark& mark, int size, const std::vector<Plate>& taken) {
+  constexpr std::size_t kMostAvoided = 200;  // A picture with more labels is beyond tidying.
+  const int width = text_width(mark.label, size) + 2 * label_margin(size);
+  const int height = size + 2 * label_margin(size) + 1;
   const int left = std::max(0, std::min(mark.left, canvas.width - width));
-  const int top = mark.top >= height ? mark.top - height : mark.top;
-  canvas.fill(left, top, left + width, top + height, mark.colour);
-  draw_text(canvas, mark.label, left + margin, top + margin + size, size, kBlack);
+  const auto plate_at = [&](int top) { return Plate{left, top, left + width, top + height}; };
+  for (const int top : {mark.top - height, mark.top, mark.bottom, mark.bottom - height}) {
+    const Plate plate = plate_at(top);
+    if (top < 0 || plate.bottom > canvas.height || taken.size() > kMostAvoided) continue;
+    if (std::none_of(taken.begin(), taken.end(), [&](const Plate& other) { return plate.meets(other); })) return plate;
+  }
+  return plate_at(std::max(0, mark.top - height));
+}
+
+void draw_label(const Canvas& canvas, const Mark& mark, const Plate& plate, int size) {
+  canvas.fill(plate.left, plate.top, plate.right, plate.bottom, mark.colour);
+  draw_text(canvas, mark.label, plate.left + label_margin(size), plate.top + label_margin(size) + size, size, kBlack);
 }
 
 }  // namespace
@@ -69,11 +88,11 @@ std::vector<ClassScore> shown_scores(const Detection& detection, const std::vect
 
 Colour class_colour(int class_id) {
   constexpr double kGoldenRatio = 0.6180339887;
-  constexpr double kDarkest = 105;
+  const double darkest = 90 + class_id % 3 * 40;  // Sets apart the ids whose hues come close.
   const double hue = std::fmod(0.14 + class_id * kGoldenRatio, 1.0) * 6;
   const auto channel = [&](double peak) {
     const double away = std::abs(std::remainder(hue - peak, 6.0));
-    return static_cast<std::uint8_t>(kDarkest + (255 - kDarkest) * std::clamp(2 - away, 0.0, 1.0));
+    return static_cast<std::uint8_t>(darkest + (255 - darkest) * std::clamp(2 - away, 0.0, 1.0));
   };
   return {channel(0), channel(2), channel(4)};
 }
@@ -94,10 +113,14 @@ void draw_detections(const Canvas& canvas, const std::vector<Detection>& detecti
                      to_pixels(edges.right, canvas.width), to_pixels(edges.bottom, canvas.height),
                      class_colour(scores[0].class_id), scores[0].confidence, label_of(scores, names)});
   }
-  // No line crosses a label, and the surest label lies on top.
-  std::stable_sort(marks.begin(), marks.end(), [](const Mark& a, const Mark& b) { return a.confidence < b.confidence; });
-  for (const Mark& mark : marks) draw_frame(canvas, mark, line);
-  for (const Mark& mark : marks) draw_label(canvas, mark, size);
+  // The surest label chooses its place first and is drawn last. No line crosses a label.
+  std::stable_sort(marks.begin(), marks.end(),
+                   [](const Mark& a, const Mark& b) { return a.confidence > b.confidence; });
+  std::vector<Plate> plates;
+  plates.reserve(marks.size());
+  for (const Mark& mark : marks) plates.push_back(place_label(canvas, mark, size, plates));
+  for (std::size_t i = marks.size(); i-- > 0;) draw_frame(canvas, marks[i], line);
+  for (std::size_t i = marks.size(); i-- > 0;) draw_label(canvas, marks[i], plates[i], size);
 }
 
 }  // namespace detector

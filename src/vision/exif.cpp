@@ -46,7 +46,8 @@ Image turn_upright(const ImageView& stored, int orientation) {
   const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   const std::ptrdiff_t pixel = bytes_per_pixel(stored.format);
   const auto row = static_cast<std::ptrdiff_t>(row_bytes(stored));
-  const std::ptrdiff_t origin = (from_right ? stored.width - 1 : 0) * pixel + (from_bottom ? stored.height - 1 : 0) * row;
+  const std::ptrdiff_t origin =
+      (from_right ? stored.width - 1 : 0) * pixel + (from_bottom ? stored.height - 1 : 0) * row;
   const std::ptrdiff_t next_column = from_right ? -pixel : pixel;
   const std::ptrdiff_t next_row = from_bottom ? -row : row;
   const std::ptrdiff_t across = transposed ? next_row : next_column;

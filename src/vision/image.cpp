@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <limits>
 #include <new>
 #include <string_view>
@@ -57,6 +58,18 @@ Image decode_in_module(std::string_view bytes, const ImageHeader& header, const 
   return turn_upright(decode(plain).view(), header.orientation);
 }
 
+// Refuses a file without reading it into memory. Its start mostly tells, but a TIFF often gives its size at the end.
+// Nothing is decoded from the mapping, which would end the process if a camera rewrote the file meanwhile.
+void screen_large_file(const std::string& path) {
+  std::string start(std::size_t{1} << 20, 0);
+  if (!std::ifstream(path, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()))) return;
+  try {
+    read_image_header(start, path);
+  } catch (const DamagedImage&) {
+    read_image_header(MappedFile(path).bytes(), path);
+  }
+}
+
 [[noreturn]] void fail_memory(const std::string& name) {
   throw Error({name}, "there is not enough memory for the picture", "shrink it, or free some memory");
 }
@@ -83,11 +96,7 @@ Image decode_image(const std::uint8_t* bytes, std::size_t size, const std::strin
 Image load_image(const std::string& path, int channels) {
   struct stat status {};
   const bool regular = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-  // A large file is refused without being read. It is not decoded from the mapping, which would end the process if a
-  // camera rewrote the file meanwhile.
-  if (regular && static_cast<std::size_t>(status.st_size) > kLargeFileBytes) {
-    read_image_header(MappedFile(path).bytes(), path);
-  }
+  if (regular && static_cast<std::size_t>(status.st_size) > kLargeFileBytes) screen_large_file(path);
   try {
     const std::string bytes = read_file(path, regular ? kMaxFileBytes : kMaxPipedBytes);
     return decode_image(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), path, channels);

@@ -31,7 +31,8 @@ std::uint32_t crc32(std::string_view bytes) {
 
 class HeaderReader {
  public:
-  HeaderReader(std::string_view bytes, const std::string& name) : big_{bytes, true}, little_{bytes, false}, name_(name) {}
+  HeaderReader(std::string_view bytes, const std::string& name)
+      : big_{bytes, true}, little_{bytes, false}, name_(name) {}
 
   ImageHeader read() {
     const auto starts = [&](std::string_view magic) { return big_.has_text(0, magic); };
@@ -69,7 +70,8 @@ class HeaderReader {
     if (big_.has_text(0, "version https://git-lfs")) {
       throw Error({name_}, "this is a Git LFS pointer, not a picture", "run git lfs pull");
     }
-    if (big_.has_text(0, "<")) throw Error({name_}, "this is HTML or XML, not a picture", "download the picture itself");
+    if (big_.has_text(0, "<"))
+      throw Error({name_}, "this is HTML or XML, not a picture", "download the picture itself");
     const bool boxed = big_.has_text(4, "ftyp");
     const bool still = boxed && (big_.has_text(8, "hei") || big_.has_text(8, "mif1") || big_.has_text(8, "avif"));
     if (still) throw Error({name_}, "HEIC and AVIF pictures cannot be read", "convert it to JPEG or PNG");
@@ -264,7 +266,7 @@ ImageHeader read_image_header(std::string_view bytes, const std::string& name) {
 }
 
 void fail_damaged_image(const std::string& name, const char* kind, const std::string& cause) {
-  throw Error({name}, concat("the ", kind, " file is damaged: ", cause), "copy or save the picture again");
+  throw DamagedImage({name}, concat("the ", kind, " file is damaged: ", cause), "copy or save the picture again");
 }
 
 }  // namespace detector

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "detector/error.h"
+
 namespace detector {
 
 enum class ImageDecoder { stb, pnm, opencv };
@@ -15,7 +17,7 @@ struct ImageHeader {
   ImageDecoder decoder = ImageDecoder::stb;
   std::uint64_t width = 0;  ///< As stored, before any turning.
   std::uint64_t height = 0;
-  int orientation = 1;  ///< From EXIF data; a TIFF's own tag is left to its decoder.
+  int orientation = 1;              ///< From EXIF data; a TIFF's own tag is left to its decoder.
   std::size_t exif_tag_offset = 0;  ///< Where the name that introduces the EXIF data stands; 0 if nowhere.
 
   // PNM only.
@@ -27,6 +29,11 @@ struct ImageHeader {
 /// Also checks the file's structure, because decoders fill in what is missing instead of failing. Throws Error for a
 /// file that is no picture, is cut short or damaged, or has too many pixels.
 ImageHeader read_image_header(std::string_view bytes, const std::string& name);
+
+class DamagedImage : public Error {
+ public:
+  using Error::Error;
+};
 
 [[noreturn]] void fail_damaged_image(const std::string& name, const char* kind, const std::string& cause);
 

@@ -59,7 +59,9 @@ double average_precision(const std::vector<CurvePoint>& curve, int points) {
     for (const CurvePoint& point : curve) sum += point.precision * curve.front().recall;  // The steps are all alike.
     return sum;
   }
-  for (int i = 0; i < points; ++i) sum += precision_at(curve, static_cast<double>(i) / (points - 1));
+  // Darknet's build and NumPy both multiply by the rounded step, so that 3 of 10 does not reach their 0.3.
+  const double step = 1.0 / (points - 1);
+  for (int i = 0; i < points; ++i) sum += precision_at(curve, i * step);
   return sum / points;
 }
 
