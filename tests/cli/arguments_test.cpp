@@ -1,0 +1,148 @@
+#include "cli/arguments.h"
+
+#include <cstdio>
+#include <limits>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "cli/box_text.h"
+#include "cli/escape.h"
+#include "cli/flags.h"
+#include "cli/output_guard.h"
+#include "cli/workshop.h"
+
+namespace detector::cli {
+namespace {
+
+using test::mentions;
+using test::Words;
+
+Arguments parse(const std::string& line) { return parse_arguments(test::words_of(line)); }
+
+TEST(Arguments, TellsFilesApart) {
+  const struct {
+    const char* why;
+    const char* line;
+    Words expected;  // DATA, CFG, WEIGHTS, then the inputs.
+  } cases[] = {
+      {"as typed for Darknet", "detector test c.data y.cfg y.weights a.jpg", {"c.data", "y.cfg", "y.weights", "a.jpg"}},
+      {"any order and case", "test a.jpg Y.WEIGHTS c.names y.Cfg", {"c.names", "y.Cfg", "Y.WEIGHTS", "a.jpg"}},
+      {"flags anywhere", "-thresh .5 test y.cfg --out r.json y.weights l.txt", {"", "y.cfg", "y.weights", "l.txt"}},
+      {"odd names, by their place",
+       "test classes.txt y.cfg y.backup a.jpg",
+       {"classes.txt", "y.cfg", "y.backup", "a.jpg"}},
+      {"a picture is never DATA", "test a.jpg y.cfg y.weights", {"", "y.cfg", "y.weights", "a.jpg"}},
+      {"a name with a dash", "test y.cfg y.weights -- -a.jpg", {"", "y.cfg", "y.weights", "-a.jpg"}},
+      {"-layers as a switch", "bench -layers y.cfg y.weights", {"", "y.cfg", "y.weights"}},
+  };
+  for (const auto& c : cases) {
+    const Arguments arguments = parse(c.line);
+    Words found = {arguments.files.names, arguments.files.cfg, arguments.files.weights};
+    found.insert(found.end(), arguments.inputs.begin(), arguments.inputs.end());
+    EXPECT_EQ(found, c.expected) << c.why;
+  }
+}
+
+TEST(Arguments, ReadsValues) {
+  const Arguments a = parse(
+      "test y.cfg y.weights --thresh=0.5 -nms 0.3 -size 608x352 -device CUDA -i 2 -precision FP16 -threads 3 -isa avx2 "
+      "-workspace_mb 8 -letter_box -allow_extra_weights -classes dog,7");
+  EXPECT_EQ(a.detect.threshold, 0.5F);
+  EXPECT_EQ(a.detect.nms, 0.3F);
+  EXPECT_EQ(std::pair(a.model.width, a.model.height), std::pair(608, 352));
+  EXPECT_EQ(a.model.device, "cuda:2");
+  EXPECT_EQ(a.model.precision, Precision::fp16);
+  EXPECT_EQ(std::tuple(a.model.threads, a.model.isa, a.model.workspace_mb), std::tuple(3, "avx2", 8));
+  EXPECT_TRUE(a.model.letterbox && a.model.allow_extra_weights);
+  EXPECT_EQ(a.classes, (Words{"dog", "7"}));
+  EXPECT_EQ(parse("dump y.cfg y.weights a.jpg -layers -1,3 -out d").model.output_layers, (std::vector{-1, 3}));
+  EXPECT_EQ(parse("test y.cfg y.weights -size 320").model.height, 320);
+  EXPECT_EQ(parse("test y.cfg y.weights -i 0").model.device, "auto");
+  EXPECT_EQ(parse("-nogpu test y.cfg y.weights").model.device, "cpu");
+  EXPECT_EQ(parse("detect y.cfg y.weights").detect.threshold, 0.24F);
+  EXPECT_EQ(parse("valid c.data y.cfg y.weights").detect.nms, 0.6F);
+}
+
+TEST(Arguments, ExplainsMistakes) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"tset y.cfg y.weights", "did you mean test?"},
+      {"y.cfg y.weights a.jpg", "put a command before the files"},
+      {"test y.cfg y.weights -tresh 0.5", "did you mean -thresh?"},
+      {"test y.cfg y.weights --threshold 0.5", "did you mean -thresh?"},
+      {"test y.cfg y.weights -dont-show", "did you mean -dont_show?"},
+      {"test y.cfg y.weights \u2013thresh 0.5", "long dash"},
+      {"test y.cfg y.weights -thresh", "needs a value"},
+      {"test y.cfg y.weights -out -dont_show", "needs a value"},
+      {"test y.cfg y.weights -thresh 25", "from 0 to 1"},
+      {"test y.cfg y.weights -thresh 0,5", "from 0 to 1"},
+      {"test y.cfg y.weights -thresh nan", "from 0 to 1"},
+      {"test y.cfg y.weights -threads 99999999999", "whole number"},
+      {"test y.cfg y.weights -size 8193x32", "8192"},
+      {"test y.cfg y.weights -device gpu", "cuda:N"},
+      {"test y.cfg y.weights -device cuda:1 -i 0", "contradicts"},
+      {"test y.cfg y.weights -ext_output=0", "takes no value"},
+      {"test y.cfg y.weights -coco", "test has no flag -coco"},
+      {"demo y.cfg y.weights -json_port 8070", "-json_port is not part of this program yet"},
+      {"demo y.cfg y.weights -track", "-track is not part of this program yet"},
+      {"demo y.cfg y.weights -out drawn.mp4", "-out_filename"},
+      {"test y.cfg a.jpg", "needs the .weights file"},
+      {"test a.cfg b.cfg y.weights", "same kind"},
+      {"map c.names y.cfg y.weights", "needs a .data file"},
+      {"map c.data y.cfg y.weights -points 1", "11 or 101"},
+      {"calc_anchors c.data -width 416", "-height"},
+      {"dump y.cfg y.weights a.jpg -out d", "-layers a,b"},
+      {"bench y.cfg y.weights -batch 1,0", "from 1 to 1024"},
+  };
+  for (const auto& [line, message] : cases) {
+    try {
+      parse(line);
+      ADD_FAILURE() << "accepted: " << line;
+    } catch (const UsageError& error) {
+      EXPECT_TRUE(mentions(error.what(), {message}));
+    }
+  }
+}
+
+TEST(Arguments, TheManualNamesEveryFlag) {
+  const std::string manual = read_file(test::source_path("docs/commands.md"), kMaxTextFileBytes);
+  for (const Flag& flag : all_flags()) {
+    const std::string name = "-" + std::string(flag.name);
+    EXPECT_TRUE(manual.find(name + "`") != std::string::npos || manual.find(name + " ") != std::string::npos) << name;
+  }
+}
+
+TEST(OutputGuard, ForgetsAnInputThatIsGone) {
+  const test::TempFolder folder;
+  OutputGuard guard(Arguments{});
+  guard.protect(folder.write("frame.jpg", ""));
+  EXPECT_TRUE(guard.is_input(folder.path("./frame.jpg")));
+  // To the guard this looks the same as a new file that got the inode of a deleted one.
+  ASSERT_EQ(std::rename(folder.path("frame.jpg").c_str(), folder.path("predictions.jpg").c_str()), 0);
+  EXPECT_FALSE(guard.is_input(folder.path("predictions.jpg")));
+}
+
+TEST(Escape, KeepsTextAsText) {
+  EXPECT_EQ(json_string("a\"b\\c\n\x1B é\u2028"), R"("a\"b\\c\u000a\u001b é\u2028")");
+  EXPECT_EQ(json_string("\xFF|\xC0\x80|\xED\xA0\x80|\xE2\x82"),
+            "\"\uFFFD|\uFFFD\uFFFD|\uFFFD\uFFFD\uFFFD|\uFFFD\uFFFD\"");
+  EXPECT_EQ(json_number(std::numeric_limits<double>::quiet_NaN()), "0.000000");
+  EXPECT_EQ(json_number(std::numeric_limits<double>::infinity()).substr(0, 6), "340282");
+  EXPECT_EQ(csv_cell("hot dog"), "hot dog");
+  EXPECT_EQ(csv_cell("a,\"b\""), R"("a,""b""")");
+  EXPECT_EQ(csv_cell(" =1+1"), "' =1+1");
+  EXPECT_EQ(safe_file_name("../a\\b"), ".._a_b");
+  EXPECT_EQ(safe_file_name(".."), "_..");
+  EXPECT_EQ(safe_file_name(std::string(999, 'a')).size(), 200U);
+}
+
+TEST(BoxText, TestAndDemoDifferAsInDarknet) {
+  const std::vector<Detection> boxes = {{{0.125F, 0.5F, 0.5F, 1.5F}, 1, 2, 0.9F, {{0, 0.3F}, {1, 0.5F}, {2, 0.9F}}}};
+  const Words names = {"cat", "dont_show", "dog"};
+  const std::string place = "\t(left_x:  -13   top_y:  -25   width:   50   height:  150)\n";
+  EXPECT_EQ(test_box_lines(boxes, names, 100, 100, true), "dog: 90%" + place + "cat: 30%" + place);
+  EXPECT_EQ(demo_box_lines(boxes, names, 100, 100, true),
+            "cat: 30% , dog: 90% \t(left_x:    0   top_y:    0   width:   50   height:  100)\n");
+}
+
+}  // namespace
+}  // namespace detector::cli
