@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Compares `detector map` with Darknet's recorded results, and `map -coco` with pycocotools.
+
+    scripts/check_map.py ./detector [--flags='-device cuda'] [--no-coco]
+
+Needs ../shared, and pycocotools unless --no-coco is given.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import io
+import json
+import re
+import shlex
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+DATASET = SHARED / "datasets/voc2007/test"
+MODEL = [SHARED / "models" / name for name in ("voc.names", "mnv2-yolov3-nano-voc.cfg", "mnv2-yolov3-nano-voc.weights")]
+DARKNET_TOLERANCE = 0.003  # JPEG decoders differ slightly.
+COCO_TOLERANCE = 0.001
+MAP_THRESHOLD = "0.005"
+
+
+class Detector:
+    """Runs the program on the data set, in a scratch folder."""
+
+    def __init__(self, program: Path, flags: list[str], folder: Path) -> None:
+        self.program, self.flags, self.folder = program, flags, folder
+
+    def run(self, command: str, *flags: str) -> str:
+        words = [self.program, command, *MODEL, DATASET / "JPEGImages", *flags, *self.flags]
+        done = subprocess.run([str(word) for word in words], capture_output=True, text=True, cwd=self.folder)
+        if done.returncode != 0:
+            sys.exit(f"{command} exited with {done.returncode}:\n{done.stderr}")
+        return done.stdout
+
+
+def number_after(text: str, pattern: str) -> float:
+    match = re.search(pattern + r" = (-?[\d.]+)", text)
+    if match is None:
+        sys.exit(f"no {pattern} in:\n{text}")
+    return float(match.group(1))
+
+
+def compare(name: str, ours: float, theirs: float, tolerance: float) -> bool:
+    close = abs(ours - theirs) <= tolerance
+    print(f"{'ok' if close else 'FAIL':4}  {name:62} {ours:9.6f} against {theirs:9.6f}")
+    return close
+
+
+def check_darknet(detector: Detector) -> list[bool]:
+    results = []
+    for recorded in json.loads((SHARED / "conformance/map.json").read_text()):
+        report = detector.run("map", *recorded["flags"].split())
+        ours = number_after(report, r"\(mAP@[\d.]+\)")
+        results.append(compare(f"Darknet: map {recorded['flags']}", ours, recorded["mAP"], DARKNET_TOLERANCE))
+        totals = report[report.index("F1-score") :]
+        counts = [f"{key} {number_after(totals, key):.0f} ({recorded[key]})" for key in ("TP", "FP", "FN")]
+        print(
+            f"      boxes {number_after(report, 'detections_count'):.0f} ({recorded['detections']}),", ", ".join(counts)
+        )
+    return results
+
+
+def jpeg_size(data: bytes) -> tuple[int, int]:
+    at = 2
+    while data[at + 1] not in (0xC0, 0xC1, 0xC2):  # The markers of a frame header.
+        at += 2 + struct.unpack_from(">H", data, at + 2)[0]
+    height, width = struct.unpack_from(">HH", data, at + 5)
+    return width, height
+
+
+def pixel_box(relative: list[float], width: int, height: int) -> list[float]:
+    x, y, w, h = relative
+    return [(x - w / 2) * width, (y - h / 2) * height, w * width, h * height]
+
+
+def pycocotools_figures(frames: list[dict[str, Any]]) -> list[float]:
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    labels: list[dict[str, Any]] = []
+    boxes = []
+    for frame in frames:
+        path, image_id = Path(frame["filename"]), frame["frame_id"]
+        size = jpeg_size(path.read_bytes())
+        for line in (DATASET / "labels" / f"{path.stem}.txt").read_text().splitlines():
+            category, *relative = line.split()
+            box = pixel_box([float(value) for value in relative], *size)
+            label = {"image_id": image_id, "category_id": int(category), "bbox": box, "area": box[2] * box[3]}
+            labels.append({**label, "id": len(labels) + 1, "iscrowd": 0})
+        for found in frame["objects"]:
+            box = pixel_box(
+                [found["relative_coordinates"][key] for key in ("center_x", "center_y", "width", "height")], *size
+            )
+            boxes.append(
+                {"image_id": image_id, "category_id": found["class_id"], "bbox": box, "score": found["confidence"]}
+            )
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = COCO()
+        truth.dataset = {
+            "info": {},
+            "images": [{"id": frame["frame_id"]} for frame in frames],
+            "categories": [{"id": category} for category in {label["category_id"] for label in labels}],
+            "annotations": labels,
+        }
+        truth.createIndex()
+        evaluation = COCOeval(truth, truth.loadRes(boxes), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return [float(value) for value in evaluation.stats]
+
+
+def check_coco(detector: Detector) -> list[bool]:
+    detector.run("test", "-thresh", MAP_THRESHOLD, "-dont_show", "-out", "boxes.json")
+    theirs = pycocotools_figures(json.loads((detector.folder / "boxes.json").read_text()))
+    ours = re.findall(r"\((A[PR])\) @(.*) = (-?[\d.]+)", detector.run("map", "-coco"))
+    if len(ours) != len(theirs):
+        sys.exit(f"map -coco printed {len(ours)} figures, not {len(theirs)}")
+    return [
+        compare(f"pycocotools: {kind} {setting}", float(value), expected, COCO_TOLERANCE)
+        for (kind, setting, value), expected in zip(ours, theirs)
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--flags", default="", help="added to every call of the program")
+    parser.add_argument("--no-coco", action="store_true", help="leave out the comparison with pycocotools")
+    arguments = parser.parse_args()
+    if not DATASET.is_dir():
+        sys.exit(f"{DATASET} is absent")
+    with tempfile.TemporaryDirectory() as folder:
+        detector = Detector(arguments.program.resolve(), shlex.split(arguments.flags), Path(folder))
+        results = check_darknet(detector) + ([] if arguments.no_coco else check_coco(detector))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
