@@ -1,0 +1,1 @@
+detector_tests(base USES detector_base)

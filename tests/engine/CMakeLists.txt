@@ -1,0 +1,1 @@
+detector_tests(engine USES detector_engine detector_platform)

@@ -1,0 +1,148 @@
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+#include "backends/reference/cases.h"
+#include "detector/detector.h"
+#include "engine/loaded_model.h"
+#include "engine/probe.h"
+#include "support/support.h"
+
+namespace detector {
+namespace {
+
+using test::error_of;
+using test::mentions;
+
+ModelOptions on(const std::string& device) {
+  ModelOptions options;
+  options.device = device;
+  options.threads = 1;
+  return options;
+}
+
+Model small_model(const ModelOptions& options = on("cpu"), int channels = 3) {
+  darknet::Network network{reference::detection_graph({HeadKind::yolo, 4}, channels), {}};
+  network.layers.resize(network.graph.last());
+  std::iota(network.layers.begin(), network.layers.end(), 1);
+  return Model(load_model(network, {"small.cfg", "small.weights", ""}, options));
+}
+
+std::vector<float> numbers_of(const std::vector<Detection>& detections) {
+  std::vector<float> numbers;
+  for (const Detection& d : detections) {
+    numbers.insert(numbers.end(), {static_cast<float>(d.class_id), d.confidence, d.box.x, d.box.y, d.box.w, d.box.h});
+  }
+  return numbers;
+}
+
+TEST(Context, BatchesAndOverlappedFramesEqualSingleRuns) {
+  const Image first = photograph_like_image(60, 45, 1);
+  const Image second = photograph_like_image(31, 70, 2);
+  Context context(small_model(), 2);
+  const std::vector<float> expected_first = numbers_of(context.detect(first.view()));
+  const std::vector<float> expected_second = numbers_of(context.detect(second.view()));
+  ASSERT_NE(expected_first, expected_second);
+  context.submit({first.view(), second.view()});
+  context.submit({second.view()});
+  const BatchResult both = context.wait();
+  EXPECT_EQ(numbers_of(both.images.at(0)), expected_first);
+  EXPECT_EQ(numbers_of(both.images.at(1)), expected_second);
+  EXPECT_EQ(numbers_of(context.wait().images.at(0)), expected_second);
+}
+
+// CI also runs this under ThreadSanitizer.
+TEST(Model, EightThreadsGetTheSingleThreadResults) {
+  ModelOptions options = on("cpu");
+  options.width = options.height = 96;
+  const std::string cfg = test::source_path("cfg/yolov4-tiny.cfg");
+  const Model model(load_model(darknet::seeded_network(cfg, 1, load_options(options)), {cfg, "", ""}, options));
+  constexpr int kThreads = 8;
+  const auto detect = [&model](int seed) {
+    Context context(model);
+    context.detect(photograph_like_image(40, 30, 99).view(), {0.9F});
+    return numbers_of(context.detect(photograph_like_image(50 + seed, 40, seed).view()));
+  };
+  std::vector<std::vector<float>> results(kThreads);
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (int i = 0; i < kThreads; ++i) threads.emplace_back([&, i] { results[i] = detect(i); });
+  for (std::thread& thread : threads) thread.join();
+  for (int i = 0; i < kThreads; ++i) {
+    EXPECT_FALSE(results[i].empty());
+    EXPECT_EQ(results[i], detect(i)) << i;
+  }
+}
+
+TEST(Context, KeepsOnlyTheClassesAskedFor) {
+  DetectOptions options;
+  options.classes = {2};
+  const std::vector<Detection> found = Context(small_model()).detect(photograph_like_image(60, 45, 1).view(), options);
+  ASSERT_FALSE(found.empty());
+  for (const Detection& detection : found) EXPECT_TRUE(detection.class_id == 2 && detection.scores.size() == 1);
+}
+
+TEST(Context, ExplainsMisuseAndStaysUsable) {
+  const Image image = photograph_like_image(20, 20, 1);
+  const ImageView view = image.view();
+  Context context(small_model());
+  EXPECT_TRUE(mentions(error_of([&] { context.wait(); }), {"submit()"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.detect({}); }), {"empty"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.detect({view.pixels, 20000, 20000}); }), {"250 megapixels"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.detect({view.pixels, 20, 20, view.format, 59}); }), {"row_bytes=59"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.detect(view, {25}); }), {"threshold is 25", "0 to 1"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.detect(view, {0.5F, 0.5F, {}, false, {4}}); }), {"no class 4"}));
+  EXPECT_TRUE(mentions(error_of([&] { context.submit({view, view}); }), {"2 images"}));
+  context.submit({view});
+  EXPECT_TRUE(mentions(error_of([&] { context.forward(view); }), {"wait()"}));
+  context.submit({view});
+  EXPECT_TRUE(mentions(error_of([&] { context.submit({view}); }), {"wait()"}));
+  EXPECT_EQ(numbers_of(context.wait().images[0]), numbers_of(context.wait().images[0]));
+  EXPECT_TRUE(
+      mentions(error_of([&] { Context(small_model(on("cpu"), 4)).detect(view); }), {"small.cfg", "channels=4"}));
+  EXPECT_TRUE(mentions(error_of([&] { Context(small_model(), 0); }), {"batch is 0"}));
+}
+
+TEST(Context, NanIsAnErrorAndNotAnEmptyResult) {
+  for (const char* device : {"cpu", "reference"}) {
+    const Model model = small_model(on(device));
+    const std::vector<float> input(model.info().input.size(), NAN);
+    EXPECT_TRUE(mentions(error_of([&] { Context(model).forward(input.data()); }), {"small.weights", "NaN"})) << device;
+  }
+}
+
+TEST(Model, ReturnsTheLayersAskedFor) {
+  ModelOptions options = on("cpu");
+  options.output_layers = {0, -1};
+  Context context(small_model(options));
+  const std::vector<Tensor>& tensors = context.forward(photograph_like_image(9, 9, 1).view()).images.at(0);
+  ASSERT_EQ(tensors.size(), 2U);
+  EXPECT_EQ(describe(tensors[0].shape) + " " + describe(tensors[1].shape), "16x12x20 9x3x5");
+  options.output_layers = {6};
+  EXPECT_TRUE(mentions(error_of([&] { small_model(options); }), {"no layer 6", "0 to 5"}));
+}
+
+TEST(Model, ADeviceOrPrecisionThatIsNamedIsHonouredOrRefused) {
+  for (const char* name : {"gpu", "cuda:", "cuda:-1", "cpu:1", ""}) {
+    EXPECT_TRUE(mentions(error_of([&] { small_model(on(name)); }), {"no device called", "cuda:N"})) << name;
+  }
+  EXPECT_NE(error_of([] { small_model(on("cuda:999")); }), "(no error)");
+  ModelOptions half = on("cpu");
+  half.precision = Precision::fp16;
+  EXPECT_TRUE(mentions(error_of([&] { small_model(half); }), {"FP16 needs a GPU"}));
+}
+
+// With the real CUDA runtime, where the build has it.
+TEST(Model, WithoutAGpuAutoSaysSoOnceAndRunsOnTheCpu) {
+  const std::vector<DeviceInfo> devices = list_devices();
+  if (devices.size() > 1 && devices[1].usable) GTEST_SKIP() << "this machine has a GPU";
+  std::vector<std::string> lines;
+  ModelOptions options = on("auto");
+  options.log = [&lines](Severity, const std::string& line) { lines.push_back(line); };
+  EXPECT_EQ(small_model(options).info().device.id, "cpu");
+  ASSERT_EQ(lines.size(), build_info().gpu ? 1U : 0U);
+  for (const std::string& line : lines) EXPECT_TRUE(mentions(line, {"Running on the CPU"}));
+}
+
+}  // namespace
+}  // namespace detector

@@ -1,0 +1,1 @@
+detector_tests(graph USES detector_reference)
