@@ -1,6 +1,9 @@
 detector_tests(cpu USES detector_cpu detector_reference)
 # Beside other tests, idle OpenMP threads would spin away the cores that the working ones need.
 set_property(TEST cpu APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
+if(SANITIZE)
+  target_compile_definitions(cpu_tests PRIVATE DETECTOR_SANITIZED)
+endif()
 
 # AVX-512's tiles and layouts, compiled for any CPU, so that they are tested where the hardware is lacking.
 detector_cpu_kernels(cpu_tests wide 16 4 -O1 -DDETECTOR_ROLLED_KERNELS -Wno-psabi)

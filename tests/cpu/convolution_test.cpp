@@ -37,12 +37,12 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
     int groups;
     const char* kernel;
   } cases[] = {
-      {"a sum cut into slabs", {600, 3, 5}, 20, same(1), 1, "gemm"},
+      {"a sum cut into slabs", {900, 3, 5}, 20, same(1), 1, "gemm"},
       {"several blocks of pixels", {9, 25, 23}, 17, same(1), 1, "gemm"},
       {"one pixel, as in a connected layer", {70, 1, 1}, 130, same(1), 1, "gemm"},
       {"a strided 1x1", {8, 9, 7}, 8, same(1, 2), 1, "direct"},
-      {"taps cut into slabs", {70, 7, 9}, 24, same(3, 2), 1, "direct"},
-      {"each tap cut into slabs", {400, 4, 4}, 9, same(3, 2), 1, "direct"},
+      {"taps cut into slabs", {70, 7, 9}, 24, same(5, 2), 1, "direct"},
+      {"each tap cut into slabs", {800, 4, 4}, 9, same(3, 2), 1, "direct"},
       {"blocks that start inside a row", {5, 31, 29}, 6, same(3), 1, "direct"},
       {"dilated, uneven and rectangular", {6, 12, 15}, 10, {{2, 1, 2, 2, 3}, {4, 3, 1, 1, 2}}, 1, "direct"},
       {"a border wider than the window", {3, 3, 3}, 4, square_window(3, 1, 5), 1, "direct"},
@@ -51,11 +51,13 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
       {"groups wider than a panel", {16, 5, 5}, 256, same(1), 2, "grouped"},
       {"depthwise with a multiplier", {10, 6, 6}, 20, same(3), 10, "grouped"},
       {"depthwise of an uncommon size", {19, 9, 9}, 19, same(7), 19, "grouped"},
+      {"small groups that share a vector", {32, 6, 13}, 32, same(3), 8, "depthwise"},
+      {"small groups of several vectors, stride 2", {48, 9, 41}, 48, same(3, 2), 3, "depthwise"},
       {"colour, on odd sides", {3, 29, 37}, 16, same(3, 2), 1, "stem"},
       {"a row of several runs", {3, 4, 150}, 40, same(3), 1, "stem"},
       {"a large window", {3, 20, 18}, 12, same(7, 2), 1, "stem"},
       {"grey, skipping rows", {1, 17, 17}, 5, square_window(2, 3, 0), 1, "stem"},
-      {"tiles of 10, 3 and 1", {21, 6, 14}, 21, same(3), 21, "depthwise"},
+      {"tiles of 10 and 7", {21, 6, 23}, 21, same(3), 21, "depthwise"},
       {"stride 2 on odd sides", {40, 9, 27}, 40, same(3, 2), 40, "depthwise"},
       {"size 5", {9, 7, 24}, 9, same(5), 9, "depthwise"},
       {"size 5, stride 2, no border", {9, 12, 31}, 9, square_window(5, 2, 0), 9, "depthwise"},
@@ -64,6 +66,8 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
       {"a border of two", {16, 5, 6}, 8, square_window(3, 1, 2), 1, "winograd"},
       {"many blocks", {16, 38, 45}, 8, same(3), 1, "winograd"},
       {"stored weights in slices", {280, 5, 5}, 12, same(3), 1, "winograd"},
+      {"stride 2 in many blocks", {16, 51, 60}, 8, same(3, 2), 1, "winograd"},
+      {"stride 2, transformed in each frame", {200, 9, 8}, 170, same(3, 2), 1, "winograd compact"},
       {"weights transformed in each frame", {200, 5, 6}, 170, same(3), 1, "winograd compact"},
   };
   for (const auto& c : cases) {
@@ -84,12 +88,22 @@ TEST(CpuConvolution, EveryRegisterTileIsRight) {
 }
 
 TEST(CpuConvolution, EveryPartialWinogradTileIsRight) {
-  for (int height = 4; height < 8; ++height) {
-    for (int width = 8; width < 12; ++width) {
-      Graph graph({16, height, width});
-      add_conv(graph, 16 * (height - 3), same(3));
-      expect_right_with(graph, "winograd", concat(height, "x", width));
+  for (const int stride : {1, 2}) {
+    for (int height = 4; height < 8; ++height) {
+      for (int width = 8; width < 12; ++width) {
+        Graph graph({16, height * stride, (width - 1) * stride + 1});
+        add_conv(graph, 16 * (height - 3), same(3, stride));
+        expect_right_with(graph, "winograd", concat(height, "x", width, " outputs at stride ", stride));
+      }
     }
+  }
+}
+
+TEST(CpuConvolution, EveryWidthOfADepthwiseRowIsCovered) {
+  for (int width = 1; width <= 31; ++width) {
+    Graph graph({5, 2, width});
+    add_conv(graph, 5, same(3), 5);
+    expect_reference_results(graph, concat("width ", width));
   }
 }
 

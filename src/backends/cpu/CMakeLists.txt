@@ -7,6 +7,9 @@ function(detector_cpu_kernels target isa lanes panel_vectors)
                              DETECTOR_LANES=${lanes} DETECTOR_PANEL_VECTORS=${panel_vectors})
   # Without exceptions and link-time optimisation, no code of this object can end up in another.
   target_compile_options(${kernels} PRIVATE -ffp-contract=fast -fno-exceptions -fno-lto ${ARGN})
+  if(SANITIZE)
+    target_compile_definitions(${kernels} PRIVATE DETECTOR_ROLLED_KERNELS)
+  endif()
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${kernels}>)
 endfunction()
 

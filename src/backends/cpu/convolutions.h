@@ -31,13 +31,16 @@ void add_stem(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeI
 bool suits_winograd(const ConvNode& node);
 void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool);
 
-/// A depthwise convolution, with the pointwise ones before and after it if nothing else needs the tensors between.
+/// A convolution that is depthwise or has small groups, with the pointwise ones before and after it if nothing else
+/// needs the tensors between.
 struct DepthwiseBlock {
   std::optional<ConvNode> expand;
   ConvNode depthwise;
   std::optional<ConvNode> project;
 };
 bool suits_depthwise(const ConvNode& node);
+/// Whether the node can be the `expand` or `project` of that convolution.
+bool suits_block(const ConvNode& node, const ConvNode& depthwise);
 /// Whether a block gains from holding its `project`, which makes threads share it by rows and repeat some of them.
 bool gains_from_projecting(const DepthwiseBlock& block, int threads);
 void add_depthwise(ProgramBuilder& builder, const DepthwiseBlock& block);
@@ -50,14 +53,14 @@ class ConvEpilogue {
 
   /// For outputs from that pixel and filter on. A final activation that is no slope is left to a later step.
   Epilogue at(const Workspace& space, std::ptrdiff_t pixel, int filter) const {
-    return {curve_, residual_ ? space.at(residual_, pixel) + filter : nullptr, residual_.stride, final_slope_};
+    return {curve_, residual_ ? space.at(residual_, pixel) + filter : nullptr, residual_.stride, final_kink_};
   }
   const float* bias(const Workspace& space, int filter) const { return space.weights + bias_ + filter; }
 
  private:
   Curve curve_;
   View residual_;
-  float final_slope_ = 1;
+  float final_kink_ = 0;
   std::size_t bias_ = 0;
 };
 

@@ -11,11 +11,16 @@ namespace detector::cpu {
 namespace {
 
 /// For the ring and one depthwise row.
-const int kCachedFloats = TUNE(DWCACHE, 24) * 256;
+const int kCachedFloats = TUNE(DWCACHE, 96) * 256;
 /// A strip's input and output are passed over once for each chunk of channels.
 const std::ptrdiff_t kStripFloats = TUNE(STRIP, 256) * 256;
 /// Every strip expands the rows at its edges again.
 constexpr int kLeastStripRows = 20;
+
+/// Up to this many channels in a group, sliding along a row beats a matrix product.
+constexpr int kLargestGroup = 16;
+
+int group_channels(const ConvNode& node) { return node.in.c / node.conv.groups; }
 
 class DepthwiseStep : public Step {
  public:
@@ -24,7 +29,10 @@ class DepthwiseStep : public Step {
         out_(builder.use(block.project.value_or(block.depthwise).id)),
         window_(block.depthwise.conv.window),
         curve_(curve_of(block.depthwise.conv.activation)),
-        channels_(block.depthwise.in.c) {
+        channels_(block.depthwise.in.c),
+        span_(group_channels(block.depthwise) == 1
+                  ? 1
+                  : std::max(group_channels(block.depthwise), builder.kernels().lanes)) {
     cut(builder, block.project.has_value());
     if (block.expand) expand_ = pointwise(builder, *block.expand, true);
     pack_taps(builder, block.depthwise);
@@ -50,7 +58,7 @@ class DepthwiseStep : public Step {
   /// Chooses the chunks of channels, and the tasks.
   void cut(const ProgramBuilder& builder, bool projects) {
     const int threads = builder.threads();
-    const int panel = builder.kernels().panel;
+    const int panel = std::max(builder.kernels().panel, span_);
     const int panels = divide_up(channels_, panel);
     const int pixels = window_.y.size * (in_.shape.w + window_.x.size) + out_.shape.w;
     const int chunk_panels = std::max(divide_up(TUNE(DWLEAST, 32), panel), kCachedFloats / pixels / panel);
@@ -77,20 +85,31 @@ class DepthwiseStep : public Step {
     return layer;
   }
 
+  /// For each channel.
+  std::size_t tap_floats() const { return 1 + static_cast<std::size_t>(span_) * window_.taps(); }
+
   void pack_taps(ProgramBuilder& builder, const ConvNode& node) {
     const int lanes = builder.kernels().lanes;
-    const std::size_t taps = window_.taps();
-    const std::size_t floats = builder.whole_vectors(channels_) * (1 + taps);
-    const auto packer = [&conv = node.conv, lanes, taps, floats](float* out, int /*part*/) {
-      std::fill_n(out, floats, 0.0F);
-      for (int c = 0; c < conv.filters; ++c) {
-        float* lane = out + (c - c % lanes) * (1 + taps) + c % lanes;
-        lane[0] = conv.bias[c];
-        for (std::size_t tap = 0; tap < taps; ++tap)
-          lane[(1 + tap) * lanes] = conv.scale[c] * conv.weights[c * taps + tap];
+    const auto packer = [node, lanes, span = span_, floats = tap_floats()](float* weights, int vector) {
+      const Conv& conv = node.conv;
+      const int size = conv.window.x.size;
+      const int group = group_channels(node);
+      float* out = weights + vector * floats * lanes;
+      std::fill_n(out, floats * lanes, 0.0F);
+      for (int c = vector * lanes; c < std::min(conv.filters, (vector + 1) * lanes); ++c, ++out) {
+        *out = conv.bias[c];
+        const float* from = conv.weights.data() + static_cast<std::size_t>(c) * group * size * size;
+        const int first = (c - c % group) % span;
+        for (int k = first; k < first + group; ++k) {
+          for (int tap = 0; tap < size * size; ++tap) {
+            const std::size_t position = 1 + (tap / size * span + k) * size + tap % size;
+            out[position * lanes] = conv.scale[c] * *from++;
+          }
+        }
       }
     };
-    taps_ = builder.add_weights(floats, 1, packer, node.conv.weights);
+    taps_ = builder.add_weights(builder.whole_vectors(channels_) * tap_floats(), divide_up(channels_, lanes), packer,
+                                node.conv.weights);
   }
 
   std::size_t ring_floats() const { return RowRing::floats(window_, in_.shape, stride_); }
@@ -109,9 +128,7 @@ class DepthwiseStep : public Step {
       in_row = space.row(in_, y);
       expand.out = to;
       if (expand_) return space.kernels.multiply(expand);
-      for (int x = 0; x < in_.shape.w; ++x, in_row += in_.stride, to += stride_) {
-        std::copy_n(in_row + chunk.first, chunk.size(), to);
-      }
+      space.kernels.copy(in_row + chunk.first, in_.stride, to, stride_, in_.shape.w, chunk.size());
     };
 
     DepthwiseRow row;
@@ -120,7 +137,8 @@ class DepthwiseStep : public Step {
     row.step = window_.x.stride;
     row.width = out_.shape.w;
     row.channels = chunk.size();
-    row.weights = space.weights + taps_ + chunk.first * (1 + window_.taps());
+    row.weights = space.weights + taps_ + chunk.first * tap_floats();
+    row.span = span_;
     row.out = space.scratch + ring_floats();
     row.out_stride = project_ ? stride_ : out_.stride;
     row.curve = curve_;
@@ -164,6 +182,7 @@ class DepthwiseStep : public Step {
   Window window_;
   Curve curve_;
   int channels_;
+  int span_;
   std::vector<Range> chunks_;
   int stride_ = 0;  ///< Of the rows in scratch memory.
   int channel_parts_ = 1;
@@ -177,9 +196,20 @@ class DepthwiseStep : public Step {
 
 bool suits_depthwise(const ConvNode& node) {
   const Window& window = node.conv.window;
-  return node.conv.groups > 1 && node.conv.groups == node.in.c && node.out.c == node.in.c && !node.residual &&
-         window.y.size == window.x.size && (window.x.size == 3 || window.x.size == kLargestDepthwise) &&
-         window.x.stride <= 2 && suits_ring(window);
+  if (node.conv.groups == 1 || node.out.c != node.in.c || node.residual || window.y.size != window.x.size ||
+      window.x.stride > 2 || !suits_ring(window)) {
+    return false;
+  }
+  const int group = group_channels(node);
+  if (group == 1) return window.x.size == 3 || window.x.size == kLargestDepthwise;
+  // Groups must pack into whole vectors of any instruction set.
+  return window.x.size == 3 && kLargestGroup % group == 0 && node.in.c % kLargestGroup == 0;
+}
+
+bool suits_block(const ConvNode& node, const ConvNode& depthwise) {
+  // A block takes its pointwise weights a row of pixels at a time, with no prefetching.
+  const std::size_t kMostWeights = TUNE(BLOCKW, 64) * 1024;
+  return node.is_pointwise() && group_channels(depthwise) == 1 && node.conv.weights.size() <= kMostWeights;
 }
 
 bool gains_from_projecting(const DepthwiseBlock& block, int threads) {

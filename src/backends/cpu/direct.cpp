@@ -8,10 +8,10 @@ namespace detector::cpu {
 namespace {
 
 /// The longest sum of one product, so that a panel of weights stays in the first-level cache.
-const int kSlabDepth = TUNE(SLAB, 256);
+const int kSlabDepth = TUNE(SLAB, 512);
 /// The inputs and outputs of a block of pixels should stay in the second-level cache while each panel passes over them.
-const std::ptrdiff_t kBlockFloats = TUNE(BLOCK, 48) * 1024;
-const std::ptrdiff_t kMostBlockPixels = TUNE(MOSTPX, 192);
+const std::ptrdiff_t kBlockFloats = TUNE(BLOCK, 24) * 1024;
+const std::ptrdiff_t kMostBlockPixels = TUNE(MOSTPX, 96);
 const std::ptrdiff_t kLeastBlockPixels = TUNE(LEASTPX, 48);
 constexpr int kTileRows = 6;
 
@@ -50,6 +50,7 @@ class DirectConv : public Step {
     const std::ptrdiff_t floats_per_pixel = std::min(node.in.c * window_.y.stride * window_.x.stride, kSlabDepth);
     const std::ptrdiff_t block = std::clamp(kBlockFloats / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
     blocks_ = count_parts(divide_up<std::ptrdiff_t>(pixels, kTileRows), block / kTileRows, divide_up(threads, parts));
+    fetches_inputs_ = !gathered_ && in_.stride < node.in.c * 5 / 4 && block * in_.stride <= TUNE(FI, 64) * 1024;
     if (gathered_) {
       builder.need_zeros(node.in.c);
       builder.need_scratch(block * most_taps_ * sizeof(float*) / sizeof(float));
@@ -72,8 +73,9 @@ class DirectConv : public Step {
     product.rows = pixels.size();
     product.cold = true;
     product.out_stride = out_.stride;
+    const std::size_t first = part_starts_[part];
     const std::size_t end = part_starts_[part + 1];
-    for (std::size_t index = part_starts_[part]; index < end; ++index) {
+    for (std::size_t index = first; index < end; ++index) {
       const Slab& slab = slabs_[index];
       if (gathered_ && slab.first_tap != table_tap) {
         table_tap = slab.first_tap;
@@ -89,6 +91,12 @@ class DirectConv : public Step {
       product.bias = opens ? epilogue_.bias(space, slab.first_filter) : nullptr;
       product.out = space.at(out_, pixels.first) + slab.first_filter;
       product.epilogue = closes ? epilogue_.at(space, pixels.first, slab.first_filter) : Epilogue{};
+      if (fetches_inputs_) {  // The thread's next block is most likely the one after this.
+        const Range share =
+            part_of(pixels.size() * in_.stride, static_cast<int>(end - first), static_cast<int>(index - first));
+        product.upcoming = space.at(in_, pixels.end) + share.first;
+        product.upcoming_floats = share.size();
+      }
       space.kernels.multiply(product);
     }
   }
@@ -137,6 +145,7 @@ class DirectConv : public Step {
   ConvEpilogue epilogue_;
   Window window_;
   bool gathered_;
+  bool fetches_inputs_ = false;
   int most_taps_ = 1;
   int blocks_ = 1;
   std::vector<Slab> slabs_;

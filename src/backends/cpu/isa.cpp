@@ -99,8 +99,8 @@ Curve curve_of(Activation activation) {
   switch (activation) {
     case Activation::relu:
     case Activation::leaky:
-    case Activation::relie: return {Activation::linear, -activate(activation, -1.0F)};
-    default: return {activation, 1};
+    case Activation::relie: return {Activation::linear, -activate(activation, -1.0F) - 1};
+    default: return {activation, 0};
   }
 }
 

@@ -11,18 +11,18 @@
 
 namespace detector::cpu {
 
-/// An activation as kernels take it. One that merely scales negative values is `linear` with a slope.
+/// An activation as kernels take it. One that merely scales negative values is `linear` with a kink.
 struct Curve {
   Activation activation = Activation::linear;
-  float slope = 1;
+  float kink = 0;  ///< The slope below zero, less 1.
 };
 
-/// final_slope(curve(sum) + residual). The default changes nothing.
+/// curve(sum) + residual, and then the final kink. The default changes nothing.
 struct Epilogue {
   Curve curve;
   const float* residual = nullptr;  ///< Laid out as the output, but for its stride.
   std::ptrdiff_t residual_stride = 0;
-  float final_slope = 1;
+  float final_kink = 0;
 };
 
 /// out[row][filter] = epilogue(bias[filter] + Σ source(segment, row)[k] · weights[segment][k][filter])
@@ -43,11 +43,13 @@ struct Product {
   float* out = nullptr;
   std::ptrdiff_t out_stride = 0;
   Epilogue epilogue;
+  const float* upcoming = nullptr;  ///< Inputs to fetch meanwhile.
+  std::ptrdiff_t upcoming_floats = 0;
 };
 
 constexpr int kLargestDepthwise = 5;
 
-/// One output row of a depthwise convolution of size 3 or 5 and stride 1 or 2.
+/// One output row of a depthwise convolution of size 3 or 5 and stride 1 or 2, or of one of size 3 in small groups.
 struct DepthwiseRow {
   const float* rows[kLargestDepthwise] = {};  ///< The input rows under the window, with their borders.
   std::ptrdiff_t in_stride = 0;
@@ -55,7 +57,8 @@ struct DepthwiseRow {
   int step = 0;
   int width = 0;  ///< Of the output.
   int channels = 0;
-  const float* weights = nullptr;  ///< [vector of channels][bias, then each tap][lane]
+  int span = 1;  ///< Above 1, each vector of outputs sums over the aligned run of that many channels that it lies in.
+  const float* weights = nullptr;  ///< For each vector of channels: the bias, then [y][channel of the span][x].
   float* out = nullptr;
   std::ptrdiff_t out_stride = 0;
   Curve curve;
@@ -77,19 +80,24 @@ struct PoolRow {
   std::ptrdiff_t out_stride = 0;
 };
 
-/// Winograd's F(4×4, 3×3) turns 6×6 inputs into 36 points, multiplies each by a matrix, and gets 4×4 outputs back.
+/// Winograd's method for 3×3 windows turns the inputs of 4×4 outputs into points, multiplies each point by one of 36
+/// matrices, and gets the outputs back. That takes 36 products at stride 1 and 81 at stride 2, instead of 144.
 namespace winograd {
 
 constexpr int kOutputs = 4;
-constexpr int kInputs = 6;
-constexpr int kPoints = kInputs * kInputs;
+constexpr int kMatrixSide = 6;
+constexpr int kMatrices = kMatrixSide * kMatrixSide;
+/// The inputs along one side of a tile, and as many points.
+template <int Step>
+constexpr int kSide = (kOutputs - 1) * Step + 3;
 constexpr int kTaps = 9;
-constexpr int kGroupRows = 6;  ///< The tiles that are multiplied at once.
-constexpr int kChunk = 16;     ///< The channels of one tile that lie together: a cache line.
+constexpr int kGroupRows = 6;  ///< The points that are multiplied at once.
+constexpr int kChunk = 16;     ///< The channels of one point that lie together: a cache line.
 
-/// Up to kGroupRows tiles at one point. Its inputs are [chunk][row][channel] and its sums [row][filter in panel].
+/// Up to kGroupRows points that share a matrix. Its inputs are [chunk][row][channel] and its sums [row][filter in
+/// panel].
 struct Group {
-  std::int32_t point = 0;
+  std::int32_t matrix = 0;
   std::int32_t rows = 0;
 };
 
@@ -103,6 +111,7 @@ struct Tile {
 };
 
 struct InputTransform {
+  int step = 1;
   const float* in = nullptr;
   std::ptrdiff_t stride = 0;
   int height = 0;
@@ -114,22 +123,10 @@ struct InputTransform {
   float* out = nullptr;
 };
 
-struct Multiplication {
-  const Group* groups = nullptr;
-  int group_count = 0;
-  const float* inputs = nullptr;
-  std::ptrdiff_t group_stride = 0;
-  int chunks = 0;
-  int filters = 0;                 ///< At most one panel.
-  const float* weights = nullptr;  ///< [point][channel][filter]
-  std::ptrdiff_t point_stride = 0;
-  float* sums = nullptr;
-  bool resume = false;              ///< Add to what `sums` holds.
-  const float* upcoming = nullptr;  ///< Weights to fetch meanwhile.
-  std::ptrdiff_t upcoming_floats = 0;
-};
-
 struct OutputTransform {
+  int step = 1;
+  const Tile* tiles = nullptr;
+  int tile_count = 0;
   const float* sums = nullptr;
   int filters = 0;  ///< At most one panel.
   const float* bias = nullptr;
@@ -138,6 +135,22 @@ struct OutputTransform {
   int width = 0;        ///< Of what is written.
   float* out = nullptr;
   std::ptrdiff_t out_stride = 0;
+};
+
+struct Multiplication {
+  const Group* groups = nullptr;
+  int group_count = 0;
+  const float* inputs = nullptr;
+  std::ptrdiff_t group_stride = 0;
+  int chunks = 0;
+  int filters = 0;                 ///< At most one panel.
+  const float* weights = nullptr;  ///< [matrix][channel][filter]
+  std::ptrdiff_t matrix_stride = 0;
+  float* sums = nullptr;
+  bool resume = false;              ///< Add to what `sums` holds.
+  const float* upcoming = nullptr;  ///< Weights to fetch meanwhile.
+  std::ptrdiff_t upcoming_floats = 0;
+  const OutputTransform* next = nullptr;  ///< If it follows, its outputs and residuals are fetched too.
 };
 
 }  // namespace winograd
@@ -152,14 +165,17 @@ struct Kernels {
   void (*multiply)(const Product& product);
   void (*depthwise)(const DepthwiseRow& row);
   void (*pool)(const PoolRow& row);
+  void (*copy)(const float* in, std::ptrdiff_t in_stride, float* out, std::ptrdiff_t out_stride, int rows,
+               int channels);
   /// Applies the epilogue in place.
   void (*finish)(const Epilogue& epilogue, float* values, std::ptrdiff_t stride, int rows, int channels);
 
-  /// From [channel][tap][filter] to [point][channel][filter], for at most one panel of filters.
-  void (*winograd_weights)(const float* taps, int channels, int filters, float* points, std::ptrdiff_t point_stride);
+  /// From [channel][tap][filter] to [matrix][channel][filter], for at most one panel of filters.
+  void (*winograd_weights)(int step, const float* taps, int channels, int filters, float* matrices,
+                           std::ptrdiff_t matrix_stride);
   void (*winograd_input)(const winograd::InputTransform& transform, const winograd::Tile* tiles, int count);
   void (*winograd_multiply)(const winograd::Multiplication& multiplication);
-  void (*winograd_output)(const winograd::OutputTransform& transform, const winograd::Tile* tiles, int count);
+  void (*winograd_output)(const winograd::OutputTransform& transform);
 };
 
 /// For the activations that have no vector form. It is compiled once, for the baseline.

@@ -46,7 +46,7 @@ class Fuser {
 
   std::optional<ConvNode> depthwise_after(const ConvNode& node) const {
     const std::optional<ConvNode> next = conv_at(only_reader_[node.id]);
-    if (node.is_pointwise() && !node.residual && next && suits_depthwise(*next)) return next;
+    if (!node.residual && next && suits_depthwise(*next) && suits_block(node, *next)) return next;
     return std::nullopt;
   }
 
@@ -72,7 +72,8 @@ class Fuser {
     const DepthwiseBlock block{second ? first : std::nullopt, second ? *second : *first, std::nullopt};
     Chain chain = second ? Chain{id, second->id} : Chain{id};
     const std::optional<ConvNode> project = conv_at(only_reader_[chain.back()]);
-    if (project && project->is_pointwise() && gains_from_projecting(block, threads_)) chain.push_back(project->id);
+    if (project && suits_block(*project, block.depthwise) && gains_from_projecting(block, threads_))
+      chain.push_back(project->id);
     return chain;
   }
 

@@ -56,7 +56,7 @@ ConvNode::ConvNode(const Graph& graph, NodeId node_id)
 }
 
 ConvEpilogue::ConvEpilogue(ProgramBuilder& builder, const ConvNode& node)
-    : curve_(curve_of(node.conv.activation)), final_slope_(curve_of(node.conv.final_activation).slope) {
+    : curve_(curve_of(node.conv.activation)), final_kink_(curve_of(node.conv.final_activation).kink) {
   if (node.residual) residual_ = builder.use(*node.residual);
   const int padded = builder.whole_vectors(node.out.c);
   bias_ = builder.add_weights(padded, 1, [bias = node.conv.bias, padded](float* out, int /*part*/) {

@@ -1,4 +1,4 @@
-// 3×3 convolutions of stride 1 by Winograd's F(4×4, 3×3), which needs a quarter of the multiplies.
+// 3×3 convolutions by Winograd's method, which needs 1/4 of the multiplies at stride 1 and 9/16 at stride 2.
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -12,23 +12,24 @@ namespace {
 
 using winograd::kChunk;
 using winograd::kGroupRows;
-using winograd::kPoints;
+using winograd::kMatrices;
 using winograd::kTaps;
 using winograd::Tiling;
 
 constexpr int kLeastChannels = 12;
+const bool kFetchOut = TUNE(FO, 1);
 /// Transformed weights are four times the size. Above this many pairs of channels they stay as they are, and are
 /// transformed piece by piece in every frame, which costs less than reading them from memory would.
 const std::size_t kMostStoredPairs = TUNE(STORED, 128) * 256;
-/// A piece of weights, for one point: its channels times its filters.
-const int kPieceFloats = TUNE(PIECE, 64) * 16;
+/// A piece of weights, for one matrix: its channels times its filters.
+const int kPieceFloats = TUNE(PIECE, 128) * 16;
 /// A block's transformed inputs should stay in the second-level cache while each panel passes over them.
 const int kBlockFloats = TUNE(WBLOCK, 256) * 256;
 const int kLeastBlockTiles = TUNE(WLEAST, 18);
 
 /// How a layer is cut up.
 struct Cuts {
-  Cuts(const ConvNode& node, int panel, int threads) {
+  Cuts(const ConvNode& node, int panel, int threads) : step(node.conv.window.x.stride) {
     const std::ptrdiff_t tiles = Tiling::count_tiles(node.out);
     const int channels = round_up(node.in.c, kChunk);
     compact = static_cast<std::size_t>(node.in.c) * node.out.c > kMostStoredPairs;
@@ -37,22 +38,25 @@ struct Cuts {
     slice_channels = round_up(divide_up(channels, slices), kChunk);
     // The extra lines keep the 36 streams of a transform out of each other's cache sets.
     group_stride = kGroupRows * slice_channels + kChunk;
-    point_stride = slice_channels * panel + kChunk;
+    matrix_stride = slice_channels * panel + kChunk;
 
-    const int fitting = kBlockFloats / (kPoints * channels) / kGroupRows * kGroupRows;
-    const int block_tiles = compact ? Tiling::kMostBlockTiles : std::clamp(fitting, kLeastBlockTiles, TUNE(WMOST, 24));
+    const int fitting = kBlockFloats / (winograd::tile_points(step) * channels) / kGroupRows * kGroupRows;
+    const int block_tiles =
+        compact ? (step == 1 ? Tiling::kMostBlockTiles : TUNE(C2, 32))
+                : std::clamp(fitting, step == 1 ? kLeastBlockTiles : TUNE(W2LEAST, 12), TUNE(WMOST, 24));
     const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, block_tiles));
     shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
     blocks = shared ? least_blocks : count_parts(tiles, block_tiles, threads);
   }
 
+  int step;
   bool compact;
   bool shared;  ///< Too few blocks to go round: all are transformed first, and then threads share the filters.
   int blocks;
   int slices;  ///< Of the channels.
   int slice_channels;
   std::ptrdiff_t group_stride;
-  std::ptrdiff_t point_stride;
+  std::ptrdiff_t matrix_stride;
 };
 
 class Layer {
@@ -60,7 +64,7 @@ class Layer {
   Layer(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool)
       : panel_(builder.kernels().panel),
         cuts_(node, panel_, builder.threads()),
-        tiling_(node.out, cuts_.blocks, cuts_.group_stride, panel_),
+        tiling_(node.out, cuts_.step, cuts_.blocks, cuts_.group_stride, panel_),
         in_(builder.use(node.input)),
         out_(builder.use(pool.value_or(node.id))),
         epilogue_(builder, node),
@@ -81,7 +85,7 @@ class Layer {
     for (int slice = slices.start(); slice < slices.end; ++slice) {
       const int first = slice * cuts_.slice_channels;
       space.kernels.winograd_input(
-          {space.at(in_) + first, in_.stride, in_.shape.h, in_.shape.w, window_.y.before, window_.x.before,
+          {cuts_.step, space.at(in_) + first, in_.stride, in_.shape.h, in_.shape.w, window_.y.before, window_.x.before,
            channels_in(slice), space.zeros, inputs_of(space, index) + slice * slice_floats()},
           block.tiles.data(), block.count);
     }
@@ -94,7 +98,7 @@ class Layer {
     m.groups = block.layout->groups.data();
     m.group_count = static_cast<int>(block.layout->groups.size());
     m.group_stride = cuts_.group_stride;
-    m.point_stride = cuts_.point_stride;
+    m.matrix_stride = cuts_.matrix_stride;
     m.sums = space.scratch;
     m.upcoming_floats = static_cast<std::ptrdiff_t>(packed_floats());
     std::fill_n(m.sums + static_cast<std::size_t>(m.group_count) * kGroupRows * panel_, panel_, 0.0F);
@@ -102,19 +106,30 @@ class Layer {
     for (int panel = panels.start(); panel < panels.end; ++panel) {
       const int filter = panel * panel_;
       m.filters = std::min(panel_, out_.shape.c - filter);
+      const winograd::OutputTransform output{cuts_.step,
+                                             block.tiles.data(),
+                                             block.count,
+                                             m.sums,
+                                             m.filters,
+                                             epilogue_.bias(space, filter),
+                                             epilogue_.at(space, 0, filter),
+                                             pooled_,
+                                             out_.shape.w,
+                                             space.at(out_) + filter,
+                                             out_.stride};
       for (int slice = 0; slice < cuts_.slices; ++slice) {
         const float* packed = space.weights + weights_ + (panel * cuts_.slices + slice) * packed_floats();
         m.chunks = divide_up(channels_in(slice), kChunk);
-        if (cuts_.compact) space.kernels.winograd_weights(packed, m.chunks * kChunk, m.filters, piece, m.point_stride);
+        if (cuts_.compact)
+          space.kernels.winograd_weights(cuts_.step, packed, m.chunks * kChunk, m.filters, piece, m.matrix_stride);
         m.weights = cuts_.compact ? piece : packed;
         m.upcoming = packed + packed_floats();
         m.inputs = inputs_of(space, index) + slice * slice_floats();
         m.resume = slice > 0;
+        m.next = slice + 1 == cuts_.slices && kFetchOut ? &output : nullptr;
         space.kernels.winograd_multiply(m);
       }
-      space.kernels.winograd_output({m.sums, m.filters, epilogue_.bias(space, filter), epilogue_.at(space, 0, filter),
-                                     pooled_, out_.shape.w, space.at(out_) + filter, out_.stride},
-                                    block.tiles.data(), block.count);
+      space.kernels.winograd_output(output);
     }
   }
 
@@ -127,11 +142,11 @@ class Layer {
   std::size_t sum_floats() const {
     return round_up(static_cast<std::size_t>(tiling_.most_groups()) * kGroupRows * panel_, kCacheLineFloats);
   }
-  std::size_t piece_floats() const { return cuts_.compact ? kPoints * cuts_.point_stride : 0; }
+  std::size_t piece_floats() const { return cuts_.compact ? kMatrices * cuts_.matrix_stride : 0; }
   /// Of one panel and slice.
   std::size_t packed_floats() const {
     return cuts_.compact ? static_cast<std::size_t>(cuts_.slice_channels) * kTaps * panel_
-                         : kPoints * cuts_.point_stride;
+                         : kMatrices * cuts_.matrix_stride;
   }
 
   float* inputs_of(const Workspace& space, int block) const {
@@ -152,7 +167,8 @@ class Layer {
           pack_panel(node, slab, static_cast<int>(width), kTaps * width, width,
                      cuts.compact ? packed + c * width * kTaps : taps.data());
           if (cuts.compact) continue;
-          kernels.winograd_weights(taps.data(), kChunk, static_cast<int>(width), packed + c * width, cuts.point_stride);
+          kernels.winograd_weights(cuts.step, taps.data(), kChunk, static_cast<int>(width), packed + c * width,
+                                   cuts.matrix_stride);
         }
       }
     };
@@ -217,9 +233,12 @@ class SharedMultiply : public Step {
 }  // namespace
 
 bool suits_winograd(const ConvNode& node) {
-  const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride <= TUNE(S2, 2) && axis.dilation == 1;
+  };
   return suits(node.conv.window.y) && suits(node.conv.window.x) && node.conv.groups == 1 &&
-         node.in.c >= kLeastChannels && node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs;
+         node.conv.window.y.stride == node.conv.window.x.stride && node.in.c >= kLeastChannels &&
+         node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs;
 }
 
 void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool) {

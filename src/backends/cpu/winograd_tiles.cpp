@@ -9,42 +9,47 @@
 namespace detector::cpu::winograd {
 namespace {
 
-/// The points are 0, 1, −1, 2, −2 and infinity; the input transform makes the others vanish.
-bool needs_point(int outputs, int point) {
-  constexpr int kFirstNeeded[kOutputs] = {0, 1, 0, 0};
-  const int first = kFirstNeeded[outputs - 1];
-  return point >= first && point < first + outputs + 2;
+/// At stride 2, the last points along a side are the odd inputs themselves, which all meet the middle tap.
+constexpr int kFirstOddPoint = kMatrixSide - 1;
+
+/// Along one side. The input transform makes the other points vanish.
+bool needs_point(int step, int outputs, int point) {
+  if (step == 2 && point >= kFirstOddPoint) return point - kFirstOddPoint < outputs;
+  const int taps = step == 1 ? 3 : 2;
+  const int count = outputs + taps - 1;
+  const int first = count == 2 * (taps - 1) ? 1 : 0;  // Pairs of opposite points do without 0.
+  return point >= first && point < first + count;
 }
 
-BlockLayout lay_out(const Tiling::Block& block, std::ptrdiff_t group_stride, int panel) {
-  BlockLayout layout;
-  std::vector<BlockLayout::Offsets> slots(block.count);  // group · kGroupRows + row, or −1
-  for (int point = 0; point < kPoints; ++point) {
-    std::vector<int> users;
-    for (int t = 0; t < block.count; ++t) {
-      slots[t][point] = -1;
-      const Tile& tile = block.tiles[t];
-      if (needs_point(tile.height, point / kInputs) && needs_point(tile.width, point % kInputs)) users.push_back(t);
+BlockLayout lay_out(const Tiling::Block& block, int step, std::ptrdiff_t group_stride, int panel) {
+  const int side = tile_side(step);
+  std::array<std::vector<int>, kMatrices> users;  // Each is a position in [tile][point].
+  int position = 0;
+  for (int t = 0; t < block.count; ++t) {
+    for (int i = 0; i < side; ++i) {
+      for (int j = 0; j < side; ++j, ++position) {
+        if (!needs_point(step, block.tiles[t].height, i) || !needs_point(step, block.tiles[t].width, j)) continue;
+        users[std::min(i, kFirstOddPoint) * kMatrixSide + std::min(j, kFirstOddPoint)].push_back(position);
+      }
     }
-    const auto count = static_cast<int>(users.size());
+  }
+  BlockLayout layout;
+  std::vector<int> slots(position, -1);  // group · kGroupRows + row
+  for (int matrix = 0; matrix < kMatrices; ++matrix) {
+    const auto count = static_cast<int>(users[matrix].size());
     const int groups = divide_up(count, kGroupRows);
     for (int g = 0; g < groups; ++g) {
       const Range rows = part_of(count, groups, g);
       for (int row = 0; row < rows.size(); ++row) {
-        slots[users[rows.first + row]][point] = static_cast<int>(layout.groups.size()) * kGroupRows + row;
+        slots[users[matrix][rows.first + row]] = static_cast<int>(layout.groups.size()) * kGroupRows + row;
       }
-      layout.groups.push_back({point, rows.size()});
+      layout.groups.push_back({matrix, rows.size()});
     }
   }
-  layout.inputs.resize(block.count);
-  layout.sums.resize(block.count);
-  for (int t = 0; t < block.count; ++t) {
-    for (int point = 0; point < kPoints; ++point) {
-      const int slot = slots[t][point] >= 0 ? slots[t][point] : static_cast<int>(layout.groups.size()) * kGroupRows;
-      layout.inputs[t][point] =
-          static_cast<std::int32_t>(slot / kGroupRows * group_stride) + slot % kGroupRows * kChunk;
-      layout.sums[t][point] = slot * panel;
-    }
+  for (int slot : slots) {
+    if (slot < 0) slot = static_cast<int>(layout.groups.size()) * kGroupRows;
+    layout.inputs.push_back(static_cast<std::int32_t>(slot / kGroupRows * group_stride) + slot % kGroupRows * kChunk);
+    layout.sums.push_back(slot * panel);
   }
   return layout;
 }
@@ -55,8 +60,8 @@ std::ptrdiff_t Tiling::count_tiles(const Shape& output) {
   return std::ptrdiff_t{divide_up(output.h, kOutputs)} * divide_up(output.w, kOutputs);
 }
 
-Tiling::Tiling(const Shape& output, int blocks, std::ptrdiff_t group_stride, int panel)
-    : output_(output), layout_of_block_(blocks) {
+Tiling::Tiling(const Shape& output, int step, int blocks, std::ptrdiff_t group_stride, int panel)
+    : output_(output), step_(step), layout_of_block_(blocks) {
   std::map<std::string, int> known;
   for (int index = 0; index < blocks; ++index) {
     const Block block = tiles_of(index);
@@ -65,7 +70,7 @@ Tiling::Tiling(const Shape& output, int blocks, std::ptrdiff_t group_stride, int
     const auto [entry, is_new] = known.emplace(sizes, static_cast<int>(layouts_.size()));
     layout_of_block_[index] = entry->second;
     if (!is_new) continue;
-    layouts_.push_back(lay_out(block, group_stride, panel));
+    layouts_.push_back(lay_out(block, step, group_stride, panel));
     most_groups_ = std::max(most_groups_, static_cast<int>(layouts_.back().groups.size()) + 1);
   }
 }
@@ -91,8 +96,9 @@ Tiling::Block Tiling::block(int index) const {
   Block block = tiles_of(index);
   block.layout = &layouts_[layout_of_block_[index]];
   for (int t = 0; t < block.count; ++t) {
-    block.tiles[t].inputs = block.layout->inputs[t].data();
-    block.tiles[t].sums = block.layout->sums[t].data();
+    const std::size_t first = static_cast<std::size_t>(t) * tile_points(step_);
+    block.tiles[t].inputs = &block.layout->inputs[first];
+    block.tiles[t].sums = &block.layout->sums[first];
   }
   return block;
 }

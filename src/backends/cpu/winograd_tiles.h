@@ -11,16 +11,17 @@
 
 namespace detector::cpu::winograd {
 
-/// The tiles of a block are multiplied point by point, in groups. A tile at a far edge skips the points that it does
+/// The tiles of a block are multiplied matrix by matrix, in groups. A tile at a far edge skips the points that it does
 /// not need, so a 13×13 map takes 441 multiplies for each pair of channels, not 576.
 struct BlockLayout {
-  using Offsets = std::array<std::int32_t, kPoints>;
-
   /// One more follows these in memory: among the inputs a spare one, among the sums one of zeros.
   std::vector<Group> groups;
-  std::vector<Offsets> inputs;  ///< For each tile.
-  std::vector<Offsets> sums;
+  std::vector<std::int32_t> inputs;  ///< [tile][point]
+  std::vector<std::int32_t> sums;
 };
+
+inline int tile_side(int step) { return step == 1 ? kSide<1> : kSide<2>; }
+inline int tile_points(int step) { return tile_side(step) * tile_side(step); }
 
 class Tiling {
  public:
@@ -29,7 +30,7 @@ class Tiling {
   static std::ptrdiff_t count_tiles(const Shape& output);
 
   /// A group's inputs are `group_stride` apart, and its rows of sums `panel`.
-  Tiling(const Shape& output, int blocks, std::ptrdiff_t group_stride, int panel);
+  Tiling(const Shape& output, int step, int blocks, std::ptrdiff_t group_stride, int panel);
 
   struct Block {
     const BlockLayout* layout = nullptr;
@@ -47,6 +48,7 @@ class Tiling {
   Block tiles_of(int index) const;
 
   Shape output_;
+  int step_;
   std::vector<int> layout_of_block_;
   std::vector<BlockLayout> layouts_;  ///< Most blocks of a large map share one.
   int most_groups_ = 0;

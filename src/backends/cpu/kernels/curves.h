@@ -7,16 +7,20 @@
 namespace detector::cpu {
 namespace {
 
-/// x + (slope − 1)·min(x, 0). The minimum is taken on the bits, which leaves the multiply pipes to the FMA.
-struct Slope {
-  explicit Slope(float slope) : change(splat(slope - 1)) {}
+/// x + kink·min(x, 0). The minimum is taken on the bits, which leaves the multiply pipes to the FMA.
+class Slope {
+ public:
+  DETECTOR_INLINE explicit Slope(float kink) : kink_(splat(kink)), zero_(reinterpret_cast<Bits>(zero_made_here())) {}
 
   DETECTOR_INLINE Vec operator()(Vec x) const {
     const auto bits = reinterpret_cast<Bits>(x);
-    return x + change * reinterpret_cast<Vec>(bits < 0 ? bits : Bits{});
+    add_product(x, kink_, reinterpret_cast<Vec>(bits < zero_ ? bits : zero_));
+    return x;
   }
 
-  Vec change;
+ private:
+  Vec kink_;
+  Bits zero_;
 };
 
 /// eˣ to 2e-7, with x held to [−87, most].
@@ -67,7 +71,7 @@ struct LaneByLane {
 template <class Action>
 DETECTOR_INLINE void with_curve(const Curve& curve, const Action& action) {
   switch (curve.activation) {
-    case Activation::linear: return action(Slope(curve.slope));
+    case Activation::linear: return action(Slope(curve.kink));
     case Activation::logistic: return action(Logistic{});
     case Activation::swish: return action(Swish{});
     case Activation::mish: return action(Mish{});
@@ -95,11 +99,11 @@ DETECTOR_NOINLINE void apply_curve(Function function, float* values, std::ptrdif
 /// `first` is the channel of the epilogue's residual that `values` starts at.
 inline void finish_channels(const Epilogue& epilogue, int first, float* values, std::ptrdiff_t stride, int rows,
                             int channels) {
-  if (epilogue.curve.activation != Activation::linear || epilogue.curve.slope != 1) {
+  if (epilogue.curve.activation != Activation::linear || epilogue.curve.kink != 0) {
     with_curve(epilogue.curve, [&](auto function) { apply_curve(function, values, stride, rows, channels); });
   }
   if (epilogue.residual == nullptr) return;
-  const Slope final_slope(epilogue.final_slope);
+  const Slope final_slope(epilogue.final_kink);
   const float* residual = epilogue.residual + first;
   for (int row = 0; row < rows; ++row, values += stride, residual += epilogue.residual_stride) {
     for (int c = 0; c < channels; c += kLanes) store(values + c, final_slope(load(values + c) + load(residual + c)));

@@ -1,7 +1,7 @@
 // The matrix product behind every direct convolution.
 #pragma once
 
-#include "backends/cpu/kernels/curves.h"
+#include "backends/cpu/kernels/tile.h"
 
 namespace detector::cpu {
 namespace {
@@ -10,136 +10,151 @@ namespace {
 // 4 vectors. Two FMA pipes of latency 4 need 8 independent sums, so a single vector takes 8 rows.
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : 6; }
 constexpr int kDepthUnroll = 4;
+constexpr int kStemDepth = 9;
 
-template <int Rows, int Vectors>
-struct Sums {
-  DETECTOR_INLINE void start(const float* from, std::ptrdiff_t stride) {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from += stride) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = load(from + v * kLanes);
-    }
+struct Prefetchers {
+  DETECTOR_INLINE void fetch() {
+    weights.fetch();
+    inputs.fetch();
   }
 
-  DETECTOR_INLINE void clear() {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = Vec{};
-    }
-  }
-
-  /// Adds input(r) · weights to each row r.
-  template <class Input>
-  DETECTOR_INLINE void add_products(const float* weights, const Input& input) {
-    Vec loaded[Vectors];
-    DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(weights + v * kLanes);
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      const float factor = input(r);
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] += factor * loaded[v];
-    }
-  }
-
-  DETECTOR_INLINE void add(const float* from, std::ptrdiff_t stride) {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from += stride) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] += load(from + v * kLanes);
-    }
-  }
-
-  DETECTOR_INLINE void bend(float slope) {
-    if (slope == 1) return;
-    const Slope function(slope);
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = function(values[r][v]);
-    }
-  }
-
-  DETECTOR_INLINE void write(float* to, std::ptrdiff_t stride) const {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, to += stride) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) store(to + v * kLanes, values[r][v]);
-    }
-  }
-
-  Vec values[Rows][Vectors];
+  Prefetcher weights;
+  Prefetcher inputs;
 };
 
-template <int Rows, int Vectors>
-DETECTOR_INLINE void prefetch_tile(const float* at, std::ptrdiff_t stride) {
-  DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, at += stride) {
-    DETECTOR_UNROLL for (int c = 0; c < Vectors * kLanes; c += kLineFloats) prefetch(at + c);
-  }
-}
-
 /// The rows from `row` to `end`, a multiple of Rows, of the panel that starts at `filter`.
-template <int Rows, int Vectors>
-DETECTOR_NOINLINE void multiply_tiles(const Product& p, int filter, const float* panel, int row, int end,
-                                      Prefetcher& next_panel) {
+template <int Rows, int Vectors, class Inputs>
+DETECTOR_NOINLINE void multiply_tiles(const Product& product, std::ptrdiff_t filter, const float* panel,
+                                      std::ptrdiff_t row, std::ptrdiff_t end, Prefetchers& prefetchers) {
   constexpr int kWidth = Vectors * kLanes;
   constexpr int kLinesPerStep = (kWidth + kLineFloats - 1) / kLineFloats;
-  const Epilogue& epilogue = p.epilogue;
-  const std::ptrdiff_t depth = p.depth;
-  Prefetcher ahead = next_panel;
+  const bool in_registers = product.epilogue.curve.activation == Activation::linear;
+  const bool bends = in_registers && product.epilogue.curve.kink != 0;
+  const bool adds = in_registers && product.epilogue.residual != nullptr;
+  const bool bends_again = product.epilogue.final_kink != 0;
+  Prefetchers ahead = prefetchers;
   for (; row < end; row += Rows) {
-    float* out = p.out + row * p.out_stride + filter;
+    const Product& p = *opaque(&product);
+    const Epilogue& epilogue = p.epilogue;
+    const auto residual = [&] { return epilogue.residual + opaque(row) * epilogue.residual_stride + filter; };
+    float* out = p.out + opaque(row) * p.out_stride + filter;
     Sums<Rows, Vectors> sums;
     if (p.bias != nullptr) {
-      sums.start(p.bias + filter, 0);
+      sums.start_each_row(p.bias + filter);
     } else {
       sums.start(out, p.out_stride);
     }
     if (p.cold) {
       prefetch_tile<Rows, Vectors>(out + Rows * p.out_stride, p.out_stride);
-      if (epilogue.residual != nullptr) {
-        prefetch_tile<Rows, Vectors>(epilogue.residual + row * epilogue.residual_stride + filter,
-                                     epilogue.residual_stride);
-      }
+      if (epilogue.residual != nullptr) prefetch_tile<Rows, Vectors>(residual(), epilogue.residual_stride);
     }
     const float* weights = panel;
     int segment = 0;
     do {
-      const float* in[Rows];
-      if (p.gathered) {
-        const float* const* sources = p.sources + segment * p.stride + row;
-        DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) in[r] = sources[r];
-      } else {
-        in[0] = p.sources[segment] + row * p.stride;
-        DETECTOR_UNROLL for (int r = 1; r < Rows; ++r) in[r] = in[r - 1] + p.stride;
-      }
-      std::ptrdiff_t k = p.first_channel;
-      const std::ptrdiff_t last = k + depth;
-      for (; k + kDepthUnroll <= last; k += kDepthUnroll) {
+      Inputs in(p, segment, row);
+      int left = opaque(p.depth);
+      for (; left >= kDepthUnroll; left = opaque(left - kDepthUnroll)) {
         DETECTOR_UNROLL for (int line = 0; line < kLinesPerStep; ++line) ahead.fetch();
-        DETECTOR_UNROLL for (int i = 0; i < kDepthUnroll; ++i, weights += kWidth) {
-          sums.add_products(weights, [&](int r) { return in[r][k + i]; });
+        DETECTOR_UNROLL for (int k = 0; k < kDepthUnroll; ++k, weights += kWidth) {
+          sums.add_products(weights, [&](int r) { return in.at(r, k); });
         }
+        in.advance(kDepthUnroll);
       }
-      for (; k < last; ++k, weights += kWidth) sums.add_products(weights, [&](int r) { return in[r][k]; });
+      for (; left > 0; left = opaque(left - 1), weights += kWidth, in.advance(1)) {
+        sums.add_products(weights, [&](int r) { return in.at(r, 0); });
+      }
     } while (++segment < p.segments);
-    if (epilogue.curve.activation == Activation::linear) {
-      sums.bend(epilogue.curve.slope);
-      if (epilogue.residual != nullptr) {
-        sums.add(epilogue.residual + row * epilogue.residual_stride + filter, epilogue.residual_stride);
-        sums.bend(epilogue.final_slope);
-      }
+    if (bends) sums.bend(epilogue.curve.kink);
+    if (adds) {
+      sums.add(residual(), epilogue.residual_stride);
+      if (bends_again) sums.bend(epilogue.final_kink);
     }
     sums.write(out, p.out_stride);
   }
-  next_panel = ahead;
+  prefetchers = ahead;
+}
+
+/// The same for short sums over cached data, where the bookkeeping above would take as long as the sums. It takes one
+/// segment whose depth is a multiple of kDepthUnroll, or else the Stem's three rows of three pixels of three colours.
+template <int Rows, int Vectors, bool Stem>
+DETECTOR_NOINLINE void multiply_short_tiles(const Product& p, std::ptrdiff_t filter, const float* panel,
+                                            std::ptrdiff_t row, std::ptrdiff_t end) {
+  constexpr int kWidth = Vectors * kLanes;
+  constexpr int kSteps = Stem ? kStemDepth : kDepthUnroll;
+  const Epilogue& epilogue = p.epilogue;
+  const bool in_registers = epilogue.curve.activation == Activation::linear;
+  const bool bends = in_registers && epilogue.curve.kink != 0;
+  const bool adds = in_registers && epilogue.residual != nullptr;
+  const bool bends_again = epilogue.final_kink != 0;
+  const float* bias = p.bias == nullptr ? nullptr : p.bias + filter;
+  const float* panel_end = panel + p.segments * p.depth * kWidth;
+  const std::ptrdiff_t stride = p.stride;
+  const std::ptrdiff_t out_stride = p.out_stride;
+  std::ptrdiff_t offset = row * stride + p.first_channel;
+  float* out = p.out + row * out_stride + filter;
+  for (; row < end; row += Rows, offset += Rows * stride) {
+    Sums<Rows, Vectors> sums;
+    if (bias != nullptr) {
+      sums.start_each_row(bias);
+    } else {
+      sums.start(out, out_stride);
+    }
+    if (Stem) prefetch_tile<Rows, Vectors>(out + 2 * Rows * out_stride, out_stride);
+    const float* const* source = p.sources;
+    StridedRows<Rows> in(*source + offset, stride);
+    for (const float* weights = panel;;) {
+      DETECTOR_UNROLL for (int k = 0; k < kSteps; ++k) {
+        sums.add_products(weights + k * kWidth, [&](int r) { return in.at(r, k); });
+      }
+      weights = opaque(weights + kSteps * kWidth);
+      if (weights == panel_end) break;
+      if (Stem) {
+        in = StridedRows<Rows>(*++source + offset, stride);
+      } else {
+        in.advance(kSteps);
+      }
+    }
+    if (bends) sums.bend(epilogue.curve.kink);
+    if (adds) {
+      sums.add(epilogue.residual + opaque(row) * epilogue.residual_stride + filter, epilogue.residual_stride);
+      if (bends_again) sums.bend(epilogue.final_kink);
+    }
+    out = sums.write(out, out_stride);
+  }
+}
+
+template <int Rows, int Vectors>
+DETECTOR_INLINE void multiply_rows(const Product& p, int filter, const float* panel, int row, int end,
+                                   Prefetchers& ahead) {
+  if (p.gathered) return multiply_tiles<Rows, Vectors, GatheredRows<Rows>>(p, filter, panel, row, end, ahead);
+  // Only the usual heights get the special forms, which keeps compiling quick.
+  if constexpr (Rows + 1 >= tile_rows(Vectors)) {
+    if (!p.cold && p.segments == 1 && p.depth % kDepthUnroll == 0) {
+      return multiply_short_tiles<Rows, Vectors, false>(p, filter, panel, row, end);
+    }
+    if (!p.cold && p.depth == kStemDepth) return multiply_short_tiles<Rows, Vectors, true>(p, filter, panel, row, end);
+  }
+  multiply_tiles<Rows, Vectors, StridedRows<Rows>>(p, filter, panel, row, end, ahead);
 }
 
 template <int Vectors>
-void multiply_panel(const Product& p, int filter, const float* panel) {
+void multiply_panel(const Product& p, int filter, const float* panel, Prefetchers& ahead) {
   constexpr int kRows = tile_rows(Vectors);
   constexpr int kWidth = Vectors * kLanes;
   const int tiles = (p.rows + kRows - 1) / kRows;
   const std::ptrdiff_t depth = static_cast<std::ptrdiff_t>(p.segments) * p.depth;
   const std::ptrdiff_t fetches = tiles * (depth / kDepthUnroll) * ((kWidth + kLineFloats - 1) / kLineFloats);
-  Prefetcher next_panel(p.cold ? panel + depth * kWidth : panel, depth * kWidth, p.cold ? fetches : 0);
+  if (p.cold) ahead.weights = Prefetcher(panel + depth * kWidth, depth * kWidth, fetches);
 
   // Even tiles: 16 rows are 6 + 5 + 5, since a last tile of few rows would wait on the FMA latency.
   int tall = kRows;
   while (tiles * (tall - 1) >= p.rows) --tall;
   const int tall_end = (p.rows - tiles * (tall - 1)) * tall;
-  const auto run = [&](int rows, int row, int end) {
-    with_count<kRows>(rows, [&](auto count) {
-      multiply_tiles<decltype(count)::kValue, Vectors>(p, filter, panel, row, end, next_panel);
-    });
+  const auto run = [&](int rows, int row, int end) __attribute__((always_inline)) {
+    with_count<kRows>(
+        rows, [&](auto count) __attribute__((always_inline)) {
+          multiply_rows<decltype(count)::kValue, Vectors>(p, filter, panel, row, end, ahead);
+        });
   };
   run(tall, 0, tall_end);
   if (tall_end < p.rows) run(tall - 1, tall_end, p.rows);
@@ -152,9 +167,12 @@ void multiply_panel(const Product& p, int filter, const float* panel) {
 
 inline void multiply(const Product& p) {
   const std::ptrdiff_t depth = static_cast<std::ptrdiff_t>(p.segments) * p.depth;
+  const std::ptrdiff_t fetches = p.rows * depth * p.filters / (tile_rows(kPanelVectors) * kDepthUnroll * kLineFloats);
+  Prefetchers ahead = {{p.weights, 0, 0}, {p.weights, 0, 0}};
+  if (p.upcoming != nullptr) ahead.inputs = Prefetcher(p.upcoming, p.upcoming_floats, fetches);
   for (int filter = 0; filter < p.filters; filter += kPanel) {
     with_count<kPanelVectors>(vectors_for(p.filters - filter), [&](auto vectors) {
-      multiply_panel<decltype(vectors)::kValue>(p, filter, p.weights + depth * filter);
+      multiply_panel<decltype(vectors)::kValue>(p, filter, p.weights + depth * filter, ahead);
     });
   }
 }

@@ -12,12 +12,16 @@
 
 // Arrays of sums stay in registers only if the loops over them are unrolled. Under a sanitizer that gains nothing and
 // takes minutes to compile.
-#if defined(__SANITIZE_ADDRESS__) || defined(DETECTOR_ROLLED_KERNELS)
+#if defined(DETECTOR_ROLLED_KERNELS)
 #define DETECTOR_UNROLL
 #elif defined(__clang__)
 #define DETECTOR_UNROLL _Pragma("unroll")
 #else
 #define DETECTOR_UNROLL _Pragma("GCC unroll 36")
+#endif
+
+#if defined(__FMA__) && (DETECTOR_LANES == 8 || defined(__AVX512F__))
+#define DETECTOR_X86_FMA
 #endif
 
 namespace detector::cpu {
@@ -41,10 +45,38 @@ DETECTOR_INLINE Vec splat(float value) { return value - Vec{}; }
 /// Keeps a loaded vector in a register. Compilers otherwise load it again for each use, and run out of load ports.
 DETECTOR_INLINE Vec load_once(const float* from) {
   Vec values = load(from);
-#if defined(__AVX512F__) || (defined(__AVX__) && DETECTOR_LANES == 8)
+#ifdef DETECTOR_X86_FMA
   asm("" : "+v"(values));
 #endif
   return values;
+}
+
+/// Keeps a constant from being hoisted out of a loop, where it would hold a register that the sums need.
+DETECTOR_INLINE Vec zero_made_here() {
+  Vec zero = {};
+#ifdef DETECTOR_X86_FMA
+  asm volatile("vxorps %0, %0, %0" : "=v"(zero));
+#endif
+  return zero;
+}
+
+/// sum += a·b. Left to itself, GCC reorders these across an unrolled loop and then spills the sums.
+DETECTOR_INLINE void add_product(Vec& sum, Vec a, Vec b) {
+#ifdef DETECTOR_X86_FMA
+  Vec result = sum;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(result) : "v"(a), "v"(b));
+  sum = result;
+#else
+  sum += a * b;
+#endif
+}
+
+/// Hides how an address came about. Compilers otherwise keep a running copy of every address derived from it, which
+/// takes more registers than there are.
+template <class T>
+DETECTOR_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
 }
 
 /// NaN in either wins, so that a fault reaches the heads.
@@ -56,7 +88,14 @@ DETECTOR_INLINE Vec larger(Vec a, Vec b) {
 DETECTOR_INLINE int smaller(int a, int b) { return a < b ? a : b; }
 DETECTOR_INLINE int vectors_for(int channels) { return (channels + kLanes - 1) / kLanes; }
 
-DETECTOR_INLINE void prefetch(const float* at) { __builtin_prefetch(at); }
+// The caches, as __builtin_prefetch numbers them.
+constexpr int kFirstLevel = 3;
+constexpr int kSecondLevel = 2;
+
+template <int Level = kFirstLevel>
+DETECTOR_INLINE void prefetch(const void* at) {
+  __builtin_prefetch(at, 0, Level);
+}
 
 /// Brings an array into the second-level cache at an even pace, while other work goes on.
 class Prefetcher {
@@ -69,7 +108,7 @@ class Prefetcher {
   }
 
   DETECTOR_INLINE void fetch() {
-    __builtin_prefetch(at_, 0, 2);
+    prefetch<kSecondLevel>(at_);
     at_ += step_;
   }
 

@@ -2,7 +2,8 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/windows.h"
-#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/kernels/winograd_product.h"
+#include "backends/cpu/kernels/winograd_transforms.h"
 
 namespace detector::cpu {
 
@@ -13,6 +14,7 @@ const Kernels DETECTOR_TABLE = {DETECTOR_ISA_NAME,
                                 multiply,
                                 depthwise,
                                 pool,
+                                copy,
                                 finish,
                                 winograd::transform_weights,
                                 winograd::transform_input,

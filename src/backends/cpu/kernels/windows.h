@@ -1,61 +1,80 @@
 // Windows that keep their channels apart: depthwise convolutions and pools.
 #pragma once
 
-#include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/tile.h"
 
 namespace detector::cpu {
 namespace {
 
-// Ten sums and one row of weights fill AVX2's registers, and each loaded pixel serves every tap that covers it.
-constexpr int kDepthwisePixels = 10;
-
-/// Computes outputs from `x` on while whole tiles fit. Returns the first that is left.
-template <int Size, int Step, int Pixels>
-DETECTOR_NOINLINE int depthwise_tiles(const DepthwiseRow& row, int x) {
+/// The outputs from `x` on. Ten sums and one row of taps fill AVX2's registers, and each loaded pixel serves every tap
+/// that covers it.
+template <int Size, int Step, bool Grouped, int Pixels>
+DETECTOR_INLINE void depthwise_tile(const DepthwiseRow& row, std::ptrdiff_t x) {
   const std::ptrdiff_t stride = row.in_stride;
-  for (; x + Pixels <= row.width; x += Pixels) {
-    const float* weights = row.weights;
-    for (int c = 0; c < row.channels; c += kLanes) {
-      Sums<Pixels, 1> sums;
-      sums.start(weights, 0);
-      weights += kLanes;
-      for (int dy = 0; dy < Size; ++dy) {
+  const int span = Grouped ? row.span : 1;
+  const float* weights = row.weights;
+  for (int c = 0; c < row.channels; c += kLanes) {
+    Sums<Pixels, 1> sums;
+    sums.start_each_row(weights);
+    weights += kLanes;
+    const std::ptrdiff_t corner = x * Step * stride + (c & -span);
+    DETECTOR_UNROLL for (int dy = 0; dy < Size; ++dy) {
+      for (int k = 0; k < span; ++k) {
         Vec taps[Size];
         DETECTOR_UNROLL for (int dx = 0; dx < Size; ++dx, weights += kLanes) taps[dx] = load_once(weights);
-        const float* in = row.rows[dy] + x * Step * stride + c;
-        DETECTOR_UNROLL for (int column = 0; column < (Pixels - 1) * Step + Size; ++column, in += stride) {
-          const Vec pixel = load_once(in);
+        const float* in = row.rows[dy] + corner + k;
+        DETECTOR_UNROLL for (int column = 0; column < (Pixels - 1) * Step + Size; ++column, in = opaque(in + stride)) {
+          const Vec pixel = Grouped ? splat(*in) : load_once(in);
           DETECTOR_UNROLL for (int dx = 0; dx < Size; ++dx) {
             const int start = column - dx;
             if (start >= 0 && start % Step == 0 && start < Pixels * Step) {
-              sums.values[start / Step][0] += pixel * taps[dx];
+              add_product(sums.values[start / Step][0], pixel, taps[dx]);
             }
           }
         }
       }
-      sums.bend(row.curve.slope);
-      sums.write(row.out + x * row.out_stride + c, row.out_stride);
     }
+    sums.bend(row.curve.kink);
+    sums.write(row.out + x * row.out_stride + c, row.out_stride);
   }
-  return x;
 }
 
-template <int Size, int Step>
+template <int Size, int Step, bool Grouped, int Pixels>
+DETECTOR_NOINLINE void depthwise_tiles(const DepthwiseRow& row, int x, int end) {
+  for (; x < end; x += Pixels) depthwise_tile<Size, Step, Grouped, Pixels>(row, smaller(x, row.width - Pixels));
+}
+
+/// The last tile steps back over its neighbour, and 13 pixels are two tiles of 7: a short one would wait on the FMAs.
+template <int Size, int Step, bool Grouped>
 void depthwise_row(const DepthwiseRow& row) {
-  int x = depthwise_tiles<Size, Step, kDepthwisePixels>(row, 0);
-  if (x < row.width) x = depthwise_tiles<Size, Step, 3>(row, x);
-  if (x < row.width) depthwise_tiles<Size, Step, 1>(row, x);
+  const int width = row.width;
+  if (width < 7) return depthwise_tiles<Size, Step, Grouped, 1>(row, 0, width);
+  const int left = width % 10;
+  const int tens_end = width < 10 ? 0 : left == 0 || left > 7 ? width : left > 4 ? width - left : width - left - 10;
+  if (tens_end > 0) depthwise_tiles<Size, Step, Grouped, 10>(row, 0, tens_end);
+  if (tens_end < width) depthwise_tiles<Size, Step, Grouped, 7>(row, tens_end, width);
 }
 
 inline void depthwise(const DepthwiseRow& row) {
-  if (row.size == 3) {
-    row.step == 1 ? depthwise_row<3, 1>(row) : depthwise_row<3, 2>(row);
-  } else {
-    row.step == 1 ? depthwise_row<kLargestDepthwise, 1>(row) : depthwise_row<kLargestDepthwise, 2>(row);
-  }
+  with_count<2>(row.step, [&](auto step) {
+    constexpr int kStep = decltype(step)::kValue;
+    if (row.span > 1) return depthwise_row<3, kStep, true>(row);
+    row.size == 3 ? depthwise_row<3, kStep, false>(row) : depthwise_row<kLargestDepthwise, kStep, false>(row);
+  });
   if (row.curve.activation == Activation::linear) return;
   with_curve(row.curve,
              [&](auto function) { apply_curve(function, row.out, row.out_stride, row.width, row.channels); });
+}
+
+inline void copy(const float* in, std::ptrdiff_t in_stride, float* out, std::ptrdiff_t out_stride, int rows,
+                 int channels) {
+  constexpr int kLeadRows = 12;
+  for (int row = 0; row < rows; ++row, in += in_stride, out += out_stride) {
+    for (int c = 0; c < channels; c += kLanes) {
+      prefetch(in + kLeadRows * in_stride + c);
+      store(out + c, load_once(in + c));
+    }
+  }
 }
 
 /// The commonest pool, without the bookkeeping of clipped windows.

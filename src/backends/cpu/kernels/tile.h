@@ -1,0 +1,114 @@
+// A tile of sums in registers, and the ways of finding its inputs.
+#pragma once
+
+#include "backends/cpu/kernels/curves.h"
+
+namespace detector::cpu {
+namespace {
+
+template <int Rows, int Vectors>
+struct Sums {
+  DETECTOR_INLINE void start(const float* from, std::ptrdiff_t stride) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from = opaque(from + stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = load(from + v * kLanes);
+    }
+  }
+
+  DETECTOR_INLINE void start_each_row(const float* from) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = load(from + v * kLanes);
+    }
+  }
+
+  DETECTOR_INLINE void clear() {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = Vec{};
+    }
+  }
+
+  /// Adds input(r) · weights to each row r.
+  template <class Input>
+  DETECTOR_INLINE void add_products(const float* weights, const Input& input) {
+    Vec loaded[Vectors];
+    DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(weights + v * kLanes);
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
+      const Vec factor = splat(input(r));
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_product(values[r][v], factor, loaded[v]);
+    }
+  }
+
+  DETECTOR_INLINE void add(const float* from, std::ptrdiff_t stride) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from = opaque(from + stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] += load(from + v * kLanes);
+    }
+  }
+
+  DETECTOR_INLINE void bend(float kink) {
+    const Slope function(kink);
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = function(values[r][v]);
+    }
+  }
+
+  /// Returns where the next row would go.
+  DETECTOR_INLINE float* write(float* to, std::ptrdiff_t stride) const {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, to = opaque(to + stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) store(to + v * kLanes, values[r][v]);
+    }
+    return to;
+  }
+
+  Vec values[Rows][Vectors];
+};
+
+template <int Rows, int Vectors, int Level = kFirstLevel>
+DETECTOR_INLINE void prefetch_tile(const float* at, std::ptrdiff_t stride) {
+  DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, at = opaque(at + stride)) {
+    DETECTOR_UNROLL for (int c = 0; c < Vectors * kLanes; c += kLineFloats) prefetch<Level>(at + c);
+  }
+}
+
+/// The inputs of a tile whose rows are evenly spaced. One pointer serves three rows, as x86 can add 1 or 2 strides.
+template <int Rows>
+class StridedRows {
+ public:
+  DETECTOR_INLINE StridedRows(const Product& p, int segment, std::ptrdiff_t row)
+      : StridedRows(p.sources[segment] + row * p.stride + p.first_channel, p.stride) {}
+
+  DETECTOR_INLINE StridedRows(const float* first, std::ptrdiff_t stride)
+      : stride_(opaque(stride * static_cast<std::ptrdiff_t>(sizeof(float)))) {
+    threes_[0] = reinterpret_cast<const char*>(first);
+    DETECTOR_UNROLL for (int i = 1; i < kThrees; ++i) threes_[i] = threes_[i - 1] + 3 * stride_;
+  }
+
+  DETECTOR_INLINE float at(int row, int k) const {
+    return reinterpret_cast<const float*>(threes_[row / 3] + row % 3 * stride_)[k];
+  }
+  DETECTOR_INLINE void advance(int floats) {
+    DETECTOR_UNROLL for (int i = 0; i < kThrees; ++i) threes_[i] = opaque(threes_[i] + floats * sizeof(float));
+    stride_ = opaque(stride_);
+  }
+
+ private:
+  static constexpr int kThrees = (Rows + 2) / 3;
+  std::ptrdiff_t stride_;
+  const char* threes_[kThrees];
+};
+
+template <int Rows>
+class GatheredRows {
+ public:
+  DETECTOR_INLINE GatheredRows(const Product& p, int segment, std::ptrdiff_t row) : channel_(p.first_channel) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) rows_[r] = p.sources[segment * p.stride + row + r];
+  }
+
+  DETECTOR_INLINE float at(int row, int k) const { return rows_[row][channel_ + k]; }
+  DETECTOR_INLINE void advance(int floats) { channel_ += floats; }
+
+ private:
+  std::ptrdiff_t channel_;
+  const float* rows_[Rows];
+};
+
+}  // namespace
+}  // namespace detector::cpu
