@@ -34,7 +34,7 @@ IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 SIZE = 352  # The longer side of the training pictures.
 CLASSES = 20
 HELD_OUT = 0.05
-AUGMENTATION = Augmentation(mosaic=0.7, mixup=0.25, zoom=1.7, aspect=1.4, colour=1.6, hue=0.04)
+AUGMENTATION = Augmentation(mosaic=0.6, mixup=0.25, zoom=1.6, aspect=1.4, colour=1.45, hue=0.04)
 HEADING = "# The built-in model: ResNet-18 and a three-scale neck. Written by scripts/make_builtin_model.py.\n\n"
 
 

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Fine-tunes the built-in model on a labelled folder, with the trainer's defaults, on two CPU threads. Passes if the
+# held-out fifth reaches mAP@0.5 of 0.80 within 30 minutes and `detector map` agrees within 0.01.
+#
+#   scripts/check_finetune.sh [FOLDER]    ../shared/datasets/bccd unless named
+#
+# PYTHON names a Python that has the `train` extra's packages, and DETECTOR_PROGRAM a build other than ./detector.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+folder=${1:-$root/../shared/datasets/bccd}
+program=${DETECTOR_PROGRAM:-$root/detector}
+[[ -x $program ]] || { echo "error: there is no $program; run make first" >&2 && exit 2; }
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+TIMEFORMAT='Training took %0R s, and %0U + %0S s of CPU time'
+time PYTHONPATH=$root/python "${PYTHON:-python3}" -m detector.train "$folder" -device cpu -threads 2 -out "$work/out" |
+  tee "$work/report"
+seconds=$SECONDS
+trainer=$(sed -n 's/^mAP@0.5 = \([0-9.]*\).*/\1/p' "$work/report")
+engine=$("$program" map "$work"/out/model.{data,cfg,weights} -device cpu | sed -n 's/.*(mAP@0.50) = \([0-9.]*\).*/\1/p')
+
+awk -v trainer="$trainer" -v engine="$engine" -v seconds="$seconds" 'BEGIN {
+  ok = trainer >= 0.80 && (trainer - engine) ^ 2 <= 0.01 ^ 2 && seconds <= 1800
+  printf "%s: mAP@0.5 is %s by the trainer and %s by detector map, after %d s\n", ok ? "ok" : "FAILED", trainer, engine, seconds
+  exit !ok
+}'
