@@ -138,7 +138,8 @@ class CudnnConvolver : public Convolver {
         handle_.get(), described.input.get(), described.filter.get(), described.convolution.get(),
         described.output.get(), static_cast<Algorithm>(algorithm), &bytes);
     if (status != CUDNN_STATUS_SUCCESS || bytes > limit) return std::nullopt;
-    const bool tensor_cores = gpu_.tensor_cores && is_tensor_op(math);
+    // cuDNN promises tensor cores for the precomputed GEMM only; for another algorithm it takes a measurement's word.
+    const bool tensor_cores = gpu_.tensor_cores && is_tensor_op(math) && (algorithm == kPrecomputedGemm || ms > 0);
     return ConvChoice{
         algorithm, math,         bytes,
         ms,        tensor_cores, concat("cuDNN ", kAlgorithmNames[algorithm], tensor_cores ? ", tensor-op" : ", FMA")};
