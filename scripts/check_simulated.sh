@@ -20,7 +20,7 @@ fi
 
 # check PRECISION GPU CUDNN CASES
 check() {
-  DETECTOR_CACHE_DIR=off DETECTOR_SIMULATED_GPU=$2 DETECTOR_SIMULATED_CUDNN=$3 \
+  OMP_NUM_THREADS=1 DETECTOR_CACHE_DIR=off DETECTOR_SIMULATED_GPU=$2 DETECTOR_SIMULATED_CUDNN=$3 \
     "${PYTHON:-python3}" $checker "$program" "$4" --flags="-device cuda -precision $1" --precision "$1" |
     sed -u "s/^/$1 $2 CUDNN=$3: /"
 }

@@ -129,9 +129,11 @@ void release(Space space, void* pointer) {
   count_live(kind_name(space), -1);
 }
 
-void protect_device_memory(int protection) {
-  for (const auto& [id, allocation] : memory().live) {
-    if (allocation->space != Space::pinned) mprotect(allocation->pages, allocation->page_bytes, protection);
+void protect_device_memory(const Allocations& allocations, int protection) {
+  for (const std::uint64_t id : allocations) {
+    if (!is_live(id)) continue;
+    const Allocation& allocation = *memory().live.at(id);
+    if (allocation.space != Space::pinned) mprotect(allocation.pages, allocation.page_bytes, protection);
   }
 }
 
@@ -169,13 +171,13 @@ std::uint64_t require_device_memory(const void* begin, std::size_t bytes, const 
   return found->id;
 }
 
-void open_device_memory() { protect_device_memory(kReadWrite); }
+void open_device_memory(const Allocations& allocations) { protect_device_memory(allocations, kReadWrite); }
 
-void close_device_memory() { protect_device_memory(PROT_NONE); }
+void close_device_memory(const Allocations& allocations) { protect_device_memory(allocations, PROT_NONE); }
 
-bool slack_is_intact() {
-  return std::all_of(memory().live.begin(), memory().live.end(), [](const auto& entry) {
-    const Allocation& a = *entry.second;
+bool slack_is_intact(const Allocations& allocations) {
+  return std::all_of(allocations.begin(), allocations.end(), [](std::uint64_t id) {
+    const Allocation& a = *memory().live.at(id);
     return is_stale(a.pages, a.begin) && is_stale(a.begin + a.size, a.pages + a.page_bytes);
   });
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace detector::simulated {
@@ -38,12 +39,14 @@ void require_inside(const Allocation& allocation, const void* begin, std::size_t
 /// Reports a violation unless the current device may use those bytes. Returns the allocation's id.
 std::uint64_t require_device_memory(const void* begin, std::size_t bytes, const std::string& what);
 
-/// Device memory can be touched only between these two calls.
-void open_device_memory();
-void close_device_memory();
+using Allocations = std::set<std::uint64_t>;
 
-/// Whether the slack around each allocation, which guard pages cannot cover, is unchanged. Memory must be open.
-bool slack_is_intact();
+/// Device memory can be touched only between these two calls. Those that have been freed stay closed.
+void open_device_memory(const Allocations& allocations);
+void close_device_memory(const Allocations& allocations);
+
+/// Whether the slack around each, which guard pages cannot cover, is unchanged. They must be open.
+bool slack_is_intact(const Allocations& allocations);
 
 void forget_memory();
 

@@ -83,14 +83,16 @@ Point TaskSet::end() const {
 void execute(const Operations& operations) {
   if (operations.empty()) return;
   cudaError_t& poison = state().poison;
-  open_device_memory();
+  Allocations handed;
+  for (const auto& operation : operations) handed.insert(operation->allocations.begin(), operation->allocations.end());
+  open_device_memory(handed);
   for (const auto& operation : operations) {
     if (poison == cudaSuccess) poison = execute_one(*operation);
   }
-  if (poison == cudaSuccess && !slack_is_intact()) {
+  if (poison == cudaSuccess && !slack_is_intact(handed)) {
     poison = fault(4, cudaErrorIllegalAddress, "something wrote just outside an allocation");
   }
-  close_device_memory();
+  close_device_memory(handed);
 }
 
 }  // namespace detector::simulated
