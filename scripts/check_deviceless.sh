@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Asks the real cuDNN, without a GPU, for a tensor-core engine for every convolution that the back end makes in
+# yolov3, yolov4 and yolov4-tiny: on sm_70 and sm_72 with the last cuDNN that serves them, on sm_90 with the build's.
+#
+#   BUILD        the build tree (build)
+#   VOLTA_CUDNN  a prefix with lib/libcudnn.so.9 of cuDNN 9.10.2; micromamba creates it if it is absent
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=${BUILD:-build}
+volta=${VOLTA_CUDNN:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains/cudnn-9.10.2}
+
+stop() {
+  echo "check_deviceless: $1" >&2
+  exit 1
+}
+
+cmake -S . -B "$build" -DDETECTOR_TESTS=ON >/dev/null
+named=$build/tests/deviceless/cudnn_library.txt
+[[ -s $named ]] || stop "the build found no cuDNN 9.8 or later; install one, or configure with CUDNN_ROOT"
+cmake --build "$build" --parallel "$(nproc)" --target deviceless_check
+
+if [[ ! -e $volta/lib/libcudnn.so.9 ]]; then
+  command -v micromamba >/dev/null || stop "$volta has no cuDNN; install micromamba, or set VOLTA_CUDNN"
+  micromamba create -y -q -p "$volta" -c conda-forge --override-channels cuda-version=12.9 cudnn=9.10.2
+fi
+
+# cuDNN loads its own parts by name, so its folder has to come first.
+check() {
+  LD_LIBRARY_PATH=$(dirname "$1")${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} DETECTOR_CACHE_DIR=off \
+    "$build/bin/deviceless_check" "$1" "$2" cfg/yolov3.cfg cfg/yolov4.cfg cfg/yolov4-tiny.cfg
+}
+
+status=0
+check "$volta/lib/libcudnn.so.9" 70,72 || status=1
+check "$(<"$named")" 90 || status=1
+exit $status
