@@ -40,8 +40,8 @@ int run_command(const Arguments& arguments) {
     case Command::devices: return run_devices(arguments);
     case Command::selftest: return run_selftest(arguments);
     case Command::train:
-      throw UsageError("training is not part of this program yet",
-                       "train with Darknet (github.com/AlexeyAB/darknet), then run its .cfg and .weights here");
+      throw UsageError("training is not part of this program",
+                       "run pip install '.[train]' in its source folder, then detector-train with the same files");
     case Command::none: break;
   }
   print_log(help_text(Command::none));

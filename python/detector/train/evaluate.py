@@ -92,4 +92,4 @@ def class_precisions(network: Network, pictures: PictureSet, most_boxes: int | N
                 scores[label].append(score[own][counted])
                 hits[label].append(hit[counted])
     counts = np.bincount(np.concatenate(pictures.labels)[:, 0].astype(int), minlength=network.classes)
-    return [average_precision(np.concatenate(s), np.concatenate(h), count) for s, h, count in zip(scores, hits, counts)]
+    return [average_precision(np.concatenate(s), np.concatenate(h), int(n)) for s, h, n in zip(scores, hits, counts)]

@@ -6,6 +6,7 @@ import torch
 from detector.train.cfg import read_cfg
 from detector.train.dataset import Sample
 from detector.train.errors import TrainError
+from detector.train.layers import ACTIVATIONS
 from detector.train.network import Network
 from detector.train.pictures import PictureSet
 from detector.train.weights import load_weights, save_half_weights, save_weights
@@ -13,7 +14,6 @@ from PIL import Image
 from toys import conv, head, seeded_network, write_cfg
 
 STEM = conv(more="stride=4")
-ACTIVATIONS = "linear logistic relu relu6 leaky relie swish mish hard_mish gelu elu tanh".split()
 AGREEING = {
     **{name: ("", STEM + conv(activation=name) + head()) for name in ACTIVATIONS},
     "groups, dilation and unequal strides": (
@@ -60,7 +60,7 @@ def predictions(network, picture):
 def assert_engine_agrees(engine, folder, network, weights):
     noise = np.random.default_rng(0).integers(0, 256, (53, 90, 3), np.uint8)
     Image.fromarray(noise).save(folder / "noise.png")
-    flags = "-thresh 0.00001 -nms 0 -dont_show -out out.json".split()
+    flags = ["-thresh", "0.00001", "-nms", "0", "-dont_show", "-out", "out.json"]
     engine("test", "net.cfg", weights, "noise.png", *flags, cwd=folder)
     objects = json.loads((folder / "out.json").read_text())[0]["objects"]
     actual = np.array([[one["class_id"], one["confidence"], *one["relative_coordinates"].values()] for one in objects])
