@@ -19,6 +19,8 @@ include(cmake/layers.cmake)
 detector_print_choices()
 
 file(RELATIVE_PATH DETECTOR_LIBRARY_FOLDER ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH DETECTOR_DATA_FROM_PROGRAM ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/detector)
+file(RELATIVE_PATH DETECTOR_DATA_FROM_LIBRARY ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_DATADIR}/detector)
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
 foreach(layer base graph darknet passes runtime backends/reference backends/cpu backends/cuda vision engine video capi cli)

@@ -25,7 +25,12 @@ if(DETECTOR_OPENCV)
 endif()
 install(TARGETS detector_library EXPORT detector INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
-install(DIRECTORY cfg data DESTINATION ${CMAKE_INSTALL_DATADIR}/detector)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/detector)
+foreach(folder cfg data weights)
+  install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_DATADIR}/detector OPTIONAL)
+  # The build tree looks like an installed one, so that the built-in model is found in the same way.
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/detector/${folder} SYMBOLIC)
+endforeach()
 install(FILES LICENSE TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/detector)

@@ -11,6 +11,7 @@
 
 namespace detector {
 
+/// Without `cfg` and `weights` it stands for the built-in model.
 struct ModelFiles {
   std::string cfg;
   std::string weights;
@@ -59,7 +60,7 @@ struct LoadedModel;
 class Model {
  public:
   /// Throws Error.
-  explicit Model(const ModelFiles& files, const ModelOptions& options = {});
+  explicit Model(const ModelFiles& files = {}, const ModelOptions& options = {});
   explicit Model(std::shared_ptr<const LoadedModel> loaded);  ///< For the library's own use.
 
   const ModelInfo& info() const;

@@ -15,7 +15,12 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-// Empty if there is no cache.
+std::string checksum_line(const std::string& key, const std::string& value) {
+  return Hash().add(key).add(value).hex() + "\n";
+}
+
+}  // namespace
+
 std::string cache_folder(const std::string& kind) {
   if (const std::string chosen = environment("DETECTOR_CACHE_DIR"); !chosen.empty()) {
     return chosen == "off" ? "" : chosen + "/" + kind;
@@ -24,12 +29,6 @@ std::string cache_folder(const std::string& kind) {
   const std::string home = environment("HOME");
   return home.empty() ? "" : home + "/.cache/detector/" + kind;
 }
-
-std::string checksum_line(const std::string& key, const std::string& value) {
-  return Hash().add(key).add(value).hex() + "\n";
-}
-
-}  // namespace
 
 std::optional<std::string> read_cache(const std::string& kind, const std::string& key) {
   const std::string folder = cache_folder(kind);

@@ -10,6 +10,9 @@
 
 namespace detector {
 
+/// Empty if there is no cache. It may not exist yet.
+std::string cache_folder(const std::string& kind);
+
 std::optional<std::string> read_cache(const std::string& kind, const std::string& key);
 void write_cache(const std::string& kind, const std::string& key, const std::string& value);
 

@@ -1,15 +1,12 @@
 #include "base/opencv_module.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <cstdlib>
-#include <memory>
 #include <new>
 #include <vector>
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/own_folder.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "build_config.h"
@@ -19,27 +16,12 @@ namespace {
 
 constexpr const char* kModuleName = "libdetector_opencv.so";
 
-/// The folder, with links followed, of the program or shared library that holds this code.
-std::string own_folder() {
-  Dl_info symbol{};
-  void* map = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, &map, RTLD_DL_LINKMAP);
-  const char* library = map != nullptr ? static_cast<const link_map*>(map)->l_name : "";  // The program's is empty.
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(*library != 0 ? library : "/proc/self/exe", nullptr),
-                                                    free);
-  const std::string path = real ? real.get() : "/";
-  return path.substr(0, path.rfind('/'));
-}
-
-// Found at load time: a library opened by a relative path cannot be located once its host changes directory.
-const std::string kOwnFolder = own_folder();
-
 const OpenCvModule& load_module() {
   const std::string remedy = concat("keep ", kModuleName, " beside the program or in its ", DETECTOR_LIBRARY_FOLDER,
                                     " folder, with OpenCV installed");
   const SharedLibrary library(
-      {concat(kOwnFolder, "/", kModuleName), concat(kOwnFolder, "/", DETECTOR_LIBRARY_FOLDER, "/", kModuleName),
-       concat(kOwnFolder, "/../lib/", kModuleName)},
+      {concat(own_folder(), "/", kModuleName), concat(own_folder(), "/", DETECTOR_LIBRARY_FOLDER, "/", kModuleName),
+       concat(own_folder(), "/../lib/", kModuleName)},
       remedy);
   const auto* module = reinterpret_cast<const OpenCvModule* (*)()>(library.symbol("detector_opencv_module"))();
   if (module->version != kOpenCvModuleVersion)

@@ -13,6 +13,7 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "detector/system.h"
+#include "engine/catalog.h"
 
 namespace detector::cli {
 namespace {
@@ -23,7 +24,7 @@ constexpr std::pair<const char*, Command> kCommands[] = {
     {"test", Command::test},       {"detect", Command::test},       {"demo", Command::demo},
     {"map", Command::map},         {"valid", Command::valid},       {"recall", Command::recall},
     {"bench", Command::bench},     {"dump", Command::dump},         {"calc_anchors", Command::calc_anchors},
-    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train}};
+    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train}, {"pull", Command::pull}};
 
 struct GivenFlag {
   std::string name;
@@ -104,7 +105,7 @@ Command command_called(const std::string& word) {
     if (word == name) return command;
     names.emplace_back(name);
   }
-  if (word == "export" || word == "pull") {
+  if (word == "export") {
     throw UsageError("the " + word + " command is not part of this program yet", "detector --help lists the commands");
   }
   const bool file = word.find_first_of("./") != std::string::npos;
@@ -193,15 +194,23 @@ void check_files(const Draft& draft) {
     require(draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(), "takes no files");
     return;
   }
+  if (command == Command::pull) {
+    std::string choices;
+    for (const std::string& model : model_names()) choices += model == kBuiltInModel ? "" : " " + model;
+    require(!draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(), "needs one of the names" + choices);
+    return;
+  }
   const bool has_pictures = !draft.inputs.empty() || (!files.names.empty() && extension_of(files.names) != ".names");
   if (command == Command::calc_anchors) {
     require(has_pictures, "needs a .data file, or pictures with labels");
     require(draft.width > 0 && draft.height > 0, "needs the network's size as -width W -height H");
     return;
   }
-  require(!files.cfg.empty() || !files.weights.empty(), "needs a model: a .cfg file and a .weights file");
-  require(!files.cfg.empty(), "needs the .cfg file that goes with " + files.weights);
-  require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
+  if (!files.cfg.empty() || !files.weights.empty()) {
+    require(draft.model_name.empty(), "takes either -model or a .cfg file and a .weights file");
+    require(!files.cfg.empty(), "needs the .cfg file that goes with " + files.weights);
+    require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
+  }
   if (command == Command::test || command == Command::demo) {
     if (!looks_like_media(draft.out)) return;
     throw UsageError("-out names a .json, .jsonl or .csv file, which " + darknet::quote(draft.out) + " is not",
@@ -217,6 +226,13 @@ void check_files(const Draft& draft) {
     require(!draft.model.output_layers.empty(), "needs the layers' numbers as -layers a,b");
     require(!draft.out.empty(), "needs a folder as -out DIR");
   }
+}
+
+void choose_named_model(Draft& draft) {
+  if (!draft.files.cfg.empty() || (find_flag("model", draft.command)->commands & only(draft.command)) == 0) return;
+  const bool named = !draft.model_name.empty();
+  if (!named) inform(draft.model.log, "No model is named, so the built-in one runs");
+  draft.files = named_model(named ? draft.model_name : kBuiltInModel, draft.files.names, draft.model.log);
 }
 
 }  // namespace
@@ -251,6 +267,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   for (const GivenFlag& flag : flags) apply_flag(flag, draft);
   assign_files({others.begin() + 1, others.end()}, draft);
   check_files(draft);
+  choose_named_model(draft);
   if (detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);
   draft.detect.threshold = draft.thresh.value_or(detect ? 0.24F : draft.detect.threshold);

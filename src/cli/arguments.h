@@ -18,7 +18,7 @@ class UsageError : public Error {
 };
 
 /// `none` stands for a command line that only asks for help or the version.
-enum class Command { none, test, demo, map, valid, recall, calc_anchors, bench, dump, devices, selftest, train };
+enum class Command { none, test, demo, map, valid, recall, calc_anchors, bench, dump, devices, selftest, pull, train };
 
 /// A member that has no comment holds the flag of its name.
 struct Arguments {

@@ -18,6 +18,7 @@ int run_bench(const Arguments& arguments);
 int run_dump(const Arguments& arguments);
 int run_devices(const Arguments& arguments);
 int run_selftest(const Arguments& arguments);
+int run_pull(const Arguments& arguments);
 
 /// The whole program: parses `words`, runs the command and reports what it throws.
 int run_program(const std::vector<std::string>& words);

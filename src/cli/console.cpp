@@ -85,6 +85,10 @@ bool stdout_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 bool have_display() { return can_show_windows(); }
 
+void show_progress(std::string_view line) {
+  if (isatty(STDERR_FILENO) != 0) write_console(STDERR_FILENO, line, true);
+}
+
 Progress::Progress(std::string what, std::size_t total) : what_(std::move(what)), total_(total) {}
 
 Progress::~Progress() { print_log(""); }

@@ -38,6 +38,9 @@ bool stdout_is_terminal();
 /// Whether a window could be opened.
 bool have_display();
 
+/// Shows a line on stderr, if that is a terminal, until other output wipes it.
+void show_progress(std::string_view line);
+
 /// A line on stderr that counts a long job, if stderr is a terminal. Other output wipes it first.
 class Progress {
  public:

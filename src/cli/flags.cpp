@@ -198,6 +198,8 @@ const std::vector<Flag>& all_flags() {
       {"layers", "a,b", kDump, kOwn, "The layers to write; -1 is the last", set_layers},
       {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
 
+      {"model", "NAME", kModel, kOwn, "A model that `detector pull` has fetched, instead of CFG WEIGHTS",
+       [](Draft& d, V v) { d.model_name = v.text; }},
       {"letter_box", "", kPictures, kDarknet, "Keep the aspect ratio even if the .cfg does not ask for it",
        [](Draft& d, V) { d.model.letterbox = true; }},
       {"size", "WxH", kModel, kOwn, "Replace the input size of the .cfg", set_size},

@@ -19,6 +19,7 @@ struct Draft : Arguments {
   std::optional<float> thresh;  ///< The defaults of these two depend on the command.
   std::optional<float> nms;
   std::optional<int> gpu_index;
+  std::string model_name;
 };
 
 /// The word after a flag. The conversions throw UsageError.

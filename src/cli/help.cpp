@@ -17,35 +17,35 @@ struct Page {
 };
 
 constexpr Page kPages[] = {
-    {Command::test, "Find objects in pictures", "[DATA] CFG WEIGHTS [PICTURE | FOLDER | LIST.txt]...",
+    {Command::test, "Find objects in pictures", "[DATA] [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
      "Prints the boxes and draws them in predictions.jpg. Without an input it reads paths from stdin.\n"
      "`detector detect` is the same, with the names of cfg/coco.data and a threshold of 0.24.",
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights photos -out boxes.csv -out_dir drawn\n"
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights -ext_output -dont_show < list.txt\n"},
-    {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] CFG WEIGHTS [VIDEO | URL]...",
+    {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] [CFG WEIGHTS] [VIDEO | URL]...",
      "Without an input it opens a camera.",
      "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"
      "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -benchmark\n"},
-    {Command::map, "Measure accuracy on labelled pictures", "DATA CFG WEIGHTS [PICTURE | FOLDER | LIST.txt]...",
+    {Command::map, "Measure accuracy on labelled pictures", "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
      "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.",
      "  detector map obj.data yolo-obj.cfg yolo-obj.weights\n"
      "  detector map obj.names yolo-obj.cfg yolo-obj.weights photos -coco -out_dir charts\n"},
-    {Command::valid, "Write result files for VOC or COCO scoring", "DATA CFG WEIGHTS [PICTURE | FOLDER | LIST.txt]...",
+    {Command::valid, "Write result files for VOC or COCO scoring", "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
      "Uses the `valid` list of DATA, and writes into its `results` folder in the format of its `eval` key.",
      "  detector valid cfg/coco.data cfg/yolov4.cfg yolov4.weights -out yolov4_results\n"},
     {Command::recall, "Count the labelled objects that any box covers",
-     "DATA CFG WEIGHTS [PICTURE | FOLDER | LIST.txt]...", "Ignores classes. Prints running totals to stderr.",
+     "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...", "Ignores classes. Prints running totals to stderr.",
      "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
     {Command::calc_anchors, "Cluster label sizes into anchors",
      "DATA [PICTURE | FOLDER | LIST.txt]... -width W -height H",
      "Uses the `train` list of DATA, unless pictures are named. Writes anchors.txt and counters_per_class.txt.",
      "  detector calc_anchors obj.data -num_of_clusters 9 -width 416 -height 416\n"},
-    {Command::bench, "Time the network", "CFG WEIGHTS",
+    {Command::bench, "Time the network", "[CFG WEIGHTS]",
      "Times passes from input tensor to head tensors, after a warm-up, and gives the median.",
      "  detector bench cfg/yolov4.cfg yolov4.weights -layers\n"
      "  detector bench cfg/yolov4.cfg yolov4.weights -device cuda -batch 1,2,4,8 -json\n"},
-    {Command::dump, "Write layer outputs as NumPy files", "CFG WEIGHTS PICTURE -layers a,b -out DIR",
+    {Command::dump, "Write layer outputs as NumPy files", "[CFG WEIGHTS] PICTURE -layers a,b -out DIR",
      "Writes layer N to DIR/N.npy as float32, channels by height by width.",
      "  detector dump cfg/yolov3-tiny.cfg yolov3-tiny.weights dog.jpg -layers 15,22 -out tensors\n"},
     {Command::devices, "List the hardware", "", "The first word of a line is what -device takes.",
@@ -53,6 +53,11 @@ constexpr Page kPages[] = {
     {Command::selftest, "Check every operation on a device", "",
      "Compares each with a plain reference, and exits with 1 if any differs.",
      "  detector selftest -device cuda -precision fp16\n"},
+    {Command::pull, "Download published weights", "NAME...",
+     "NAME is yolov4, yolov4-tiny or yolov3. Checks the file, keeps it in the user's cache and prints its path.\n"
+     "A download that was interrupted goes on where it stopped.",
+     "  detector pull yolov4-tiny\n"
+     "  detector test -model yolov4-tiny dog.jpg\n"},
 };
 
 std::string overview() {
@@ -60,10 +65,12 @@ std::string overview() {
   for (const Page& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
   return text +
          "\nExamples:\n"
+         "  detector test dog.jpg\n"
          "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
          "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -benchmark\n"
          "  detector map obj.data yolo-obj.cfg yolo-obj.weights -coco\n"
          "\nFiles are told apart by extension; DATA is a .data or .names file. Flags take one dash or two, anywhere.\n"
+         "Without CFG WEIGHTS or -model NAME the built-in model runs, which knows the 20 PASCAL VOC classes.\n"
          "`detector COMMAND --help` lists a command's flags, and `detector --version` the build's switches.\n"
          "Exit status: 0 done, 1 an input or output failed, 2 wrong usage.\n";
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "darknet/names.h"
+#include "engine/catalog.h"
 #include "engine/devices.h"
 #include "engine/loaded_model.h"
 #include "engine/precision.h"
@@ -73,8 +74,11 @@ std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const Mo
   return model;
 }
 
-Model::Model(const ModelFiles& files, const ModelOptions& options)
-    : loaded_(load_model(darknet::load_network(files.cfg, files.weights, load_options(options)), files, options)) {}
+Model::Model(const ModelFiles& files, const ModelOptions& options) {
+  const bool built_in = files.cfg.empty() && files.weights.empty();
+  const ModelFiles used = built_in ? named_model(kBuiltInModel, files.names, options.log) : files;
+  loaded_ = load_model(darknet::load_network(used.cfg, used.weights, load_options(options)), used, options);
+}
 
 Model::Model(std::shared_ptr<const LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 

@@ -1,0 +1,125 @@
+#include "engine/catalog.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <sstream>
+
+#include "base/disk_cache.h"
+#include "base/download.h"
+#include "base/error.h"
+#include "base/own_folder.h"
+#include "base/text.h"
+#include "build_config.h"
+#include "darknet/names.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
+
+namespace detector {
+namespace {
+
+struct Published {
+  std::string name;
+  std::string names;
+  std::string sha1;
+  std::string url;
+};
+
+/// A file that comes with the program, such as "cfg/yolov4.cfg".
+std::string own_file(const std::string& file) {
+  // Installed, as a program and as a library; in a build tree; in the Python package.
+  for (const char* way : {DETECTOR_DATA_FROM_PROGRAM, DETECTOR_DATA_FROM_LIBRARY, "../share/detector", "."}) {
+    std::string path = concat(own_folder(), "/", way, "/", file);
+    if (darknet::path_exists(path)) return path;
+  }
+  throw Error({concat(own_folder(), "/", DETECTOR_DATA_FROM_PROGRAM, "/", file)}, "this part of detector is missing",
+              "install it again, or name a .cfg file and a .weights file");
+}
+
+std::vector<Published> published_models() {
+  const std::string path = own_file("cfg/published.txt");
+  const std::string text = darknet::read_text(path);
+  std::vector<Published> models;
+  for (darknet::Lines line(text); line.next();) {
+    if (line.text().empty() || line.text().front() == '#') continue;
+    Published& model = models.emplace_back();
+    std::istringstream words{std::string(line.text())};
+    if (!(words >> model.name >> model.names >> model.sha1 >> model.url)) {
+      throw Error({path, line.number()}, "the line has fewer than 4 words", "give a name, a names file, a SHA-1 and an address");
+    }
+    model.sha1 = darknet::lower_case(model.sha1);
+  }
+  return models;
+}
+
+Published find_published(const std::string& name) {
+  std::string known = kBuiltInModel;
+  for (const Published& model : published_models()) {
+    if (darknet::lower_case(model.name) == darknet::lower_case(name)) return model;
+    known += ", " + model.name;
+  }
+  throw Error("there is no model called " + darknet::quote(name), "choose from " + known);
+}
+
+std::string cached_weights(const Published& model) {
+  const std::string folder = cache_folder("models");
+  if (folder.empty()) throw Error("there is no cache to hold " + model.name, "set DETECTOR_CACHE_DIR to a folder");
+  return concat(folder, "/", model.name, ".weights");
+}
+
+bool is_built_in(const std::string& name) { return darknet::lower_case(name) == kBuiltInModel; }
+
+ModelFiles files_of(const std::string& name) {
+  if (is_built_in(name)) {
+    return {own_file("weights/builtin.cfg"), own_file("weights/builtin.weights16"), own_file("weights/builtin.names")};
+  }
+  const Published model = find_published(name);
+  const std::string weights = cached_weights(model);
+  if (!darknet::path_exists(weights)) {
+    throw Error({weights}, "these weights have not been downloaded",
+                concat("run `detector pull ", model.name, "`, or detector.pull(\"", model.name, "\") in Python"));
+  }
+  return {own_file("cfg/" + model.name + ".cfg"), weights, own_file(model.names)};
+}
+
+// Whoever gives the names of another model has forgotten to give that model, and would get wrong labels.
+void check_names(const std::string& model, const std::string& own_path, const std::string& path, const LogSink& log) {
+  const std::vector<std::string> own = darknet::read_names(own_path, {});
+  const std::vector<std::string> given = darknet::read_names(path, {});
+  const std::string subject = is_built_in(model) ? "the built-in model" : model;
+  if (given.size() != own.size()) {
+    throw Error({path}, concat("it names ", given.size(), " classes, but ", subject, " has ", own.size()),
+                "also name the .cfg and .weights files that go with it, or leave it out");
+  }
+  for (std::size_t id = 0; id < own.size(); ++id) {
+    if (given[id] == own[id] || std::find(own.begin(), own.end(), given[id]) == own.end()) continue;
+    return warn(log, {path},
+                concat("class ", id, " is called ", darknet::quote(given[id]), ", but in ", subject, " it is ", darknet::quote(own[id])),
+                "keep to the order of " + own_path);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names = {kBuiltInModel};
+  for (const Published& model : published_models()) names.push_back(model.name);
+  return names;
+}
+
+ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log) {
+  ModelFiles files = files_of(name);
+  if (names.empty()) return files;
+  check_names(name, files.names, names, log);
+  files.names = names;
+  return files;
+}
+
+std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log) {
+  if (is_built_in(name)) return files_of(name).weights;
+  const Published model = find_published(name);
+  std::string path = cached_weights(model);
+  download(model.url, model.sha1, path, progress, log);
+  return path;
+}
+
+}  // namespace detector

@@ -1,0 +1,23 @@
+// Models that go by a name: the built-in one, and those of cfg/published.txt. These functions throw Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/https.h"
+#include "detector/model.h"
+
+namespace detector {
+
+constexpr const char* kBuiltInModel = "builtin";
+
+/// The built-in model first.
+std::vector<std::string> model_names();
+
+/// Never downloads. `names` is the user's own .names or .data file, or empty; it must have as many classes as the model.
+ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log);
+
+/// Fetches the weights into the user's cache, unless they are there, and returns their path.
+std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log);
+
+}  // namespace detector

@@ -1,0 +1,245 @@
+"""`detector pull`, `-model` and the choice of the built-in model: test_pull.py PROGRAM
+
+The program is copied into a tree of its own, whose list of published models names only a server on loopback.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import pty
+import resource
+import runpy
+import shutil
+import ssl
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+PROGRAM = Path(sys.argv.pop(1)).resolve()
+SPOT_MODEL = str(Path(__file__).resolve().parents[1] / "project/spot_model.py")
+FOUND = "spot: 88%"
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Answers each request with the next step of the server's script."""
+
+    def do_GET(self):
+        self.server.requests.append((self.headers["Host"].split(":")[0], self.headers["Range"]))
+        self.server.script.pop(0)(self)
+
+    def answer(self, status, body, length=None, **headers):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body) if length is None else length, **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def serve(body, stop=None, resumes=True):
+    def step(handler):
+        start = int(handler.headers["Range"][6:-1]) if resumes and handler.headers["Range"] else 0
+        if start >= len(body):
+            return handler.answer(416, b"no such range")
+        headers = {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
+        return handler.answer(206 if start else 200, body[start:stop], len(body) - start, **headers)
+
+    return step
+
+
+def redirect(url):
+    return lambda handler: handler.answer(302, b"moved", Location=url)
+
+
+def make_certificates():
+    def openssl(words):
+        subprocess.run(["openssl", *words.split()], check=True, capture_output=True)
+
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+    for name in ("ca", "other-ca"):
+        openssl(f"req -x509 {key} -keyout {name}.key -out {name}.pem -subj /CN={name} -days 2")
+    Path("hosts").write_text("subjectAltName=DNS:localhost,IP:127.0.0.1\n")
+    Path("wrong-host").write_text("subjectAltName=DNS:wrong.invalid\n")
+    openssl(f"req {key} -keyout server.key -out server.csr -subj /CN=server")
+    for name in ("hosts", "wrong-host"):
+        openssl(f"x509 -req -in server.csr -CA ca.pem -CAkey ca.key -set_serial 1 -extfile {name} -out {name}.pem")
+
+
+class Pull(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        os.chdir(folder.name)
+        make_certificates()
+        runpy.run_path(SPOT_MODEL)
+        cls.weights = Path("spot.weights").read_bytes()
+        for name in ("bin", "share/detector/cfg", "share/detector/weights"):
+            Path(name).mkdir(parents=True)
+        shutil.copy(PROGRAM, "bin/detector")
+        for name in ("cfg/spot.cfg", "cfg/spot.names", "weights/builtin.cfg", "weights/builtin.names"):
+            shutil.copy("spot" + Path(name).suffix, "share/detector/" + name)
+        halves = struct.pack("<8sIIQ24e", b"DETW16\r\n", 1, 0, 24, *struct.unpack("<24f", cls.weights[20:]))
+        Path("share/detector/weights/builtin.weights16").write_bytes(halves)
+
+    def setUp(self):
+        shutil.rmtree("cache", ignore_errors=True)
+        self.file = Path("cache/models/spot.weights")
+        self.part = Path("cache/models/spot.weights.part")
+        self.file.parent.mkdir(parents=True)
+        self.environment = {"DETECTOR_CACHE_DIR": "cache", "CURL_CA_BUNDLE": "ca.pem"}  # And so no proxy.
+        self.start_server("hosts.pem")
+
+    def start_server(self, certificate):
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, "server.key")
+        self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
+        self.server.requests, self.server.script = [], []
+        self.server.handle_error = lambda *_: None  # A client that refuses the certificate hangs up.
+        threading.Thread(target=self.server.serve_forever, args=(0.01,)).start()
+        self.addCleanup(self.server.server_close)
+        self.addCleanup(self.server.shutdown)
+        self.port = self.server.server_address[1]
+        line = f"spot cfg/spot.names {hashlib.sha1(self.weights).hexdigest()} https://127.0.0.1:{self.port}/spot\n"
+        Path("share/detector/cfg/published.txt").write_text(line)
+
+    def run_program(self, words, status, *parts, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
+        result = subprocess.run(["bin/detector", *words.split()], env=self.environment, text=True, **options)
+        self.assertEqual(result.returncode, status, result.stdout)
+        for part in parts:
+            self.assertIn(part, result.stdout)
+
+    def pull(self, *script, failure=None, **options):
+        self.server.script = list(script)
+        self.run_program("pull spot", 1 if failure else 0, failure or str(self.file), **options)
+        self.assertEqual(self.server.script, [])
+        if failure:
+            self.assertFalse(self.file.exists())
+        else:
+            self.assertEqual(self.file.read_bytes(), self.weights)
+            self.assertFalse(self.part.exists())
+
+    def test_a_model_is_pulled_once_through_another_host_and_then_detects(self):
+        self.run_program("test -model spot spot.ppm", 1, "detector pull spot")
+        self.pull(redirect(f"https://localhost:{self.port}/elsewhere"), serve(self.weights))
+        self.pull()
+        self.run_program("test -model SPOT spot.ppm", 0, FOUND)
+        self.assertEqual(self.server.requests, [("127.0.0.1", None), ("localhost", None)])
+
+    def test_a_broken_connection_is_resumed_at_once_and_by_the_next_run(self):
+        self.pull(serve(self.weights, 30), serve(self.weights, 50), serve(self.weights, 50), failure="broke off")
+        self.pull(redirect(f"https://localhost:{self.port}/elsewhere"), serve(self.weights))
+        ranges = [header for _, header in self.server.requests]
+        self.assertEqual(ranges, [None, "bytes=30-", "bytes=50-", "bytes=50-", "bytes=50-"])
+
+    def test_whatever_an_earlier_run_left_the_result_is_right(self):
+        whole = serve(self.weights)
+        for why, path, left, script in [
+            ("a server that cannot resume", self.part, self.weights[:30], [serve(self.weights, resumes=False), whole]),
+            ("a damaged start", self.part, b"x" * 30, [whole, whole]),
+            ("more than the whole file", self.part, b"x" * 500, [whole, whole]),
+            ("killed just before the end", self.part, self.weights, []),
+            ("a finished file that was damaged later", self.file, self.weights[:-1], [whole]),
+        ]:
+            with self.subTest(why):
+                self.file.unlink(missing_ok=True)
+                path.write_bytes(left)
+                self.pull(*script)
+
+    def test_a_failure_is_explained_and_leaves_nothing(self):
+        for failure, script in [
+            (hashlib.sha1(b"<html>").hexdigest() + " instead of", [serve(b"<html>")]),
+            ("status 404", [lambda handler: handler.answer(404, b"not found")]),
+            ("is not HTTPS", [redirect(f"http://127.0.0.1:{self.port}/plain")]),
+            ("redirects", [redirect("/again")] * 11),
+        ]:
+            with self.subTest(failure):
+                self.pull(*script, failure=failure)
+                self.assertEqual(list(self.file.parent.iterdir()), [])
+
+    def test_a_server_that_always_breaks_off_and_cannot_resume_is_given_up(self):
+        self.pull(*[serve(self.weights, 30, resumes=False)] * 3, failure="broke off")
+
+    def test_certificates_are_checked(self):
+        for authority in ("other-ca.pem", ""):
+            self.environment["CURL_CA_BUNDLE"] = authority
+            self.pull(failure="certificate cannot be trusted")
+        self.assertEqual(self.server.requests, [])
+        self.environment["SSL_CERT_FILE"] = "ca.pem"
+        self.pull(serve(self.weights))
+        self.file.unlink()
+        self.start_server("wrong-host.pem")
+        self.pull(failure="certificate cannot be trusted")
+
+    def test_a_full_disk_keeps_what_has_arrived(self):
+        limit = (40, 40)
+        self.pull(
+            serve(self.weights),
+            failure="cannot write",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+        )
+        self.assertEqual(self.part.read_bytes(), self.weights[:40])
+
+    def test_two_pulls_never_write_one_file(self):
+        with self.part.open("w") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            self.pull(failure="another process")
+
+    def test_a_terminal_sees_progress(self):
+        def slowly(handler):
+            handler.answer(200, b"", len(self.weights))
+            for start in (0, 58):
+                time.sleep(0.3)
+                handler.wfile.write(self.weights[start : start + 58])
+
+        screen, terminal = pty.openpty()
+        self.pull(slowly, stderr=terminal)
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as reader:
+            while chunk := reader.read(4096):
+                shown += chunk
+        self.assertRegex(shown, rb"of 116 \w+ \(\d+%\)")
+
+    def test_only_pull_needs_libcurl(self):
+        Path("broken").mkdir()
+        for name in ("libcurl.so.4", "libcurl-gnutls.so.4"):
+            Path("broken", name).touch()
+        self.environment["LD_LIBRARY_PATH"] = "broken"
+        self.run_program("test spot.ppm", 0, FOUND)
+        self.pull(failure="install libcurl")
+
+    def test_mistakes_are_explained(self):
+        Path("two.names").write_text("cat\ndog\n")
+        self.run_program("pull", 2, "one of the names spot")
+        self.run_program("pull ../spot", 1, "choose from builtin, spot")
+        self.run_program("test -model spot spot.cfg spot.weights spot.ppm", 2, "either -model or")
+        self.run_program("test two.names spot.ppm", 1, "names 2 classes, but the built-in model has 1")
+        self.run_program("test spot.cfg spot.ppm", 2, "needs the .weights file")
+        self.environment["DETECTOR_CACHE_DIR"] = "off"
+        self.run_program("pull spot", 1, "set DETECTOR_CACHE_DIR")
+
+    def test_every_command_falls_back_on_the_built_in_model(self):
+        Path("spot.txt").write_text(f"0 {2.5 / 8} {5.5 / 8} {1 / 8} {1 / 8}\n")
+        Path("list.txt").write_text("spot.ppm\n")
+        Path("spot.data").write_text("names=spot.names\nvalid=list.txt\n")
+        self.run_program("detect spot.ppm", 0, FOUND, "built-in")
+        self.run_program("map spot.data", 0, "100.00 %")
+        self.run_program("valid spot.data", 0, "Wrote")
+        self.run_program("recall spot.data", 0, "Recall:100.00%")
+        self.run_program("bench -runs 1", 0, "builtin.cfg")
+
+
+if __name__ == "__main__":
+    unittest.main()
