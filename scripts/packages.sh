@@ -38,7 +38,8 @@ BUILD_NEEDS=(
   opencv4/opencv2/highgui.hpp=libopencv-highgui-dev
   opencv4/opencv2/videoio.hpp=libopencv-videoio-dev
 )
-TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg)
+TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
+  curl=curl openssl=openssl)
 
 # Where tools that do not come from apt are kept, outside the checkout.
 TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains}

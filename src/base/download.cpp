@@ -81,15 +81,16 @@ void fetch_rest(const std::string& url, PartialFile& file, const TransferProgres
     if (end.kind == TransferEnd::complete) return;
     if (file.size() > furthest) continue;
     throw Error({url},
-                concat("the download broke off after ", describe_bytes(static_cast<double>(file.size())), " (", end.reason, ")"),
+                concat("the download broke off after ", describe_bytes(static_cast<double>(file.size())), " (",
+                       end.reason, ")"),
                 "check the connection and pull again, which goes on from there");
   }
 }
 
 }  // namespace
 
-void download(const std::string& url, const std::string& sha1, const std::string& path, const TransferProgress& progress,
-              const LogSink& log) {
+void download(const std::string& url, const std::string& sha1, const std::string& path,
+              const TransferProgress& progress, const LogSink& log) {
   if (access(path.c_str(), F_OK) == 0) {
     if (checksum_of(path) == sha1) return;
     warn(log, {path}, "the file is damaged", "it is downloaded again");

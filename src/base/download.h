@@ -10,7 +10,7 @@ namespace detector {
 
 /// Makes `path` the file with that SHA-1, unless it already is. It appears whole or not at all: the bytes gather in
 /// `path`.part, from which a later call goes on. Throws Error, and what `progress` throws.
-void download(const std::string& url, const std::string& sha1, const std::string& path, const TransferProgress& progress,
-              const LogSink& log);
+void download(const std::string& url, const std::string& sha1, const std::string& path,
+              const TransferProgress& progress, const LogSink& log);
 
 }  // namespace detector

@@ -169,7 +169,8 @@ class Request {
     return request.attempt([&] { request.receive_({bytes, count}); }) ? count : 0;
   }
 
-  static int on_progress(void* self, std::int64_t total, std::int64_t done, std::int64_t /*to_send*/, std::int64_t /*sent*/) {
+  static int on_progress(void* self, std::int64_t total, std::int64_t done, std::int64_t /*to_send*/,
+                         std::int64_t /*sent*/) {
     Request& request = *static_cast<Request*>(self);
     if (!request.is_file_arriving()) total = done = 0;
     const auto report = [&] { request.progress_(request.offset_ + done, total > 0 ? request.offset_ + total : 0); };
@@ -188,8 +189,8 @@ class Request {
 
 }  // namespace
 
-TransferEnd https_get(const std::string& url, std::uint64_t offset, const std::function<void(std::string_view)>& receive,
-                      const TransferProgress& progress) {
+TransferEnd https_get(const std::string& url, std::uint64_t offset,
+                      const std::function<void(std::string_view)>& receive, const TransferProgress& progress) {
   return Request(url, offset, receive, progress).perform();
 }
 

@@ -19,7 +19,7 @@ struct TransferEnd {
 /// Gives `receive` the body from byte `offset` on. Certificates are checked, against CURL_CA_BUNDLE or SSL_CERT_FILE if
 /// set, and redirects are followed to any host but only over HTTPS. Throws what the callbacks throw, and an Error for a
 /// failure that asking again would not cure.
-TransferEnd https_get(const std::string& url, std::uint64_t offset, const std::function<void(std::string_view)>& receive,
-                      const TransferProgress& progress);
+TransferEnd https_get(const std::string& url, std::uint64_t offset,
+                      const std::function<void(std::string_view)>& receive, const TransferProgress& progress);
 
 }  // namespace detector

@@ -24,7 +24,8 @@ constexpr std::pair<const char*, Command> kCommands[] = {
     {"test", Command::test},       {"detect", Command::test},       {"demo", Command::demo},
     {"map", Command::map},         {"valid", Command::valid},       {"recall", Command::recall},
     {"bench", Command::bench},     {"dump", Command::dump},         {"calc_anchors", Command::calc_anchors},
-    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train}, {"pull", Command::pull}};
+    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train},
+    {"pull", Command::pull}};
 
 struct GivenFlag {
   std::string name;
@@ -197,7 +198,8 @@ void check_files(const Draft& draft) {
   if (command == Command::pull) {
     std::string choices;
     for (const std::string& model : model_names()) choices += model == kBuiltInModel ? "" : " " + model;
-    require(!draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(), "needs one of the names" + choices);
+    require(!draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(),
+            "needs one of the names" + choices);
     return;
   }
   const bool has_pictures = !draft.inputs.empty() || (!files.names.empty() && extension_of(files.names) != ".names");

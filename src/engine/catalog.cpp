@@ -44,7 +44,8 @@ std::vector<Published> published_models() {
     Published& model = models.emplace_back();
     std::istringstream words{std::string(line.text())};
     if (!(words >> model.name >> model.names >> model.sha1 >> model.url)) {
-      throw Error({path, line.number()}, "the line has fewer than 4 words", "give a name, a names file, a SHA-1 and an address");
+      throw Error({path, line.number()}, "the line has fewer than 4 words",
+                  "give a name, a names file, a SHA-1 and an address");
     }
     model.sha1 = darknet::lower_case(model.sha1);
   }
@@ -93,7 +94,8 @@ void check_names(const std::string& model, const std::string& own_path, const st
   for (std::size_t id = 0; id < own.size(); ++id) {
     if (given[id] == own[id] || std::find(own.begin(), own.end(), given[id]) == own.end()) continue;
     return warn(log, {path},
-                concat("class ", id, " is called ", darknet::quote(given[id]), ", but in ", subject, " it is ", darknet::quote(own[id])),
+                concat("class ", id, " is called ", darknet::quote(given[id]), ", but in ", subject, " it is ",
+                       darknet::quote(own[id])),
                 "keep to the order of " + own_path);
   }
 }

@@ -14,7 +14,8 @@ constexpr const char* kBuiltInModel = "builtin";
 /// The built-in model first.
 std::vector<std::string> model_names();
 
-/// Never downloads. `names` is the user's own .names or .data file, or empty; it must have as many classes as the model.
+/// Never downloads. `names` is the user's own .names or .data file, or empty; it must have as many classes as the
+/// model.
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log);
 
 /// Fetches the weights into the user's cache, unless they are there, and returns their path.
