@@ -1,22 +1,17 @@
 // detector bench: the network's speed, without pictures or boxes.
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "base/limits.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/escape.h"
 #include "cli/setup.h"
-#include "darknet/numbers.h"
-#include "darknet/text_file.h"
 
 namespace detector::cli {
 namespace {
@@ -38,21 +33,6 @@ struct Measurement {
   double peak_rss_mb = 0;
   std::vector<Timing> timings;
 };
-
-// getrusage also counts the program that started this one, so it is only the fallback.
-double peak_rss_mb() {
-  try {
-    const std::string status = read_file("/proc/self/status", kMaxTextFileBytes);
-    constexpr std::string_view kKey = "VmHWM:";
-    const std::size_t at = status.find(kKey);
-    if (at != std::string::npos)
-      return darknet::leading_integer(darknet::trim(status.substr(at + kKey.size()))).value / 1024;
-  } catch (const Error&) {  // There is no /proc.
-  }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
-}
 
 double gflops(double flop, double ms) { return ms > 0 ? flop / ms / 1e6 : 0; }
 
@@ -183,7 +163,7 @@ int run_bench(const Arguments& arguments) {
     measured.timings.push_back(time_batch(model, batch, arguments));
   }
   measured.load_ms += measured.timings.front().open_ms;
-  measured.peak_rss_mb = peak_rss_mb();
+  measured.peak_rss_mb = static_cast<double>(peak_resident_bytes()) / (1 << 20);
   print(arguments.json ? as_json(measured, model.info(), arguments) : as_text(measured, model.info(), arguments));
   return kExitDone;
 }

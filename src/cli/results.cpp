@@ -1,6 +1,7 @@
 #include "cli/results.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -69,12 +70,21 @@ std::string csv_rows(const FrameInfo& frame, const std::vector<Detection>& detec
   return rows;
 }
 
+// Opened by name, as /dev/stdout, the file that stdout is appended to would lose what it holds.
+bool is_stdout(const std::string& path) {
+  struct stat named {};
+  struct stat standard {};
+  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 && named.st_dev == standard.st_dev &&
+         named.st_ino == standard.st_ino;
+}
+
 }  // namespace
 
 /// A whole file, or one that grows by whole records.
 class ResultWriter::Sink {
  public:
-  Sink(const std::string& path, bool growing) : path_(path) {
+  Sink(const std::string& path, bool growing) : path_(path), printed_(is_stdout(path)) {
+    if (printed_) return;
     if (!growing) {
       whole_.emplace(path);
       return;
@@ -89,6 +99,7 @@ class ResultWriter::Sink {
   }
 
   void write(std::string_view records) {
+    if (printed_) return print(records);
     if (whole_) return whole_->write(records);
     for (std::string_view rest = records; !rest.empty();) {
       const ssize_t count = ::write(descriptor_, rest.data(), rest.size());
@@ -103,6 +114,7 @@ class ResultWriter::Sink {
   }
 
   void commit() {
+    if (printed_) return;
     if (whole_) return whole_->commit();
     if (close(std::exchange(descriptor_, -1)) != 0) fail(errno);
   }
@@ -114,6 +126,7 @@ class ResultWriter::Sink {
   }
 
   std::string path_;
+  bool printed_;
   std::optional<OutputFile> whole_;
   int descriptor_ = -1;
   off_t size_ = 0;

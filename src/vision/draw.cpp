@@ -88,7 +88,7 @@ std::vector<ClassScore> shown_scores(const Detection& detection, const std::vect
 
 Colour class_colour(int class_id) {
   constexpr double kGoldenRatio = 0.6180339887;
-  const double darkest = 90 + class_id % 3 * 40;  // Sets apart the ids whose hues come close.
+  const double darkest = 75 + class_id % 3 * 25;  // Sets apart the ids whose hues come close.
   const double hue = std::fmod(0.14 + class_id * kGoldenRatio, 1.0) * 6;
   const auto channel = [&](double peak) {
     const double away = std::abs(std::remainder(hue - peak, 6.0));

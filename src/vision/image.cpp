@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/opencv_module.h"
 #include "base/text.h"
 #include "graph/resize.h"
@@ -70,6 +71,18 @@ void screen_large_file(const std::string& path) {
   }
 }
 
+// The decoder's pixels and our upright copy exist together. Asking the system takes longer than a small picture does.
+void check_memory(const ImageHeader& header, int channels, const std::string& name) {
+  const std::size_t needed = 2 * header.width * header.height * channels;
+  const std::size_t available = needed > 4 * kLargeFileBytes ? available_memory() : needed;
+  if (needed <= available) return;
+  throw Error(
+      {name},
+      concat("a picture of ", header.width, "x", header.height, " needs ", describe_bytes(static_cast<double>(needed)),
+             " of memory, but ", describe_bytes(static_cast<double>(available)), " are available"),
+      "shrink it, or free some memory");
+}
+
 [[noreturn]] void fail_memory(const std::string& name) {
   throw Error({name}, "there is not enough memory for the picture", "shrink it, or free some memory");
 }
@@ -84,6 +97,7 @@ Image decode_image(const std::uint8_t* bytes, std::size_t size, const std::strin
   const std::string_view file(reinterpret_cast<const char*>(bytes), size);
   const ImageHeader header = read_image_header(file, name);
   if (size > kMaxFileBytes) throw Error({name}, "the file is larger than the limit of 2 GB", "shrink the picture");
+  check_memory(header, channels, name);
   try {
     if (header.decoder == ImageDecoder::stb) return decode_with_stb(file, header, name, channels);
     if (header.decoder == ImageDecoder::pnm) return decode_pnm(file, header, channels);

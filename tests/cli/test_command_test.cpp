@@ -163,6 +163,17 @@ TEST(TestCommand, RefusesAHugeFileWithoutReadingIt) {
   EXPECT_TRUE(fails_with(shop.run_model("test", "huge.ppm"), 1, {"huge.ppm", "250 megapixels"}));
 }
 
+TEST(TestCommand, RefusesAPictureThatWouldNotFitInMemory) {
+  if (!caps_memory()) GTEST_SKIP() << "a sanitizer cannot run under a cap on memory";
+  const Workshop shop;
+  shop.write("huge.gif", "GIF89a\x98\x3A\x98\x3A");
+  EXPECT_TRUE(fails_with(shop.run_model("test", "huge.gif"), 1, {"huge.gif", "15000x15000 needs 1.3 GB"}));
+}
+
+TEST(TestCommand, ResultsMayShareStdout) {
+  EXPECT_TRUE(mentions(Workshop().run_model("test m.names", "a.ppm -out /dev/stdout").out, {kBoxes, "\"frame_id\":1"}));
+}
+
 TEST(TestCommand, ManyBoxesStayWithinTheCaps) {
   const Workshop shop;
   // 250,000 boxes of one class that all survive: 31 billion pairs, were each compared with each.

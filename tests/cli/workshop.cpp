@@ -68,7 +68,7 @@ void cap(int resource, rlim_t most) {
   if (conditions.close_stdout) close(STDOUT_FILENO);
   cap(RLIMIT_CPU, 20);
   alarm(120);
-  if (!kSanitized) cap(RLIMIT_AS, rlim_t{1} << 30);  // A sanitizer reserves terabytes of addresses.
+  if (caps_memory()) cap(RLIMIT_AS, rlim_t{1} << 30);
   if (conditions.largest_file > 0) cap(RLIMIT_FSIZE, conditions.largest_file);
   signal(SIGINT, SIG_DFL);
   unsetenv("DISPLAY");
@@ -82,6 +82,8 @@ void cap(int resource, rlim_t most) {
 }
 
 }  // namespace
+
+bool caps_memory() { return !kSanitized; }
 
 Words words_of(const std::string& line) {
   Words words;

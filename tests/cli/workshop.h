@@ -14,6 +14,9 @@ using Words = std::vector<std::string>;
 /// Split at spaces.
 Words words_of(const std::string& line);
 
+/// False under a sanitizer, which reserves terabytes of addresses.
+bool caps_memory();
+
 struct Conditions {
   std::string input;                ///< For stdin.
   std::size_t largest_file = 0;     ///< Stands for a full disk, also under stdout and stderr; 0 means no limit.
