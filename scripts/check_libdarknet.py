@@ -106,7 +106,9 @@ def bind(path: Path) -> ctypes.CDLL:
 
 
 def check_symbols(path: Path) -> bool:
-    table = subprocess.run(["nm", "-DC", "--defined-only", str(path)], capture_output=True, text=True, check=True).stdout
+    table = subprocess.run(
+        ["nm", "-DC", "--defined-only", str(path)], capture_output=True, text=True, check=True
+    ).stdout
     names = {line.split(maxsplit=2)[2] for line in table.splitlines()}
     wrong = {name for name in names if not name.startswith("Detector::")} ^ {*SIGNATURES, *WRAPPERS}
     print(f"symbols: {len(names)} exported; missing or unexpected: {sorted(wrong) or 'none'}")

@@ -241,7 +241,12 @@ def cspresnext50() -> Net:
     net.conv(64, 7, stride=2)
     net.maxpool()
     stages = []
-    for width, count, fork_activation in [(128, 3, "leaky"), (256, 3, "linear"), (512, 5, "linear"), (1024, 2, "leaky")]:
+    for width, count, fork_activation in [
+        (128, 3, "leaky"),
+        (256, 3, "linear"),
+        (512, 5, "linear"),
+        (1024, 2, "leaky"),
+    ]:
         if width > 128:
             net.conv(width, 3, stride=2, groups=32)
         kept = fork(net, width, width if width > 128 else 64, activation=fork_activation)

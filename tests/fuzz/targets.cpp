@@ -123,11 +123,16 @@ void parse_picture_header(std::string_view bytes) {
   require(read_image_header(bytes, "f").data_offset <= bytes.size(), "the pixels start within the file");
 }
 
-std::string weights_seed() {
-  std::string bytes = "\0\0\0\0\2\0\0\0\5\0\0\0\0\0\0\0\0\0\0\0"s;
+/// A .weights and a .weights16 file, full of ones.
+std::vector<std::string> weights_seeds() {
   const std::uint64_t count = darknet::outline_network(kLearningCfg, "f", {}).floats;
-  for (std::uint64_t i = 0; i < count; ++i) bytes += "\0\0\x80\x3F"s;  // 1.0
-  return bytes;
+  std::string floats = "\0\0\0\0\2\0\0\0\5\0\0\0\0\0\0\0\0\0\0\0"s;
+  std::string halves = "DETW16\r\n\1\0\0\0\0\0\0\0"s.append(reinterpret_cast<const char*>(&count), sizeof count);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    floats += "\0\0\x80\x3F"s;
+    halves += "\0\x3C"s;
+  }
+  return {floats, halves};
 }
 
 std::vector<std::string> picture_seeds(const std::string& exif) {
@@ -142,7 +147,7 @@ const std::vector<Target>& targets() {
   static const std::string kExif = "Exif\0\0II*\0\x08\0\0\0\1\0\x12\x01\3\0\1\0\0\0\6\0\0\0\0\0\0\0"s;
   static const std::vector<Target> kTargets = {
       {"cfg", parse_cfg, {kLearningCfg, kSamplingCfg}},
-      {"weights", parse_weights, {weights_seed()}},
+      {"weights", parse_weights, weights_seeds()},
       {"data", parse_data, {"classes= 3\r\nnames=\"a b\\c.names\" # x\nvalid=v.txt\ntrain=t\nresults=r\neval=coco\n"}},
       {"names",
        parse_names,
