@@ -156,7 +156,8 @@ TEST(Program, AnswersWithoutAModel) {
   EXPECT_TRUE(mentions(shop.run({"--help"}).out, {"calc_anchors", "Examples:"}));
   EXPECT_TRUE(mentions(shop.run({"map", "-help"}).out, {"-iou_thresh T", "Examples:"}));
   EXPECT_EQ(shop.run({}).status, 2);
-  EXPECT_TRUE(fails_with(shop.run(words_of("detector train m.data m.cfg m.conv.137 -map -clear")), 2, {"detector-train"}));
+  EXPECT_TRUE(
+      fails_with(shop.run(words_of("detector train m.data m.cfg m.conv.137 -map -clear")), 2, {"detector-train"}));
   EXPECT_TRUE(fails_with(shop.run({"bnech"}), 2, {"did you mean bench?"}));
   EXPECT_EQ(shop.run({"devices"}).out.substr(0, 4), "cpu ");
   const Outcome checked = shop.run(words_of("selftest -device cpu -threads 1"));

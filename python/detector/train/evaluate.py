@@ -61,17 +61,17 @@ def average_precision(scores: NDArray[Any], hits: NDArray[Any], truths: int) -> 
     return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / max(truths, 1))
 
 
-def _records(network: Network, raw: Tensor, most: int | None) -> tuple[Floats, NDArray[Any], Floats]:
+def _records(network: Network, raw: Tensor) -> tuple[Floats, NDArray[Any], Floats]:
     """One picture's boxes, classes and scores, best first."""
     scores = raw[:, 4:5].sigmoid() * raw[:, 5:].sigmoid()
     slot, label = (scores > LEAST_SCORE).nonzero().unbind(1)
     score, order = scores[slot, label].sort(descending=True, stable=True)
-    slot, label = slot[order[:most]], label[order[:most]]
-    return network.boxes(raw[slot], slot).cpu().numpy(), label.cpu().numpy(), score[:most].cpu().numpy()
+    slot, label = slot[order], label[order]
+    return network.boxes(raw[slot], slot).cpu().numpy(), label.cpu().numpy(), score.cpu().numpy()
 
 
 def class_precisions(network: Network, pictures: PictureSet, most_boxes: int | None = None) -> list[float]:
-    """The average precision of each class. `most_boxes` bounds the time that a half-trained network's boxes take."""
+    """The average precision of each class. `most_boxes`, per class and picture, bounds a half-trained network's NMS."""
     network.eval()
     scores: list[list[NDArray[Any]]] = [[np.empty(0)] for _ in range(network.classes)]
     hits: list[list[NDArray[Any]]] = [[np.empty(0, bool)] for _ in range(network.classes)]
@@ -80,10 +80,10 @@ def class_precisions(network: Network, pictures: PictureSet, most_boxes: int | N
         with torch.no_grad():
             batch = network(pictures.take(indices).permute(0, 3, 1, 2) / 255)
         for index, raw in zip(indices, batch):
-            boxes, labels, score = _records(network, raw, most_boxes)
+            boxes, labels, score = _records(network, raw)
             unboxed = boxes / np.tile(pictures.extents[index], 2)  # NMS measures distances in the picture's own units.
             for label in np.unique(labels):
-                own = np.flatnonzero(labels == label)
+                own = np.flatnonzero(labels == label)[:most_boxes]
                 own = own[survivors(unboxed[own], network.nms_exponent)]
                 truths, hard = (
                     rows[index][rows[index][:, 0] == label, 1:] for rows in (pictures.labels, pictures.difficult)

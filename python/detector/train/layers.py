@@ -13,12 +13,13 @@ from .cfg import Section
 
 MOST_KERNEL_VALUES = 1 << 28
 
+# Each is given a tensor that nothing else reads, so it may work in place.
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "linear": lambda x: x,
     "logistic": torch.sigmoid,
-    "relu": F.relu,
+    "relu": torch.relu_,
     "relu6": F.relu6,
-    "leaky": lambda x: F.leaky_relu(x, 0.1),
+    "leaky": lambda x: F.leaky_relu(x, 0.1, inplace=True),
     "relie": lambda x: F.leaky_relu(x, 0.01),
     "swish": F.silu,
     "mish": F.mish,

@@ -23,11 +23,11 @@ from .progress import Progress, clock_text
 from .run_folder import RunFolder
 from .weights import load_weights, save_weights
 
-VALIDATIONS = 8
+VALIDATIONS = 5
 CHECKPOINT_SECONDS = 60
 LOSS_STEPS = 20  # Reading the loss waits for the GPU, so it is done for several steps at once.
 PLAIN_FROM = 0.88  # The run ends on pictures like those that the model will meet.
-MOST_BOXES = 1000
+MOST_BOXES = 1500
 
 
 class Training:

@@ -72,9 +72,13 @@ def detection_loss(network: Network, raw: Tensor, objects: Floats) -> Tensor:
     iou, complete = complete_iou(network.boxes(chosen, slot), to_device(objects[rows, 2:], raw.device))
     quality = torch.zeros_like(objectness).scatter_reduce_(0, place, iou.detach(), "amax")
     classes = torch.zeros_like(chosen[:, 5:]).scatter_(1, label[:, None], 1.0)
+    # An object of a common size has many times the slots of an unusual one, and must not count for more.
+    shares = 1 / np.bincount(rows)[rows]
+    weight = to_device((shares * len(rows) / max(len(objects), 1)).astype(np.float32), raw.device)
+    emphasis = torch.ones_like(objectness).scatter_reduce_(0, place, weight, "amax", include_self=False)
     total = (
-        BOX_WEIGHT * (1 - complete).sum()
-        + F.binary_cross_entropy_with_logits(objectness, quality, reduction="sum")
-        + F.binary_cross_entropy_with_logits(chosen[:, 5:], classes, reduction="sum")
+        BOX_WEIGHT * (weight * (1 - complete)).sum()
+        + F.binary_cross_entropy_with_logits(objectness, quality, emphasis, reduction="sum")
+        + F.binary_cross_entropy_with_logits(chosen[:, 5:], classes, weight[:, None], reduction="sum")
     )
     return total / max(len(rows), len(raw) // len(network.geometry))

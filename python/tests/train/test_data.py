@@ -9,7 +9,7 @@ from detector.train.errors import TrainError
 from detector.train.evaluate import average_precision, judge
 from detector.train.labels import read_labels
 from detector.train.layers import Shape
-from detector.train.loss import assign
+from detector.train.loss import assign, detection_loss
 from detector.train.pictures import PictureSet, decode
 from PIL import Image
 from toys import conv, head, seeded_network, write_cfg, write_shapes
@@ -156,6 +156,13 @@ def test_every_object_gets_slots_that_can_reach_it(tmp_path):
     assert set(rows) == set(range(300))
     low, high = (network.boxes(torch.full((len(slots), 4), raw), torch.tensor(slots)).numpy() for raw in (-20.0, 20.0))
     assert ((low[:, :2] <= boxes[rows, :2]) & (boxes[rows, :2] <= high[:, :2])).all()
+
+
+def test_a_batch_of_background_only_lowers_objectness(tmp_path):
+    network = seeded_network(write_cfg(tmp_path / "net.cfg", conv(more="stride=8") + head()))
+    raw = torch.zeros(2, len(network.geometry), 7, requires_grad=True)
+    detection_loss(network, raw, np.empty((0, 6), np.float32)).backward()
+    assert (raw.grad.sign() == torch.tensor([0, 0, 0, 0, 1, 0, 0])).all()
 
 
 def test_anchors_find_the_clusters_even_with_fewer_boxes_than_anchors():
