@@ -4,8 +4,8 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/scripts/packages.sh"
 
-if (($# < 3)); then
-  echo "usage: $0 [NAMES] CFG WEIGHTS IMAGE... [FLAG]..." >&2
+if (($# == 0)); then
+  echo "usage: $0 [NAMES] [CFG WEIGHTS] IMAGE... [FLAG]..." >&2
   echo "For example: $0 data/coco.names cfg/yolov4-tiny.cfg yolov4-tiny.weights street.jpg" >&2
   exit 2
 fi
