@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -86,6 +87,15 @@ TEST(Files, OutputAppearsWholeOrNotAtAll) {
   EXPECT_TRUE(mentions(error_of([] { write_file("/dev/full", "x"); }), {"/dev/full", "free some space"}));
   EXPECT_TRUE(mentions(error_of([&] { write_file(folder.path("a/b"), "x"); }), {"create its folder"}));
   EXPECT_TRUE(mentions(error_of([&] { make_folder(path); }), {"cannot create the folder"}));
+}
+
+TEST(Files, ARedirectedDescriptorKeepsWhatItHolds) {
+  const test::TempFolder folder;
+  const std::string log = folder.write("log", "before ");
+  const int descriptor = open(log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  write_file("/dev/fd/" + std::to_string(descriptor), "after");
+  close(descriptor);
+  EXPECT_EQ(read_file(log, 99), "before after");
 }
 
 TEST(DiskCache, GivesBackOnlyWhatWasStoredWhole) {

@@ -51,9 +51,13 @@ TEST(Context, BatchesAndOverlappedFramesEqualSingleRuns) {
   EXPECT_EQ(numbers_of(context.wait().images.at(0)), expected_second);
 }
 
-// CI also runs this under ThreadSanitizer.
-TEST(Model, EightThreadsGetTheSingleThreadResults) {
+class ThreadsPerContext : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Model, ThreadsPerContext, testing::Values(1, 2));
+
+// scripts/check_races.sh runs this under ThreadSanitizer.
+TEST_P(ThreadsPerContext, EightCallersGetTheResultsOfOne) {
   ModelOptions options = on("cpu");
+  options.threads = GetParam();
   options.width = options.height = 96;
   const std::string cfg = test::source_path("cfg/yolov4-tiny.cfg");
   const Model model(load_model(darknet::seeded_network(cfg, 1, load_options(options)), {cfg, "", ""}, options));
