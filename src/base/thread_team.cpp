@@ -3,6 +3,7 @@
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -48,6 +49,12 @@ class FlushDenormals {
  private:
   std::uint64_t saved_ = float_mode();
 };
+
+/// A forked child has none of OpenMP's threads, and GCC's runtime would wait for them for ever.
+bool lost_threads_in_fork() {
+  static const pid_t kStarter = getpid();
+  return getpid() != kStarter;
+}
 
 /// The whole numbers that a file starts with.
 std::vector<std::int64_t> read_numbers(const std::string& path) {
@@ -116,7 +123,7 @@ ThreadTeam::ThreadTeam(int threads, std::vector<int> tasks)
 
 void ThreadTeam::run(Work& work) {
   start_ = Clock::now();
-  if (threads_ == 1) {
+  if (threads_ == 1 || lost_threads_in_fork()) {
     const FlushDenormals flush;
     for (int stage = 0; stage < static_cast<int>(tasks_.size()); ++stage) {
       for (int task = 0; task < tasks_[stage]; ++task) work.run(stage, task, 0);

@@ -38,6 +38,7 @@ class ThreadTeam {
   ThreadTeam(int threads, std::vector<int> tasks);
 
   /// Runs every stage in order, in one parallel region, with denormals flushed to zero. It allocates nothing.
+  /// In a process forked after any team has run, the caller works alone.
   void run(Work& work);
 
   /// From the start of the last run to the end of that stage.

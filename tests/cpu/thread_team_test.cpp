@@ -1,6 +1,8 @@
 #include "base/thread_team.h"
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <functional>
 #include <limits>
@@ -53,6 +55,19 @@ TEST(ThreadTeam, IsRightWhenOpenMpGrantsFewerThreads) {
   // Inside another team's region, OpenMP gives a nested one a single thread.
   Tasks outer([](int /*stage*/, int /*task*/, int /*thread*/) { expect_each_task_once_and_in_order(4); });
   ThreadTeam(2, {2}).run(outer);
+}
+
+TEST(ThreadTeam, WorksInAForkedChild) {
+  expect_each_task_once_and_in_order(2);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    expect_each_task_once_and_in_order(2);
+    _exit(HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 bool keeps_denormals() {
