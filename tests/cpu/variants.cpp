@@ -14,7 +14,7 @@
 
 namespace detector::cpu {
 
-extern const Kernels wide_kernels;  // NOLINT(readability-identifier-naming): named by CMake.
+extern const Kernels wide_kernels;
 
 namespace test {
 namespace {

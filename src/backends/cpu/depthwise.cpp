@@ -5,15 +5,15 @@
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/row_ring.h"
-#include "backends/cpu/tune.h"
 
 namespace detector::cpu {
 namespace {
 
-/// For the ring and one depthwise row.
-const int kCachedFloats = TUNE(DWCACHE, 96) * 256;
+/// For the ring and one depthwise row. Short sums over a chunk that fits the first-level cache measure slower.
+constexpr int kCachedFloats = 24 << 10;
+constexpr int kLeastChunkChannels = 32;
 /// A strip's input and output are passed over once for each chunk of channels.
-const std::ptrdiff_t kStripFloats = TUNE(STRIP, 256) * 256;
+constexpr std::ptrdiff_t kStripFloats = std::ptrdiff_t{64} << 10;
 /// Every strip expands the rows at its edges again.
 constexpr int kLeastStripRows = 20;
 
@@ -61,7 +61,7 @@ class DepthwiseStep : public Step {
     const int panel = std::max(builder.kernels().panel, span_);
     const int panels = divide_up(channels_, panel);
     const int pixels = window_.y.size * (in_.shape.w + window_.x.size) + out_.shape.w;
-    const int chunk_panels = std::max(divide_up(TUNE(DWLEAST, 32), panel), kCachedFloats / pixels / panel);
+    const int chunk_panels = std::max(divide_up(kLeastChunkChannels, panel), kCachedFloats / pixels / panel);
     // Small maps are shared by channels, which repeats no rows. A projection needs all of a pixel's channels.
     const bool small = out_.shape.h < threads * kLeastStripRows;
     channel_parts_ = small && !projects ? std::min(threads, panels) : 1;
@@ -208,12 +208,12 @@ bool suits_depthwise(const ConvNode& node) {
 
 bool suits_block(const ConvNode& node, const ConvNode& depthwise) {
   // A block takes its pointwise weights a row of pixels at a time, with no prefetching.
-  const std::size_t kMostWeights = TUNE(BLOCKW, 64) * 1024;
+  constexpr std::size_t kMostWeights = std::size_t{64} << 10;
   return node.is_pointwise() && group_channels(depthwise) == 1 && node.conv.weights.size() <= kMostWeights;
 }
 
 bool gains_from_projecting(const DepthwiseBlock& block, int threads) {
-  const int kLeastRows = TUNE(PROJROWS, 8);
+  constexpr int kLeastRows = 8;
   return threads == 1 || block.depthwise.out.h >= threads * (block.expand ? kLeastRows : 2);
 }
 

@@ -2,17 +2,18 @@
 #include <algorithm>
 
 #include "backends/cpu/convolutions.h"
-#include "backends/cpu/tune.h"
 
 namespace detector::cpu {
 namespace {
 
-/// The longest sum of one product, so that a panel of weights stays in the first-level cache.
-const int kSlabDepth = TUNE(SLAB, 512);
-/// The inputs and outputs of a block of pixels should stay in the second-level cache while each panel passes over them.
-const std::ptrdiff_t kBlockFloats = TUNE(BLOCK, 24) * 1024;
-const std::ptrdiff_t kMostBlockPixels = TUNE(MOSTPX, 96);
-const std::ptrdiff_t kLeastBlockPixels = TUNE(LEASTPX, 48);
+/// The longest sum of one product, so that a panel of weights stays near the core.
+constexpr int kSlabDepth = 512;
+/// The inputs of a block of pixels stay in the second-level cache while each panel passes over them.
+constexpr std::ptrdiff_t kBlockFloats = std::ptrdiff_t{24} << 10;
+constexpr std::ptrdiff_t kLeastBlockPixels = 48;
+constexpr std::ptrdiff_t kMostBlockPixels = 96;
+/// Up to this size, that cache has room for the next block too.
+constexpr std::ptrdiff_t kMostFetchedFloats = std::ptrdiff_t{64} << 10;
 constexpr int kTileRows = 6;
 
 class DirectConv : public Step {
@@ -23,34 +24,18 @@ class DirectConv : public Step {
         epilogue_(builder, node),
         window_(node.conv.window),
         gathered_(!(window_ == Window{})) {
-    // The filters that one slab covers must have their inputs in one run.
-    const Kernels& kernels = builder.kernels();
-    const int group_filters = node.out.c / node.conv.groups;
-    const bool grouped = node.conv.groups > 1;
-    int bundle = kernels.panel;
-    while (grouped && bundle > kernels.lanes && group_filters % bundle != 0) bundle /= 2;
-
-    // Threads share whichever is the larger, weights or pixels, so that each reads only its part of it.
-    const int bundles = divide_up(node.out.c, bundle);
     const auto pixels = static_cast<std::ptrdiff_t>(node.out.pixels());
     const int threads = builder.threads();
-    const bool by_filters = node.conv.weights.size() * TUNE(BYF, 10) / 10 > node.in.size() + node.out.size() ||
-                            pixels < threads * kTileRows;
-    const int parts = by_filters ? std::min(bundles, threads) : 1;
-    for (int part = 0; part < parts; ++part) {
-      const Range filters = part_of(node.out.c, parts, part, bundle);
-      part_starts_.push_back(slabs_.size());
-      for (int f = filters.start(); f < filters.end; f += grouped ? bundle : filters.size()) {
-        add_slabs(node, f, grouped ? std::min(bundle, node.out.c - f) : filters.size());
-      }
-    }
-    part_starts_.push_back(slabs_.size());
+    // Threads share whichever is the larger, weights or tensors, so that each reads only its part of it.
+    const bool by_filters = node.conv.weights.size() > node.in.size() + node.out.size() || pixels / kTileRows < threads;
+    const int parts = cut_filters(node, builder.kernels(), by_filters ? threads : 1);
     pack_slabs(builder, node, slabs_);
 
     const std::ptrdiff_t floats_per_pixel = std::min(node.in.c * window_.y.stride * window_.x.stride, kSlabDepth);
     const std::ptrdiff_t block = std::clamp(kBlockFloats / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
     blocks_ = count_parts(divide_up<std::ptrdiff_t>(pixels, kTileRows), block / kTileRows, divide_up(threads, parts));
-    fetches_inputs_ = !gathered_ && in_.stride < node.in.c * 5 / 4 && block * in_.stride <= TUNE(FI, 64) * 1024;
+    const bool dense = in_.stride - node.in.c < node.in.c / 4;
+    fetches_inputs_ = !gathered_ && dense && block * in_.stride <= kMostFetchedFloats;
     if (gathered_) {
       builder.need_zeros(node.in.c);
       builder.need_scratch(block * most_taps_ * sizeof(float*) / sizeof(float));
@@ -102,6 +87,24 @@ class DirectConv : public Step {
   }
 
  private:
+  /// Makes the slabs of at most that many runs of filters. Returns the number of runs.
+  int cut_filters(const ConvNode& node, const Kernels& kernels, int most_parts) {
+    // A bundle of filters sums over the channels of every group that it touches, so it should touch few.
+    const bool grouped = node.conv.groups > 1;
+    int bundle = kernels.panel;
+    while (grouped && bundle > kernels.lanes && node.out.c / node.conv.groups % bundle != 0) bundle /= 2;
+
+    const int parts = std::min(divide_up(node.out.c, bundle), most_parts);
+    for (int part = 0; part < parts; ++part) {
+      const Range filters = part_of(node.out.c, parts, part, bundle);
+      const int width = grouped ? bundle : filters.size();
+      part_starts_.push_back(slabs_.size());
+      for (int f = filters.start(); f < filters.end; f += width) add_slabs(node, f, std::min(width, node.out.c - f));
+    }
+    part_starts_.push_back(slabs_.size());
+    return parts;
+  }
+
   /// Cuts the sums of these filters into slabs, in the order of taps and then channels.
   void add_slabs(const ConvNode& node, int first_filter, int filters) {
     const int group_filters = node.out.c / node.conv.groups;

@@ -2,19 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
+
+#include "backends/cpu/quad.h"
 
 namespace detector::cpu {
 namespace {
 
-// Vectors of four, which every CPU has.
-constexpr int kQuad = 4;
-// NOLINTNEXTLINE(modernize-use-using): Clang lets only a typedef lower the alignment.
-typedef float Quad __attribute__((vector_size(kQuad * sizeof(float)), aligned(sizeof(float))));
 using IntQuad = std::int32_t __attribute__((vector_size(sizeof(Quad))));
-
-Quad load(const float* from) { return *reinterpret_cast<const Quad*>(from); }
-void store(float* to, Quad values) { *reinterpret_cast<Quad*>(to) = values; }
 
 void transpose(Quad (&q)[kQuad]) {
   const Quad low01 = {q[0][0], q[1][0], q[0][1], q[1][1]};
@@ -41,9 +35,9 @@ void interleave(const float* planes, const Shape& shape, const Range& pixels, fl
   // Each store's fourth value is overwritten by the next, so the last pixel is left to the plain loop.
   for (; shape.c == 3 && pixel + kQuad < pixels.end; pixel += kQuad) {
     const float* from = planes + pixel;
-    Quad block[kQuad] = {load(from), load(from + plane), load(from + 2 * plane), Quad{}};
+    Quad block[kQuad] = {load_quad(from), load_quad(from + plane), load_quad(from + 2 * plane), Quad{}};
     transpose(block);
-    for (int i = 0; i < kQuad; ++i) store(out + 3 * (pixel + i), block[i]);
+    for (int i = 0; i < kQuad; ++i) store_quad(out + 3 * (pixel + i), block[i]);
   }
   for (; pixel < pixels.end; ++pixel) {
     for (int c = 0; c < shape.c; ++c) out[pixel * shape.c + c] = planes[c * plane + pixel];
@@ -58,10 +52,11 @@ bool deinterleave(const float* in, std::ptrdiff_t stride, const Shape& shape, co
   for (; c + kQuad <= shape.c; c += kQuad) {
     for (std::ptrdiff_t pixel = pixels.first; pixel < quads_end; pixel += kQuad) {
       const float* from = in + pixel * stride + c;
-      Quad block[kQuad] = {load(from), load(from + stride), load(from + 2 * stride), load(from + 3 * stride)};
+      Quad block[kQuad] = {load_quad(from), load_quad(from + stride), load_quad(from + 2 * stride),
+                           load_quad(from + 3 * stride)};
       zero_if_finite += (block[0] * 0 + block[1] * 0) + (block[2] * 0 + block[3] * 0);
       transpose(block);
-      for (int i = 0; i < kQuad; ++i) store(planes + (c + i) * plane + pixel, block[i]);
+      for (int i = 0; i < kQuad; ++i) store_quad(planes + (c + i) * plane + pixel, block[i]);
     }
   }
   float rest = zero_if_finite[0] + zero_if_finite[1] + zero_if_finite[2] + zero_if_finite[3];

@@ -10,9 +10,8 @@
 
 namespace detector::cpu {
 
-// NOLINTBEGIN(readability-identifier-naming): CMake makes these names from those of the instruction sets.
+// CMake makes these names from those of the instruction sets.
 extern const Kernels baseline_kernels, avx2_kernels, avx512_kernels, neon_kernels;
-// NOLINTEND(readability-identifier-naming)
 
 namespace {
 

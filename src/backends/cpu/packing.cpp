@@ -1,16 +1,12 @@
 // What the convolution algorithms share: their epilogue, and the packing of weights.
 #include <algorithm>
-#include <array>
 
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
+#include "backends/cpu/quad.h"
 
 namespace detector::cpu {
 namespace {
-
-constexpr int kQuad = 4;
-// NOLINTNEXTLINE(modernize-use-using): Clang lets only a typedef lower the alignment.
-typedef float Quad __attribute__((vector_size(kQuad * sizeof(float)), aligned(sizeof(float))));
 
 /// Four filters of an ungrouped convolution at once, which is where the time of loading a model goes.
 void pack_quad(const ConvNode& node, const Slab& slab, int filter, int channels, std::size_t channel_stride,
@@ -18,12 +14,11 @@ void pack_quad(const ConvNode& node, const Slab& slab, int filter, int channels,
   const std::size_t taps = node.conv.window.taps();
   const std::size_t length = node.in.c * taps;
   const float* from = node.conv.weights.data() + filter * length + slab.first_channel * taps + slab.first_tap;
-  const Quad scale = *reinterpret_cast<const Quad*>(node.conv.scale.data() + filter);
+  const Quad scale = load_quad(node.conv.scale.data() + filter);
   for (int c = 0; c < channels; ++c, from += taps, out += channel_stride) {
     for (int tap = 0; tap < slab.taps; ++tap) {
       const float* at = from + tap;
-      *reinterpret_cast<Quad*>(out + tap * tap_stride) =
-          scale * Quad{at[0], at[length], at[2 * length], at[3 * length]};
+      store_quad(out + tap * tap_stride, scale * Quad{at[0], at[length], at[2 * length], at[3 * length]});
     }
   }
 }

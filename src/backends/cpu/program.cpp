@@ -40,7 +40,12 @@ View ProgramBuilder::use(NodeId id) {
   // The input has no spare lanes, so that a row of its windows is one run of values.
   const std::ptrdiff_t stride = alias.owner == 0 ? whole.c : pixel_stride(whole.c, kernels().lanes);
   Block& block = blocks_[alias.owner];
-  if (block.bytes == 0) block = {whole.pixels() * stride * sizeof(float), next_step(), 0};
+  if (block.bytes == 0) {
+    // An absurd size is refused before a step plans its tasks, or a sum of sizes wraps around.
+    const double bytes = static_cast<double>(whole.pixels()) * static_cast<double>(stride) * sizeof(float);
+    if (bytes > INT_MAX) require_memory(bytes, "the network's tensors");
+    block = {static_cast<std::size_t>(bytes), next_step(), 0};
+  }
   block.last_step = next_step();
   return {alias.owner, alias.first_channel, stride, graph_.shape(id)};
 }
@@ -116,18 +121,13 @@ class ProgramBuilder::PackingWork : public ThreadTeam::Work {
 Program ProgramBuilder::finish() {
   if (program_.lines.back().first_step == next_step()) program_.lines.pop_back();
   for (const NodeId id : graph_.results()) program_.results.push_back(use(id));
-  // In floating point first, as absurd sizes could wrap the layout's sums around.
-  for (const Block& block : blocks_) {
-    if (block.bytes > SIZE_MAX / blocks_.size()) require_memory(static_cast<double>(block.bytes), "one tensor");
-  }
   program_.arena = pack_arena(blocks_, kCacheLineFloats * sizeof(float));
   require_memory(static_cast<double>(weight_floats_ + zero_floats_) * sizeof(float) +
                      static_cast<double>(program_.context_bytes()),
                  "the network's weights and tensors");
   program_.zeros = Buffer::zeros(zero_floats_);
   program_.weights = Buffer(weight_floats_);
-  // A plan for one-thread contexts is still packed by every core.
-  PackingWork(packings_, program_.weights.data()).run_on(std::max(threads(), default_threads()));
+  PackingWork(packings_, program_.weights.data()).run_on(threads());
   return std::move(program_);
 }
 

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "backends/cpu/convolutions.h"
-#include "backends/cpu/tune.h"
 #include "backends/cpu/winograd_tiles.h"
 
 namespace detector::cpu {
@@ -17,15 +16,22 @@ using winograd::kTaps;
 using winograd::Tiling;
 
 constexpr int kLeastChannels = 12;
-const bool kFetchOut = TUNE(FO, 1);
-/// Transformed weights are four times the size. Above this many pairs of channels they stay as they are, and are
+/// Transformed weights are four times the size. Above this many pairs of channels they stay compact, and are
 /// transformed piece by piece in every frame, which costs less than reading them from memory would.
-const std::size_t kMostStoredPairs = TUNE(STORED, 128) * 256;
-/// A piece of weights, for one matrix: its channels times its filters.
-const int kPieceFloats = TUNE(PIECE, 128) * 16;
-/// A block's transformed inputs should stay in the second-level cache while each panel passes over them.
-const int kBlockFloats = TUNE(WBLOCK, 256) * 256;
-const int kLeastBlockTiles = TUNE(WLEAST, 18);
+constexpr std::size_t kMostStoredPairs = std::size_t{128} * 256;
+/// Of one matrix of such a piece. All 36 must fit the second-level cache.
+constexpr int kPieceFloats = 2048;
+constexpr int kMostSliceChannels = 256;
+
+/// The most tiles in a block.
+int block_tiles(int step, int channels, bool compact) {
+  // Each block transforms compact weights again, so it is as large as its sums allow.
+  if (compact) return Tiling::kMostBlockTiles / step;
+  // Otherwise its transformed inputs should stay in the second-level cache, while each weight serves a few groups.
+  constexpr int kBlockFloats = 64 << 10;
+  const int fitting = kBlockFloats / channels / winograd::tile_points(step) / kGroupRows;
+  return std::clamp(fitting, step == 1 ? 3 : 2, 4) * kGroupRows;
+}
 
 /// How a layer is cut up.
 struct Cuts {
@@ -33,20 +39,17 @@ struct Cuts {
     const std::ptrdiff_t tiles = Tiling::count_tiles(node.out);
     const int channels = round_up(node.in.c, kChunk);
     compact = static_cast<std::size_t>(node.in.c) * node.out.c > kMostStoredPairs;
-    const int most_channels = compact ? std::max(2 * kChunk, kPieceFloats / panel) : TUNE(SSLICE, 256);
+    const int most_channels = compact ? std::max(2 * kChunk, kPieceFloats / panel) : kMostSliceChannels;
     slices = divide_up(channels, most_channels);
     slice_channels = round_up(divide_up(channels, slices), kChunk);
     // The extra lines keep the 36 streams of a transform out of each other's cache sets.
     group_stride = kGroupRows * slice_channels + kChunk;
     matrix_stride = slice_channels * panel + kChunk;
 
-    const int fitting = kBlockFloats / (winograd::tile_points(step) * channels) / kGroupRows * kGroupRows;
-    const int block_tiles =
-        compact ? (step == 1 ? Tiling::kMostBlockTiles : TUNE(C2, 32))
-                : std::clamp(fitting, step == 1 ? kLeastBlockTiles : TUNE(W2LEAST, 12), TUNE(WMOST, 24));
-    const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, block_tiles));
+    const int most_tiles = block_tiles(step, channels, compact);
+    const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, most_tiles));
     shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
-    blocks = shared ? least_blocks : count_parts(tiles, block_tiles, threads);
+    blocks = shared ? least_blocks : count_parts(tiles, most_tiles, threads);
   }
 
   int step;
@@ -62,11 +65,11 @@ struct Cuts {
 class Layer {
  public:
   Layer(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool)
-      : panel_(builder.kernels().panel),
+      : in_(builder.use(node.input)),
+        out_(builder.use(pool.value_or(node.id))),
+        panel_(builder.kernels().panel),
         cuts_(node, panel_, builder.threads()),
         tiling_(node.out, cuts_.step, cuts_.blocks, cuts_.group_stride, panel_),
-        in_(builder.use(node.input)),
-        out_(builder.use(pool.value_or(node.id))),
         epilogue_(builder, node),
         window_(node.conv.window),
         pooled_(pool.has_value()) {
@@ -126,7 +129,7 @@ class Layer {
         m.upcoming = packed + packed_floats();
         m.inputs = inputs_of(space, index) + slice * slice_floats();
         m.resume = slice > 0;
-        m.next = slice + 1 == cuts_.slices && kFetchOut ? &output : nullptr;
+        m.next = slice + 1 == cuts_.slices ? &output : nullptr;
         space.kernels.winograd_multiply(m);
       }
       space.kernels.winograd_output(output);
@@ -162,7 +165,7 @@ class Layer {
       for (int slice = 0; slice < cuts.slices; ++slice) {
         float* packed = out + (panel * cuts.slices + slice) * floats;
         for (int c = 0; c < cuts.slice_channels; c += kChunk) {
-          std::array<float, std::size_t{kChunk} * kTaps * kWidestPanel> taps;  // NOLINT(*-member-init)
+          std::array<float, std::size_t{kChunk} * kTaps * kWidestPanel> taps;
           const Slab slab{filter, 0, slice * cuts.slice_channels + c, kChunk, 0, kTaps};
           pack_panel(node, slab, static_cast<int>(width), kTaps * width, width,
                      cuts.compact ? packed + c * width * kTaps : taps.data());
@@ -175,11 +178,11 @@ class Layer {
     weights_ = builder.add_weights(packed_floats() * panels() * cuts_.slices, panels(), packer, node.conv.weights);
   }
 
+  View in_;
+  View out_;
   int panel_;
   Cuts cuts_;
   Tiling tiling_;
-  View in_;
-  View out_;
   ConvEpilogue epilogue_;
   Window window_;
   bool pooled_;
@@ -233,9 +236,7 @@ class SharedMultiply : public Step {
 }  // namespace
 
 bool suits_winograd(const ConvNode& node) {
-  const auto suits = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride <= TUNE(S2, 2) && axis.dilation == 1;
-  };
+  const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride <= 2 && axis.dilation == 1; };
   return suits(node.conv.window.y) && suits(node.conv.window.x) && node.conv.groups == 1 &&
          node.conv.window.y.stride == node.conv.window.x.stride && node.in.c >= kLeastChannels &&
          node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs;
@@ -246,7 +247,7 @@ void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<N
   const char* name = layer->cuts().compact ? "winograd compact" : "winograd";
   if (!layer->cuts().shared) return builder.add(std::make_unique<WholeBlocks>(layer), name);
   builder.add(std::make_unique<SharedTransform>(layer), name);
-  if (node.residual) builder.use(*node.residual);
+  if (node.residual) builder.use(*node.residual);  // These live on into the second step.
   builder.use(pool.value_or(node.id));
   builder.add(std::make_unique<SharedMultiply>(layer));
 }

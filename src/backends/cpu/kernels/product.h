@@ -13,11 +13,6 @@ constexpr int kDepthUnroll = 4;
 constexpr int kStemDepth = 9;
 
 struct Prefetchers {
-  DETECTOR_INLINE void fetch() {
-    weights.fetch();
-    inputs.fetch();
-  }
-
   Prefetcher weights;
   Prefetcher inputs;
 };
@@ -27,7 +22,6 @@ template <int Rows, int Vectors, class Inputs>
 DETECTOR_NOINLINE void multiply_tiles(const Product& product, std::ptrdiff_t filter, const float* panel,
                                       std::ptrdiff_t row, std::ptrdiff_t end, Prefetchers& prefetchers) {
   constexpr int kWidth = Vectors * kLanes;
-  constexpr int kLinesPerStep = (kWidth + kLineFloats - 1) / kLineFloats;
   const bool in_registers = product.epilogue.curve.activation == Activation::linear;
   const bool bends = in_registers && product.epilogue.curve.kink != 0;
   const bool adds = in_registers && product.epilogue.residual != nullptr;
@@ -54,7 +48,8 @@ DETECTOR_NOINLINE void multiply_tiles(const Product& product, std::ptrdiff_t fil
       Inputs in(p, segment, row);
       int left = opaque(p.depth);
       for (; left >= kDepthUnroll; left = opaque(left - kDepthUnroll)) {
-        DETECTOR_UNROLL for (int line = 0; line < kLinesPerStep; ++line) ahead.fetch();
+        ahead.weights.fetch<lines_in(Vectors)>();
+        ahead.inputs.fetch<lines_in(Vectors)>();
         DETECTOR_UNROLL for (int k = 0; k < kDepthUnroll; ++k, weights += kWidth) {
           sums.add_products(weights, [&](int r) { return in.at(r, k); });
         }
@@ -143,7 +138,7 @@ void multiply_panel(const Product& p, int filter, const float* panel, Prefetcher
   constexpr int kWidth = Vectors * kLanes;
   const int tiles = (p.rows + kRows - 1) / kRows;
   const std::ptrdiff_t depth = static_cast<std::ptrdiff_t>(p.segments) * p.depth;
-  const std::ptrdiff_t fetches = tiles * (depth / kDepthUnroll) * ((kWidth + kLineFloats - 1) / kLineFloats);
+  const std::ptrdiff_t fetches = tiles * (depth / kDepthUnroll) * lines_in(Vectors);
   if (p.cold) ahead.weights = Prefetcher(panel + depth * kWidth, depth * kWidth, fetches);
 
   // Even tiles: 16 rows are 6 + 5 + 5, since a last tile of few rows would wait on the FMA latency.

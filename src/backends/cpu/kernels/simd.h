@@ -35,7 +35,7 @@ constexpr int kLineFloats = 16;
 using Vec = float __attribute__((vector_size(kLanes * sizeof(float))));
 using Bits = std::int32_t __attribute__((vector_size(sizeof(Vec))));
 using UnsignedBits = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
-// NOLINTNEXTLINE(modernize-use-using): Clang lets only a typedef lower the alignment.
+// Clang lets only a typedef lower the alignment.
 typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(sizeof(float))));
 
 DETECTOR_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
@@ -71,6 +71,19 @@ DETECTOR_INLINE void add_product(Vec& sum, Vec a, Vec b) {
 #endif
 }
 
+#if defined(__aarch64__) && DETECTOR_LANES == 4
+/// NEON multiplies by one lane, so a factor needs no broadcast.
+DETECTOR_INLINE float as_factor(float value) { return value; }
+
+DETECTOR_INLINE void add_product(Vec& sum, float a, Vec b) {
+  Vec result = sum;
+  asm volatile("fmla %0.4s, %2.4s, %1.s[0]" : "+w"(result) : "w"(a), "w"(b));
+  sum = result;
+}
+#else
+DETECTOR_INLINE Vec as_factor(float value) { return splat(value); }
+#endif
+
 /// Hides how an address came about. Compilers otherwise keep a running copy of every address derived from it, which
 /// takes more registers than there are.
 template <class T>
@@ -88,6 +101,8 @@ DETECTOR_INLINE Vec larger(Vec a, Vec b) {
 DETECTOR_INLINE int smaller(int a, int b) { return a < b ? a : b; }
 DETECTOR_INLINE int vectors_for(int channels) { return (channels + kLanes - 1) / kLanes; }
 
+constexpr int lines_in(int vectors) { return (vectors * kLanes + kLineFloats - 1) / kLineFloats; }
+
 // The caches, as __builtin_prefetch numbers them.
 constexpr int kFirstLevel = 3;
 constexpr int kSecondLevel = 2;
@@ -100,16 +115,16 @@ DETECTOR_INLINE void prefetch(const void* at) {
 /// Brings an array into the second-level cache at an even pace, while other work goes on.
 class Prefetcher {
  public:
-  /// `fetch` will be called about `calls` times.
+  /// There will be about `calls` fetches.
   Prefetcher(const float* first, std::ptrdiff_t floats, std::ptrdiff_t calls)
       : at_(reinterpret_cast<const char*>(first)),
         step_(calls == 0 ? 0 : (floats * static_cast<std::ptrdiff_t>(sizeof(float)) + calls - 1) / calls) {
     if (step_ > kLineBytes) step_ = kLineBytes;
   }
 
+  template <int Times>
   DETECTOR_INLINE void fetch() {
-    prefetch<kSecondLevel>(at_);
-    at_ += step_;
+    DETECTOR_UNROLL for (int i = 0; i < Times; ++i, at_ += step_) prefetch<kSecondLevel>(at_);
   }
 
  private:

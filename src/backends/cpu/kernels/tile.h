@@ -32,7 +32,7 @@ struct Sums {
     Vec loaded[Vectors];
     DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(weights + v * kLanes);
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Vec factor = splat(input(r));
+      const auto factor = as_factor(input(r));
       DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_product(values[r][v], factor, loaded[v]);
     }
   }

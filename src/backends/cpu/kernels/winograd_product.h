@@ -6,7 +6,8 @@
 namespace detector::cpu::winograd {
 namespace {
 
-constexpr int kFetchesPerChunk = 8;
+/// Half as many as the lines of weights that a chunk reads, which is enough once two groups share a matrix.
+constexpr int fetches_per_chunk(int vectors) { return kChunk / 2 * lines_in(vectors); }
 
 template <int Rows, int Vectors>
 DETECTOR_INLINE void multiply_group(const Multiplication& m, const float* in, const float* weights, float* out,
@@ -24,7 +25,7 @@ DETECTOR_INLINE void multiply_group(const Multiplication& m, const float* in, co
     const float* lead = in + kInputLead;
     for (int part = 0; part < kChunk / kSteps; ++part, in += kSteps, lead += 3 * kChunk) {
       DETECTOR_UNROLL for (int k = 0; k < kSteps; ++k, weights += kWidth) {
-        if (k % 2 == 0) upcoming.fetch();
+        if (k % 2 == 0) upcoming.fetch<lines_in(Vectors)>();
         if (k % 2 == 1 && k / 2 < 3) prefetch(lead + k / 2 * kChunk);
         sums.add_products(weights, [&](int r) { return in[r * kChunk + k]; });
       }
@@ -54,7 +55,7 @@ DETECTOR_INLINE void prefetch_outputs(const OutputTransform& t, int index) {
 template <int Vectors>
 DETECTOR_NOINLINE void multiply_groups(const Multiplication& m) {
   Prefetcher upcoming(m.upcoming, m.upcoming_floats,
-                      static_cast<std::ptrdiff_t>(m.group_count) * m.chunks * kFetchesPerChunk);
+                      static_cast<std::ptrdiff_t>(m.group_count) * m.chunks * fetches_per_chunk(Vectors));
   const float* in = m.inputs;
   float* out = m.sums;
   for (int g = 0; g < m.group_count; ++g, in += m.group_stride, out += kGroupRows * kPanel) {
