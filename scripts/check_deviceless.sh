@@ -3,12 +3,13 @@
 # yolov3, yolov4 and yolov4-tiny: on sm_70 and sm_72 with the last cuDNN that serves them, on sm_90 with the build's.
 #
 #   BUILD        the build tree (build)
-#   VOLTA_CUDNN  a prefix with lib/libcudnn.so.9 of cuDNN 9.10.2; micromamba creates it if it is absent
+#   VOLTA_CUDNN  a prefix with lib/libcudnn.so.9 of cuDNN 9.10.2; by default it is installed with micromamba
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/packages.sh
 
 build=${BUILD:-build}
-volta=${VOLTA_CUDNN:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains/cudnn-9.10.2}
+volta=${VOLTA_CUDNN:-$TOOLS/cudnn-9.10.2}
 
 stop() {
   echo "check_deviceless: $1" >&2
@@ -20,10 +21,7 @@ named=$build/tests/deviceless/cudnn_library.txt
 [[ -s $named ]] || stop "the build found no cuDNN 9.8 or later; install one, or configure with CUDNN_ROOT"
 cmake --build "$build" --parallel "$(nproc)" --target deviceless_check
 
-if [[ ! -e $volta/lib/libcudnn.so.9 ]]; then
-  command -v micromamba >/dev/null || stop "$volta has no cuDNN; install micromamba, or set VOLTA_CUDNN"
-  micromamba create -y -q -p "$volta" -c conda-forge --override-channels cuda-version=12.9 cudnn=9.10.2
-fi
+[[ -n ${VOLTA_CUDNN:-} ]] || conda_environment "$volta" cuda-version=12.9 cudnn=9.10.2
 
 # cuDNN loads its own parts by name, so its folder has to come first.
 check() {
