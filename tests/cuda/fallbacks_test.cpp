@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kFp16Tolerance = reference::case_tolerance(Precision::fp16);
 
-TEST_F(Gpu, WithoutAUsableGpuAutoSaysWhyAndCudaIsAnError) {
+TEST_F(SimulatedGpu, WithoutAUsableGpuAutoSaysWhyAndCudaIsAnError) {
   const struct {
     void (*arrange)(Scenario&);
     const char* reason;
@@ -35,11 +35,11 @@ TEST_F(Gpu, WithoutAUsableGpuAutoSaysWhyAndCudaIsAnError) {
   }
 }
 
-TEST_F(Gpu, AGpuThatIsNotThereIsAnError) {
+TEST_F(SimulatedGpu, AGpuThatIsNotThereIsAnError) {
   EXPECT_TRUE(mentions(error_of([&] { load(small_detector(), Precision::fp32, "cuda:1"); }), {"cuda:1"}));
 }
 
-TEST_F(Gpu, WhenFindFailsAStandardAlgorithmRunsAndTheLogSaysSo) {
+TEST_F(SimulatedGpu, WhenFindFailsAStandardAlgorithmRunsAndTheLogSaysSo) {
   Scenario scenario;
   scenario.find_fails = true;
   start(scenario);
@@ -48,7 +48,7 @@ TEST_F(Gpu, WhenFindFailsAStandardAlgorithmRunsAndTheLogSaysSo) {
   for (const Work& work : traced(Work::Kind::convolution)) EXPECT_TRUE(work.tensor_cores);
 }
 
-TEST_F(Gpu, WhenCaptureFailsPlainLaunchesGiveTheSameResult) {
+TEST_F(SimulatedGpu, WhenCaptureFailsPlainLaunchesGiveTheSameResult) {
   using simulated::CaptureFailure;
   for (const auto failure :
        {CaptureFailure::none, CaptureFailure::begin, CaptureFailure::end, CaptureFailure::instantiate}) {
@@ -60,7 +60,7 @@ TEST_F(Gpu, WhenCaptureFailsPlainLaunchesGiveTheSameResult) {
   }
 }
 
-TEST_F(Gpu, TheWorkspaceStaysWithinItsCap) {
+TEST_F(SimulatedGpu, TheWorkspaceStaysWithinItsCap) {
   workspace_mb = 0;
   const Model model = load(small_detector(), Precision::fp16);
   EXPECT_LE(small_detector_error(model), kFp16Tolerance);
@@ -68,7 +68,7 @@ TEST_F(Gpu, TheWorkspaceStaysWithinItsCap) {
   for (const Work& work : traced(Work::Kind::convolution)) EXPECT_EQ(work.workspace_bytes, 0U);
 }
 
-TEST_F(Gpu, ScarceMemoryShrinksTheWorkspaceThenFailsClearly) {
+TEST_F(SimulatedGpu, ScarceMemoryShrinksTheWorkspaceThenFailsClearly) {
   workspace_mb = 64;
   for (const Machine machine : {Machine::v100, Machine::xavier}) {
     std::size_t least_that_works = 0;
@@ -93,7 +93,7 @@ TEST_F(Gpu, ScarceMemoryShrinksTheWorkspaceThenFailsClearly) {
   }
 }
 
-TEST_F(Gpu, AFaultOnTheDeviceIsAnErrorFromThenOn) {
+TEST_F(SimulatedGpu, AFaultOnTheDeviceIsAnErrorFromThenOn) {
   Context context(load(small_detector(), Precision::fp16));
   const Image picture = photograph_like_image(30, 20, 1);
   context.submit({picture.view()});
@@ -103,7 +103,7 @@ TEST_F(Gpu, AFaultOnTheDeviceIsAnErrorFromThenOn) {
   EXPECT_TRUE(mentions(error_of([&] { context.detect(picture.view()); }), {"launch failure"}));
 }
 
-class Cache : public Gpu {
+class Cache : public SimulatedGpu {
  protected:
   Cache() { use(folder.path()); }
   ~Cache() override { use("off"); }

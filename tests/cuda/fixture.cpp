@@ -14,7 +14,7 @@ Model load_graph(Graph graph, const ModelOptions& options) {
 
 }  // namespace
 
-void Gpu::start(const Scenario& scenario) {
+void SimulatedGpu::start(const Scenario& scenario) {
   for (const auto& violation : simulated::take_violations()) {
     ADD_FAILURE() << "rule " << violation.rule << ": " << violation.message;
   }
@@ -23,7 +23,7 @@ void Gpu::start(const Scenario& scenario) {
   log.clear();
 }
 
-Model Gpu::load(Graph graph, Precision precision, const std::string& device) {
+Model SimulatedGpu::load(Graph graph, Precision precision, const std::string& device) {
   ModelOptions options;
   options.device = device;
   options.precision = precision;

@@ -23,7 +23,7 @@ constexpr int kWorkspaceMb = 1;
 CompileOptions in(Precision precision);
 
 /// A test fails if it breaks a rule of the double or leaves anything behind.
-class Gpu : public ::testing::Test {
+class SimulatedGpu : public ::testing::Test {
  protected:
   void SetUp() override { start({}); }
   void TearDown() override { start({}); }
@@ -45,10 +45,12 @@ struct Route {
   Scenario scenario;
 };
 
+inline void PrintTo(const Route& route, std::ostream* to) { *to << route.name; }
+
 /// Both precisions, on cuDNN and cuBLAS, on a discrete and an integrated GPU, in both orders of streams.
 std::vector<Route> routes();
 
-class OnEachRoute : public Gpu, public ::testing::WithParamInterface<Route> {
+class OnEachRoute : public SimulatedGpu, public ::testing::WithParamInterface<Route> {
  protected:
   void SetUp() override { start(GetParam().scenario); }
   static CompileOptions options() { return in(GetParam().precision); }

@@ -8,7 +8,7 @@
 namespace detector::cuda {
 namespace {
 
-TEST_F(Gpu, AutoKeepsFp16OnlyWhereItIsRightAndFaster) {
+TEST_F(SimulatedGpu, AutoKeepsFp16OnlyWhereItIsRightAndFaster) {
   const struct {
     const char* why;
     void (*arrange)(Scenario&);
@@ -37,7 +37,7 @@ TEST_F(Gpu, AutoKeepsFp16OnlyWhereItIsRightAndFaster) {
   }
 }
 
-TEST_F(Gpu, ExplicitFp16WithoutTensorCoresSaysSo) {
+TEST_F(SimulatedGpu, ExplicitFp16WithoutTensorCoresSaysSo) {
   start({Machine::pascal});
   const Model model = load(small_detector(), Precision::fp16);
   EXPECT_TRUE(mentions(model.info().precision_report, {"FP16, 0 of 6"}));
@@ -49,7 +49,7 @@ Conv uniform_conv(int channels, int filters, const Window& window, float weight,
   return {filters, groups, window, weights, std::vector<float>(filters, 1), std::vector<float>(filters, 0)};
 }
 
-TEST_F(Gpu, WeightsBeyondFp16MeanFp32OrAnError) {
+TEST_F(SimulatedGpu, WeightsBeyondFp16MeanFp32OrAnError) {
   const struct {
     const char* why;
     float weight, scale;
@@ -79,7 +79,7 @@ Graph overflows_on_white() {
 
 Image plain(std::uint8_t shade) { return {8, 8, PixelFormat::grey, std::vector<std::uint8_t>(64, shade)}; }
 
-TEST_F(Gpu, UnderAutoAFrameThatOverflowsIsRedoneInFp32) {
+TEST_F(SimulatedGpu, UnderAutoAFrameThatOverflowsIsRedoneInFp32) {
   const Image white = plain(255);
   const Image grey = plain(60);
   Context expected(load(overflows_on_white(), Precision::fp32));
@@ -96,7 +96,7 @@ TEST_F(Gpu, UnderAutoAFrameThatOverflowsIsRedoneInFp32) {
   EXPECT_EQ(log, "") << "the flag belongs to one frame";
 }
 
-TEST_F(Gpu, UnderExplicitFp16AnOverflowIsAnErrorForThatFrameOnly) {
+TEST_F(SimulatedGpu, UnderExplicitFp16AnOverflowIsAnErrorForThatFrameOnly) {
   Context context(load(overflows_on_white(), Precision::fp16), 2);
   const Image white = plain(255);
   const Image grey = plain(60);

@@ -49,7 +49,7 @@ TEST_P(OnEachRoute, AContextCanEndWithWorkInFlight) {
   EXPECT_LE(small_detector_error(model), tolerance());
 }
 
-TEST_F(Gpu, AFailureOfAnyOneCreationIsACleanErrorOrAFallback) {
+TEST_F(SimulatedGpu, AFailureOfAnyOneCreationIsACleanErrorOrAFallback) {
   for (Scenario scenario : {Scenario{Machine::v100}, Scenario{Machine::xavier, false}}) {
     const auto session = [&] {
       const Model model = load(small_detector());
@@ -95,7 +95,7 @@ TEST_P(OnEachRoute, AContextOutlivesAFailedAllocation) {
   }
 }
 
-TEST_F(Gpu, EachGpuIsListedAndKeepsItsOwnWork) {
+TEST_F(SimulatedGpu, EachGpuIsListedAndKeepsItsOwnWork) {
   start({Machine::two_gpus});
   ASSERT_EQ(list_devices().size(), 3U);
   EXPECT_EQ(list_devices()[2].id, "cuda:1");
@@ -111,7 +111,7 @@ TEST_F(Gpu, EachGpuIsListedAndKeepsItsOwnWork) {
   EXPECT_EQ(relative_error(heads[1], heads[0]), 0);
 }
 
-TEST_F(Gpu, ThreadsShareAModelOnAGpuThatIsNotTheirDefault) {
+TEST_F(SimulatedGpu, ThreadsShareAModelOnAGpuThatIsNotTheirDefault) {
   start({Machine::two_gpus});
   const Model model = load(small_detector(), Precision::fp16, "cuda:1");
   std::optional<Context> handed_over(model);

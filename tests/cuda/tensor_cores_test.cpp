@@ -34,7 +34,7 @@ int expect_tensor_cores(const std::vector<Work>& pass) {
   return static_cast<int>(std::count_if(pass.begin(), pass.end(), is_product));
 }
 
-TEST_F(Gpu, EveryConvolutionOfTheYolosIsOnTensorCoresWithNoConversionBetween) {
+TEST_F(SimulatedGpu, EveryConvolutionOfTheYolosIsOnTensorCoresWithNoConversionBetween) {
   const struct {
     const char* cfg;
     int convolutions;
@@ -66,7 +66,7 @@ TEST_F(Gpu, EveryConvolutionOfTheYolosIsOnTensorCoresWithNoConversionBetween) {
   }
 }
 
-TEST_F(Gpu, OddShapesArePaddedOntoTensorCores) {
+TEST_F(SimulatedGpu, OddShapesArePaddedOntoTensorCores) {
   for (const bool cudnn : {true, false}) {
     start({Machine::v100, cudnn});
     int products = 0;
@@ -79,7 +79,7 @@ TEST_F(Gpu, OddShapesArePaddedOntoTensorCores) {
   }
 }
 
-TEST_F(Gpu, Fp32IsNeverTf32) {
+TEST_F(SimulatedGpu, Fp32IsNeverTf32) {
   const struct {
     const char* why;
     bool cudnn, find_fails;
@@ -97,7 +97,7 @@ TEST_F(Gpu, Fp32IsNeverTf32) {
   }
 }
 
-TEST_F(Gpu, TheProfileNamesAlgorithmMathAndWorkspace) {
+TEST_F(SimulatedGpu, TheProfileNamesAlgorithmMathAndWorkspace) {
   Context context(load(small_detector(), Precision::fp16), 2);
   int convolutions = 0;
   for (const StepProfile& step : context.profile(3)) {
