@@ -27,6 +27,10 @@ foreach(layer base graph darknet passes runtime backends/reference backends/cpu 
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
+if(SKBUILD)  # pip wants only the Python module.
+  add_subdirectory(python)
+  return()
+endif()
 if(DETECTOR_OPENCV)
   add_subdirectory(src/video/opencv)
 endif()

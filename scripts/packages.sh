@@ -44,6 +44,27 @@ TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev pyth
 # Where tools that do not come from apt are kept, outside the checkout.
 TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains}
 
+# Prints the path of NASA's public-domain portrait of Eileen Collins, from scikit-image's package, which is not installed.
+sample_photograph() {
+  local photograph=$TOOLS/astronaut.png folder sudo=()
+  if [[ ! -s $photograph ]]; then
+    echo "Fetching a photograph from the package python3-skimage" >&2
+    ((EUID == 0)) || sudo=(sudo)
+    mkdir -p "$TOOLS" && folder=$(mktemp -d) || return
+    fetch() { (cd "$folder" && apt-get download -qq python3-skimage 2>/dev/null); }
+    if command -v apt-get >/dev/null && { fetch || { "${sudo[@]}" apt-get update -qq >&2; fetch; }; }; then
+      dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -xO --wildcards '*/data/astronaut.png' >"$folder/picture" &&
+        mv "$folder/picture" "$photograph"
+    fi
+    rm -r "$folder"
+  fi
+  if [[ ! -s $photograph ]]; then
+    echo "error: the sample photograph needs apt-get and a network; name a picture of your own" >&2
+    return 1
+  fi
+  echo "$photograph"
+}
+
 # conda_environment FOLDER PACKAGE...: creates it from conda-forge, unless it already holds these packages.
 conda_environment() {
   local folder=$1

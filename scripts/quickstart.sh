@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # Installs what a bare Debian or Ubuntu lacks, builds detector, and finds the objects in a picture.
+#
+#   scripts/quickstart.sh                                   the built-in model, on a public-domain photograph
+#   scripts/quickstart.sh [[NAMES] CFG WEIGHTS] PICTURE...  your own; all arguments go to `detector test`
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/scripts/packages.sh"
 
-if (($# == 0)); then
-  echo "usage: $0 [NAMES] [CFG WEIGHTS] IMAGE... [FLAG]..." >&2
-  echo "For example: $0 data/coco.names cfg/yolov4-tiny.cfg yolov4-tiny.weights street.jpg" >&2
-  exit 2
-fi
-
 install_missing "${BUILD_NEEDS[@]}"
 make -C "$root" --no-print-directory >&2
-exec "$root/detector" test "$@"
+(($# == 0)) || exec "$root/detector" test "$@"
+
+photograph=$(sample_photograph)
+"$root/detector" test "$photograph" -dont_show
+echo "The boxes are drawn in predictions.jpg. For a picture of your own: $root/detector test PICTURE" >&2

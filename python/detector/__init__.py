@@ -1,1 +1,40 @@
-"""Object detection with Darknet's YOLO models."""
+"""Object detection with Darknet's YOLO models.
+
+>>> import detector
+>>> for result in detector.Detector()("street.jpg"):
+...     print(result.summary())
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._errors import Error
+
+__all__ = ["Boxes", "Detector", "Error", "Result", "devices", "pull"]
+
+if TYPE_CHECKING:
+    from ._boxes import Boxes
+    from ._detector import Detector
+    from ._models import devices, pull
+    from ._results import Result
+
+    __version__: str
+else:
+    # Loaded at first use, so that detector.train also runs from a source tree, which has no compiled engine.
+    _HOMES = {"Boxes": "_boxes", "Detector": "_detector", "Result": "_results", "devices": "_models", "pull": "_models"}
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("._engine", __name__).version()
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        try:
+            import_module("._engine", __name__)
+        except ModuleNotFoundError as error:
+            raise ImportError(f"{__path__[0]} has no compiled engine; install the package with pip") from error
+        return getattr(import_module("." + _HOMES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,7 +1,6 @@
-find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb DOC "The folder of stb_image.h and stb_image_write.h")
-if(NOT EXISTS "${STB_INCLUDE_DIR}/stb_image.h" OR NOT EXISTS "${STB_INCLUDE_DIR}/stb_image_write.h")
-  message(FATAL_ERROR "stb_image.h and stb_image_write.h were not found (STB_INCLUDE_DIR is ${STB_INCLUDE_DIR}). "
-                      "Install libstb-dev, or set STB_INCLUDE_DIR to their folder.")
+if(NOT SKBUILD AND NOT EXISTS "${STB_INCLUDE_DIR}/stb_image_write.h")
+  message(FATAL_ERROR "stb_image_write.h was not found (STB_INCLUDE_DIR is ${STB_INCLUDE_DIR}). "
+                      "Install libstb-dev, or set STB_INCLUDE_DIR to its folder.")
 endif()
 
 detector_layer(vision USES detector_graph)

@@ -1,0 +1,31 @@
+# The module detector._engine, which only pip builds.
+find_package(Python 3.8 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  detector_stop("Python's headers were not found" "install them (python3-dev on Debian and Ubuntu)")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+if(NOT SKBUILD_PROJECT_VERSION VERSION_EQUAL PROJECT_VERSION)
+  detector_stop("pyproject.toml has version ${SKBUILD_PROJECT_VERSION}, but CMakeLists.txt has ${PROJECT_VERSION}"
+                "give both the same")
+endif()
+
+# Python measures no accuracy, and Pillow writes its pictures.
+get_target_property(sources detector_vision SOURCES)
+list(FILTER sources EXCLUDE REGEX "/(anchors|charts|coco|confusion|encode|image|precision)\\.cpp$")
+if(NOT DETECTOR_STB)
+  list(FILTER sources EXCLUDE REGEX "/stb_decode\\.cpp$")
+endif()
+set_target_properties(detector_vision PROPERTIES SOURCES "${sources}")
+
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/model.cpp src/module.cpp ../src/video/container.cpp)
+if(TARGET nanobind-static)
+  target_compile_options(nanobind-static PRIVATE -Wno-shadow)
+endif()
+target_compile_definitions(_engine PRIVATE DETECTOR_STB=${DETECTOR_STB})
+target_link_libraries(_engine PRIVATE detector_engine detector_platform)
+# Exporting nothing else keeps our CUDA runtime apart from PyTorch's, and the engine apart from a libdetector.so.
+file(GENERATE OUTPUT exports.map CONTENT "{ global: PyInit__engine; local: *; };\n")
+target_link_options(_engine PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+
+install(TARGETS _engine LIBRARY DESTINATION detector COMPONENT python)
+install(DIRECTORY ../cfg ../data ../weights DESTINATION detector COMPONENT python OPTIONAL)

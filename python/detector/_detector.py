@@ -1,0 +1,156 @@
+"""The class that users call."""
+
+from __future__ import annotations
+
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Generator, Iterable, Literal, Sequence, overload
+
+from . import _engine
+from ._call import Call, Options, whole
+from ._files import FilePath
+from ._models import Setup, find_files
+from ._results import Result, Results
+from ._sources import Source
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+KEPT_SETUPS = 3
+
+# OpenMP's threads do not survive a fork, and a child process would wait for them for ever.
+os.register_at_fork(before=_engine.dismiss_threads)
+
+
+class Detector:
+    """A loaded model, which any number of threads may call at once.
+
+    `Detector()` is the built-in model, `Detector("yolov4-tiny")` one that `pull` has fetched, and
+    `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file. Given only a .cfg or a .weights
+    file, it looks for the others under the same name.
+
+    device: "auto", "cpu", "cuda", "cuda:N" or a GPU's index.
+    half: FP16 or FP32 on a GPU; None takes FP16 where it proves right and faster.
+    imgsz: the network's input, as one side or as height and width; None takes the .cfg's.
+    letterbox: keep the aspect ratio even if the .cfg does not ask for it.
+    threads: for each call on the CPU; 0 takes all cores.
+    """
+
+    def __init__(
+        self,
+        cfg: FilePath | None = None,
+        weights: FilePath | None = None,
+        names: FilePath | None = None,
+        *,
+        device: str | int | None = None,
+        half: bool | None = None,
+        imgsz: int | Sequence[int] | None = None,
+        letterbox: bool = False,
+        threads: int = 0,
+    ) -> None:
+        self._files = find_files(cfg, weights, names)
+        self._letterbox = bool(letterbox)
+        self._threads = whole("threads", threads, 0, 1024)
+        self._setup = Setup().changed(device, half, imgsz)
+        model = self._setup.load(self._files, self._letterbox, self._threads)
+        self._model: _engine.Model | None = model
+        self._others: dict[Setup, _engine.Model] = {}
+        self._loading = threading.Lock()
+        self._workers: dict[int, ThreadPoolExecutor] = {}  # By process, since a fork leaves the thread behind.
+        self.names = dict(enumerate(model.names))
+        self.device = model.device
+        self.half = model.half
+        self.imgsz = model.shape[1:]
+
+    @overload
+    def predict(self, source: Source, stream: Literal[False] = False, **options: Unpack[Options]) -> list[Result]: ...
+    @overload
+    def predict(
+        self, source: Source, stream: Literal[True], **options: Unpack[Options]
+    ) -> Generator[Result, None, None]: ...
+    @overload
+    def predict(self, source: Source, stream: bool, **options: Unpack[Options]) -> Iterable[Result]: ...
+    def predict(self, source: Source, stream: bool = False, **options: Unpack[Options]) -> Iterable[Result]:
+        """A result for each picture or frame: a list, or with `stream` a generator.
+
+        source: a picture, video, folder, glob pattern, .txt list, URL or camera index; a PIL image; a uint8 array of
+            height x width x 3 in BGR order; or a list or generator of these.
+        conf (0.25): the score that a box must exceed.
+        iou (0.45): the overlap above which the weaker box loses.
+        classes: keep only these, by number or name.
+        agnostic_nms: let classes suppress each other.
+        max_det (300): the most boxes for a picture.
+        batch (1): pictures that go through the network together.
+        vid_stride (1): take every n-th frame.
+        stream_buffer: keep a live source's stale frames instead of dropping them.
+        verbose: print a line for each result to stderr.
+        imgsz, device, half: replace the constructor's; the first call with new values loads the model again.
+        """
+        call = Call(self.names, options)
+        model = self._model_for(options)
+        return call.results(model, source, True) if stream else Results(call.results(model, source, False))
+
+    __call__ = predict
+
+    def submit(self, source: Source, **options: Unpack[Options]) -> Future[list[Result]]:
+        """Returns at once, and predicts on a thread of the model's own, in the order of submission.
+
+        An array is not copied, so leave it unchanged until the future is done.
+        """
+        call = Call(self.names, options)
+        self._open_model()
+        worker = self._workers.get(os.getpid())
+        if worker is None:
+            worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1, self._worker_name()))
+        return worker.submit(lambda: Results(call.results(self._model_for(options), source, False)))
+
+    def close(self) -> None:
+        """Waits for what was submitted, then frees the model. Results stay valid."""
+        worker = self._workers.pop(os.getpid(), None)
+        if worker is not None:
+            # A future's callback runs on the worker, which cannot wait for itself.
+            worker.shutdown(wait=not threading.current_thread().name.startswith(self._worker_name()))
+        self._model = None
+        self._others.clear()
+
+    def __enter__(self) -> Detector:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        name = os.fsdecode(os.path.basename(self._files[0]))
+        return f"<Detector {name}: {len(self.names)} classes, {self.imgsz[1]}x{self.imgsz[0]}, {self.device}>"
+
+    def _worker_name(self) -> str:
+        return f"detector-{id(self):x}"
+
+    def _open_model(self) -> _engine.Model:
+        model = self._model
+        if model is None:
+            raise ValueError("the detector is closed; make a new one")
+        return model
+
+    def _model_for(self, options: Options) -> _engine.Model:
+        model = self._open_model()
+        setup = self._setup.changed(options.get("device"), options.get("half"), options.get("imgsz"))
+        if setup == self._setup or _fits(model, setup, self._setup):
+            return model
+        with self._loading:
+            kept = self._others.pop(setup, None)
+            model = kept or setup.load(self._files, self._letterbox, self._threads)
+            self._others[setup] = model  # Last, as the most recently used.
+            if len(self._others) > KEPT_SETUPS:
+                del self._others[next(iter(self._others))]
+        return model
+
+
+def _fits(model: _engine.Model, wanted: Setup, loaded: Setup) -> bool:
+    """Scripts often repeat what is already so, as in device="cpu"."""
+    return (
+        wanted.device in (loaded.device, model.device)
+        and wanted.half in (loaded.half, model.half)
+        and wanted.size in (loaded.size, model.shape[1:])
+    )

@@ -1,0 +1,109 @@
+"""Finding, fetching and loading models."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Callable, NamedTuple, Sequence
+
+from . import _engine
+from ._errors import Error, log
+from ._files import FilePath
+
+WEIGHTS = (".weights", ".weights16")
+MAX_SIDE = 8192
+
+
+def devices() -> list[str]:
+    """What `device` can be on this machine: "cpu", then "cuda:0" and so on."""
+    return _engine.usable_devices()
+
+
+def pull(name: str, progress: Callable[[int, int], object] | None = None) -> str:
+    """Downloads published weights into the user's cache for `Detector(name)`, and returns their path.
+
+    `progress` gets the bytes so far and the total, which is 0 while unknown. Without it a terminal shows them.
+    """
+    shown = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > 0.2 and total:
+            shown = time.monotonic()
+            print(f"\r{name}: {done / 2**20:.1f} of {total / 2**20:.1f} MB", end="", file=sys.stderr, flush=True)
+
+    on_terminal = progress is None and sys.stderr is not None and sys.stderr.isatty()
+    try:
+        return os.fsdecode(_engine.pull(name, progress or (show if on_terminal else lambda done, total: None)))
+    finally:
+        if on_terminal:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+
+
+def _beside(path: Path, *extensions: str) -> Path | None:
+    return next((file for file in map(path.with_suffix, extensions) if file.is_file()), None)
+
+
+def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath | None) -> tuple[bytes, bytes, bytes]:
+    """Absolute, so that they can be loaded again at another size after a change of directory."""
+
+    def absolute(path: FilePath | None) -> bytes:
+        return b"" if path is None else os.fsencode(Path(os.path.expanduser(path)).absolute())
+
+    if cfg is not None and weights is not None:
+        return absolute(cfg), absolute(weights), absolute(names)
+    given = cfg if weights is None else weights
+    if given is None or (isinstance(given, str) and not set(given) & set("./")):
+        return _engine.files_of_model("builtin" if given is None else given, absolute(names))
+
+    path = Path(os.fsdecode(absolute(given)))
+    if path.suffix.lower() not in (".cfg", *WEIGHTS):
+        raise Error(
+            f"{given}: this is not a .cfg or .weights file; give Darknet's files as Detector(cfg, weights, names)"
+        )
+    cfg, weights = (_beside(path, ".cfg"), path) if path.suffix.lower() in WEIGHTS else (path, _beside(path, *WEIGHTS))
+    if cfg is None or weights is None:
+        missing = path.with_suffix(".cfg" if cfg is None else ".weights").name
+        raise Error(f"{given}: there is no {missing} beside it; give both files as Detector(cfg, weights, names)")
+    return absolute(cfg), absolute(weights), absolute(names or _beside(path, ".names"))
+
+
+class Setup(NamedTuple):
+    """The choices for which a network is compiled."""
+
+    device: str = "auto"
+    half: bool | None = None
+    size: tuple[int, int] = (0, 0)  # Height and width; zeros take those of the .cfg.
+
+    def changed(self, device: str | int | None, half: bool | None, imgsz: int | Sequence[int] | None) -> Setup:
+        if device is None and half is None and imgsz is None:
+            return self
+        name = self.device if device is None else str(device).strip().lower()
+        return Setup(
+            f"cuda:{name}" if name.isdigit() else name or "auto",
+            self.half if half is None else bool(half),
+            self.size if imgsz is None else _size(imgsz),
+        )
+
+    def load(self, files: tuple[bytes, bytes, bytes], letterbox: bool, threads: int) -> _engine.Model:
+        half = self.half
+        if half and (self.device == "cpu" or (self.device == "auto" and devices() == ["cpu"])):
+            log.warning("half=True has no effect on the CPU")
+            half = None
+        model = _engine.Model(*files, self.device, half, self.size[1], self.size[0], letterbox, threads)
+        if not model.names or model.shape[0] not in (1, 3):
+            raise Error(
+                f"{os.fsdecode(files[0])}: the network does not find boxes in pictures; use one with a [yolo], "
+                "[Gaussian_yolo] or [region] layer, and 1 or 3 channels"
+            )
+        return model
+
+
+def _size(imgsz: int | Sequence[int]) -> tuple[int, int]:
+    sides = [operator.index(side) for side in (imgsz if isinstance(imgsz, Sequence) else [imgsz])]
+    if len(sides) not in (1, 2) or not all(1 <= side <= MAX_SIDE for side in sides):
+        raise ValueError(f"imgsz is {imgsz}; give a number, or height and width, from 1 to {MAX_SIDE}")
+    return sides[0], sides[-1]

@@ -1,0 +1,169 @@
+"""What was found in a picture, and the ways to show and keep it."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import csv
+import html
+import io
+import itertools
+import json
+import math
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Iterator, List
+
+import numpy as np
+
+from . import _engine, _pictures
+from ._boxes import Boxes
+from ._files import FilePath, safe_name, write_whole
+
+if TYPE_CHECKING:
+    from ._pictures import Picture, Pixels
+
+NOTEBOOK_PICTURES = 8
+NOTEBOOK_SIDE = 1280
+
+
+class Result:
+    """One picture or frame. Indexing, as in `result[result.boxes.conf > 0.5]`, gives a result with those boxes."""
+
+    def __init__(self, picture: Picture, boxes: Boxes, names: dict[int, str], speed: dict[str, float]) -> None:
+        self.boxes = boxes
+        self.names = names
+        self.path = picture.path
+        self.orig_img = picture.pixels  # The caller's own array, if the source was one.
+        self.orig_shape = boxes.orig_shape  # Height and width.
+        self.speed = speed  # Milliseconds of preprocess, inference and postprocess.
+        self.frame = picture.frame  # In a video, from 1.
+        self.time_ms = picture.time_ms  # In a video, from its first frame.
+
+    def plot(self) -> Pixels:
+        """A BGR copy of the picture with the boxes drawn."""
+        pixels = _pictures.as_bgr(self.orig_img).copy()
+        names = [self._name(class_id) for class_id in range(int(self.boxes.cls.max(initial=0)) + 1)]
+        _engine.draw(pixels, np.ascontiguousarray(self.boxes.data), names)
+        return pixels
+
+    def show(self) -> None:
+        """Shows `plot()` in the notebook, or else in the system's picture viewer."""
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        if hasattr(shell, "kernel"):
+            sys.modules["IPython.display"].display(self)
+        else:
+            _pictures.to_pillow(self.plot()).show()
+
+    def save(self, filename: FilePath | None = None) -> str:
+        """Writes `plot()` in the format of the extension, by default to results_NAME.jpg, and returns the path."""
+        name = f"results_{self._stem()}.jpg" if filename is None else str(filename)
+        write_whole(name, _pictures.encode(self.plot(), name), self.path)
+        return name
+
+    def save_txt(self, txt_file: FilePath, save_conf: bool = False) -> str:
+        """Writes a Darknet label file, replacing what is there, and returns its path."""
+        rows = zip(self.boxes.cls.tolist(), self.boxes.xywhn.tolist(), self.boxes.conf.tolist())
+        lines = [
+            f"{int(class_id)} " + " ".join(f"{value:.6f}" for value in box + [conf] * save_conf) + "\n"
+            for class_id, box, conf in rows
+        ]
+        write_whole(txt_file, "".join(lines).encode(), self.path)
+        return str(txt_file)
+
+    def save_crop(self, save_dir: FilePath, file_name: FilePath | None = None) -> list[str]:
+        """Writes each box's undrawn pixels to save_dir/CLASS/NAME.jpg, or NAME-2.jpg and so on; returns the paths."""
+        name = Path(f"{self._stem()}.jpg" if file_name is None else file_name)
+        unused: dict[Path, Iterator[Path]] = {}
+        paths = []
+        for left, top, right, bottom, _, class_id in self.boxes.data.tolist():
+            crop = self.orig_img[max(int(top), 0) : math.ceil(bottom), max(int(left), 0) : math.ceil(right)]
+            if crop.size == 0:
+                continue
+            folder = Path(save_dir, safe_name(self._name(class_id)))
+            path = next(unused.setdefault(folder, _unused_paths(folder, name.stem, name.suffix or ".jpg")))
+            write_whole(path, _pictures.encode(crop, str(path)), self.path)
+            paths.append(str(path))
+        return paths
+
+    def summary(self, normalize: bool = False, decimals: int = 5) -> list[dict[str, Any]]:
+        """For each box: name, class, confidence, and box with x1, y1, x2 and y2."""
+        corners = self.boxes.xyxyn if normalize else self.boxes.xyxy
+        return [
+            {
+                "name": self._name(class_id),
+                "class": int(class_id),
+                "confidence": round(conf, decimals),
+                "box": {key: round(value, decimals) for key, value in zip(("x1", "y1", "x2", "y2"), box)},
+            }
+            for class_id, conf, box in zip(self.boxes.cls.tolist(), self.boxes.conf.tolist(), corners.tolist())
+        ]
+
+    def to_json(self, normalize: bool = False, decimals: int = 5) -> str:
+        return json.dumps(self.summary(normalize, decimals), indent=2)
+
+    def to_csv(self, normalize: bool = False, decimals: int = 5) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["name", "class", "confidence", "x1", "y1", "x2", "y2"])
+        for row in self.summary(normalize, decimals):
+            is_formula = row["name"].lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+            writer.writerow(["'" * is_formula + row["name"], row["class"], row["confidence"], *row["box"].values()])
+        return text.getvalue()
+
+    def cpu(self) -> Result:
+        return self
+
+    def numpy(self) -> Result:
+        return self
+
+    def _name(self, class_id: float) -> str:
+        return self.names.get(int(class_id), str(int(class_id)))
+
+    def _stem(self) -> str:
+        stem = safe_name(Path(self.path).stem or "image")
+        return stem if self.frame is None else f"{stem}_{self.frame}"
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, index: Any) -> Result:
+        chosen = copy.copy(self)
+        chosen.boxes = self.boxes[index]
+        return chosen
+
+    def __iter__(self) -> Iterator[Result]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        counts = Counter(self._name(class_id) for class_id in self.boxes.cls.tolist())
+        found = ", ".join(f"{count} {name}" for name, count in counts.items()) or "nothing found"
+        place = self.path.encode(errors="replace").decode() + ("" if self.frame is None else f" frame {self.frame}")
+        return f"<Result {place}: {found}>"
+
+    def _repr_jpeg_(self) -> bytes:
+        picture = _pictures.to_pillow(self.plot())
+        picture.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
+        file = io.BytesIO()
+        picture.save(file, "JPEG", quality=90)
+        return file.getvalue()
+
+
+class Results(List[Result]):
+    """A list that a notebook shows as pictures."""
+
+    def _repr_html_(self) -> str:
+        figures = [
+            f'<figure><img src="data:image/jpeg;base64,{base64.b64encode(result._repr_jpeg_()).decode()}">'
+            f"<figcaption>{html.escape(repr(result))}</figcaption></figure>"
+            for result in self[:NOTEBOOK_PICTURES]
+        ]
+        rest = len(self) - len(figures)
+        return "".join(figures) + (f"<p>and {rest} more</p>" if rest else "")
+
+
+def _unused_paths(folder: Path, stem: str, extension: str) -> Iterator[Path]:
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return (path for path in (folder / (name + extension) for name in names) if not os.path.lexists(path))

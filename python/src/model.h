@@ -1,0 +1,11 @@
+// A model that Python's threads share.
+#pragma once
+
+#include "interpreter.h"
+
+namespace detector::python {
+
+/// Adds the class Model.
+void bind_model(nb::module_& module);
+
+}  // namespace detector::python

@@ -1,0 +1,142 @@
+// detector._engine: the compiled half of the package, which _engine.pyi describes.
+#include <dlfcn.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <limits>
+
+#include "arrays.h"
+#include "base/files.h"
+#include "darknet/paths.h"
+#include "detector/system.h"
+#include "engine/catalog.h"
+#include "model.h"
+#include "video/container.h"
+#include "vision/draw.h"
+#include "vision/stb_decode.h"
+
+namespace detector::python {
+namespace {
+
+// A message may quote a path or a file's contents, which need not be UTF-8.
+nb::object to_text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+}
+
+void translate_error(const std::exception_ptr& thrown, void* error_class) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyErr_SetObject(static_cast<PyObject*>(error_class), to_text(error.what()).ptr());
+  }
+}
+
+std::optional<Image> decode_if_possible(std::string_view file, const std::string& name, int channels) {
+  const ImageHeader header = read_image_header(file, name);
+  if constexpr (DETECTOR_STB != 0) {
+    if (header.decoder == ImageDecoder::stb && file.size() <= std::numeric_limits<int>::max()) {
+      Image image = decode_with_stb(file, header, name, channels);
+      for (std::size_t i = 0; channels == 3 && i < image.pixels.size(); i += 3)
+        std::swap(image.pixels[i], image.pixels[i + 2]);
+      return image;
+    }
+  }
+  return std::nullopt;
+}
+
+nb::object decode_picture(const nb::bytes& file, const nb::bytes& name, bool grey) {
+  const std::string_view bytes(file.c_str(), file.size());
+  const std::string label = from_bytes(name);
+  const std::size_t channels = grey ? 1 : 3;
+  std::optional<Image> image;
+  {
+    const WithoutGil released;
+    image = decode_if_possible(bytes, label, static_cast<int>(channels));
+  }
+  if (!image) return nb::none();
+  return nb::cast(to_array(std::move(image->pixels), {static_cast<std::size_t>(image->height),
+                                                      static_cast<std::size_t>(image->width), channels}));
+}
+
+void draw(const nb::ndarray<std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>& pixels,
+          const nb::ndarray<const float, nb::shape<-1, kRowLength>, nb::c_contig, nb::device::cpu>& rows,
+          const std::vector<std::string>& names) {
+  const Canvas canvas = {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
+                         PixelFormat::bgr};
+  const WithoutGil released;
+  draw_detections(canvas, from_rows(rows.data(), rows.shape(0), canvas.width, canvas.height), names);
+}
+
+nb::tuple inspect_video(const nb::bytes& path) {
+  const video::Container container = video::inspect_container(MappedFile(from_bytes(path)).bytes());
+  return nb::make_tuple(container.declared_bytes, container.clockwise);
+}
+
+nb::list read_image_list(const nb::bytes& path) {
+  nb::list paths;
+  for (const std::string& entry : darknet::read_image_list(from_bytes(path))) paths.append(to_bytes(entry));
+  return paths;
+}
+
+nb::tuple files_of_model(const std::string& name, const nb::bytes& names) {
+  const ModelFiles files = named_model(name, from_bytes(names), log_to_python);
+  return nb::make_tuple(to_bytes(files.cfg), to_bytes(files.weights), to_bytes(files.names));
+}
+
+nb::bytes pull(const std::string& name, const nb::callable& progress) {
+  const auto report = [&](std::uint64_t done, std::uint64_t total) {
+    const nb::gil_scoped_acquire held;
+    progress(done, total);
+  };
+  std::string path;
+  {
+    const WithoutGil released;
+    path = pull_model(name, report, log_to_python);
+  }
+  return to_bytes(path);
+}
+
+std::vector<std::string> usable_devices() {
+  const WithoutGil released;
+  std::vector<std::string> ids;
+  for (const DeviceInfo& device : list_devices()) {
+    if (device.usable) ids.push_back(device.id);
+  }
+  return ids;
+}
+
+// Looked up, since the OpenMP in the process may be an older one that another package brought.
+void dismiss_threads() {
+  constexpr int kSoftPause = 1;
+  void* function = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+  if (function != nullptr) reinterpret_cast<int (*)(int)>(function)(kSoftPause);
+}
+
+}  // namespace
+
+void log_to_python(Severity severity, const std::string& line) {
+  const nb::gil_scoped_acquire held;
+  const nb::object logger = nb::module_::import_("logging").attr("getLogger")("detector");
+  logger.attr(severity == Severity::warning ? "warning" : "info")(to_text(line));
+}
+
+}  // namespace detector::python
+
+NB_MODULE(_engine, module) {
+  using namespace detector::python;
+  nb::set_leak_warnings(false);  // A daemon thread may rightly hold a model to the end.
+  nb::object error_class = nb::module_::import_("detector._errors").attr("Error");
+  nb::register_exception_translator(translate_error, error_class.release().ptr());
+  bind_model(module);
+  module.def("decode_picture", decode_picture);
+  module.def("draw", draw);
+  module.def("inspect_video", inspect_video);
+  module.def("read_image_list", read_image_list);
+  module.def("files_of_model", files_of_model);
+  module.def("pull", pull);
+  module.def("usable_devices", usable_devices);
+  module.def("dismiss_threads", dismiss_threads);
+  module.def("version", [] { return detector::build_info().version; });
+  module.def("has_stb", [] { return DETECTOR_STB != 0; });
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# After each way of installing, the built-in model must find the person in a photograph, outside the checkout.
+#
+#   scripts/check_python.sh [make] [pip] [git]    all three, or those named
+#
+#   make  `make install`, with the tree moved afterwards
+#   pip   `pip install .` into a clean environment, then the package's tests
+#   git   the same with `pip install git+file://...` of the last commit, as on a machine that has only a compiler
+#
+# PYTHON names another interpreter.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/scripts/packages.sh"
+python=${PYTHON:-python3}
+(($#)) || set -- make pip git
+for way in "$@"; do
+  [[ $way =~ ^(make|pip|git)$ ]] || { echo "there is no check $way; choose from: make pip git" >&2 && exit 2; }
+done
+
+install_missing "${BUILD_NEEDS[@]}" git=git
+"$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+"$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || install_packages python3-dev
+photograph=$(sample_photograph)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+unset PYTHONPATH
+export DETECTOR_CACHE_DIR=off PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
+# With make's name for the compiler and a folder as deep as make's, ccache has the engine's objects already.
+export CXX=${CXX:-c++} SKBUILD_BUILD_DIR=build-python CCACHE_BASEDIR=${CCACHE_BASEDIR:-/}
+
+# expect WHAT TEXT COMMAND...: the command succeeds and prints the text.
+expect() {
+  if ! "${@:3}" >output 2>&1 || ! grep -qF -- "$2" output; then
+    printf 'FAILED: %s: expected "%s" from %s, but got:\n' "$1" "$2" "${*:3}" >&2
+    tail -n 60 output >&2
+    exit 1
+  fi
+  echo "ok: $1"
+}
+
+# check_package ENVIRONMENT
+check_package() {
+  expect "the package finds the person" "'person'" "$1/bin/python" -c \
+    'import detector, sys; print(detector.Detector()(sys.argv[1])[0].summary())' "$photograph"
+  "$1/bin/pip" install --quiet --no-compile pytest
+  "$1/bin/python" -m pytest -q -p no:cacheprovider "$root/python/tests/package"
+}
+
+check_make() {
+  expect "make install" "bin/detector" env -u CXX make -C "$root" install PREFIX="$work/prefix"
+  mv prefix moved
+  expect "the program finds the person" "person:" moved/bin/detector test "$photograph" -dont_show
+  export DETECTOR_PROGRAM=$work/moved/bin/detector # The package's tests compare with it.
+}
+
+check_pip() {
+  local choice=GPU=
+  if command -v nvcc >/dev/null; then choice=GPU=1; fi
+  "$python" -m venv from-folder
+  rm -rf "${root:?}/$SKBUILD_BUILD_DIR"
+  expect "pip install ., which uses CUDA if there is one" $choice from-folder/bin/pip install -v --no-compile "$root"
+  check_package from-folder
+}
+
+check_git() {
+  local tool
+  "$python" -m venv from-git
+  mkdir bare
+  for tool in cc c++ gcc g++ as ld ar ranlib strip git sh uname; do ln -s "$(command -v $tool)" bare; done
+  expect "pip install git+file://, without CMake, make, stb or CUDA" "Pillow will decode all" \
+    env PATH="$work/bare" CMAKE_ARGS="-DGPU=0 -DCMAKE_IGNORE_PATH=/usr/include/stb" \
+    from-git/bin/pip install -v --no-compile "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+  check_package from-git
+}
+
+for way in "$@"; do "check_$way"; done

@@ -1,0 +1,25 @@
+// The C++ side of bench_python.py: time_detect CFG WEIGHTS PICTURE DEVICE THREADS.
+// For each line on stdin it detects once, and prints the milliseconds and the number of boxes.
+#include <chrono>
+#include <iostream>
+#include <string>
+
+#include "detector/detector.h"
+
+int main(int count, char** words) {
+  if (count != 6) return 2;
+  detector::ModelOptions options;
+  options.device = words[4];
+  options.threads = std::stoi(words[5]);
+  const detector::Model model({words[1], words[2], ""}, options);
+  const detector::Image image = detector::load_image(words[3]);
+  detector::Context context(model);
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto start = std::chrono::steady_clock::now();
+    const auto detections = context.detect(image.view());
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    std::size_t boxes = 0;
+    for (const detector::Detection& detection : detections) boxes += detection.scores.size();
+    std::cout << time.count() << ' ' << boxes << std::endl;
+  }
+}
