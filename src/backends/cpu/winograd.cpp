@@ -83,14 +83,16 @@ class Layer {
   int blocks() const { return tiling_.blocks(); }
   int panels() const { return divide_up(out_.shape.c, panel_); }
 
-  void transform(const Workspace& space, int index, const Range& slices) const {
+  /// Takes one of `parts` runs of the block's tiles.
+  void transform(const Workspace& space, int index, const Range& slices, int parts = 1, int part = 0) const {
     const Tiling::Block block = tiling_.block(index);
+    const Range tiles = part_of(block.count, parts, part);
     for (int slice = slices.start(); slice < slices.end; ++slice) {
       const int first = slice * cuts_.slice_channels;
       space.kernels.winograd_input(
           {cuts_.step, space.at(in_) + first, in_.stride, in_.shape.h, in_.shape.w, window_.y.before, window_.x.before,
            channels_in(slice), space.zeros, inputs_of(space, index) + slice * slice_floats()},
-          block.tiles.data(), block.count);
+          block.tiles.data() + tiles.first, tiles.size());
     }
   }
 
@@ -207,16 +209,18 @@ class WholeBlocks : public Step {
 
 class SharedTransform : public Step {
  public:
-  explicit SharedTransform(std::shared_ptr<const Layer> layer) : layer_(std::move(layer)) {}
+  SharedTransform(std::shared_ptr<const Layer> layer, int threads)
+      : layer_(std::move(layer)), parts_(divide_up(2 * threads, layer_->blocks() * layer_->cuts().slices)) {}
 
-  int tasks() const override { return layer_->blocks() * layer_->cuts().slices; }
+  int tasks() const override { return layer_->cuts().slices * layer_->blocks() * parts_; }
   void run(int task, const Workspace& space) const override {
-    const int slice = task / layer_->blocks();
-    layer_->transform(space, task % layer_->blocks(), {slice, slice + 1});
+    const int slice = task / parts_ / layer_->blocks();
+    layer_->transform(space, task / parts_ % layer_->blocks(), {slice, slice + 1}, parts_, task % parts_);
   }
 
  private:
   std::shared_ptr<const Layer> layer_;
+  int parts_;  ///< Of each block's tiles.
 };
 
 class SharedMultiply : public Step {
@@ -246,7 +250,7 @@ void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<N
   const auto layer = std::make_shared<const Layer>(builder, node, pool);
   const char* name = layer->cuts().compact ? "winograd compact" : "winograd";
   if (!layer->cuts().shared) return builder.add(std::make_unique<WholeBlocks>(layer), name);
-  builder.add(std::make_unique<SharedTransform>(layer), name);
+  builder.add(std::make_unique<SharedTransform>(layer, builder.threads()), name);
   if (node.residual) builder.use(*node.residual);  // These live on into the second step.
   builder.use(pool.value_or(node.id));
   builder.add(std::make_unique<SharedMultiply>(layer));

@@ -145,11 +145,10 @@ void multiply_panel(const Product& p, int filter, const float* panel, Prefetcher
   int tall = kRows;
   while (tiles * (tall - 1) >= p.rows) --tall;
   const int tall_end = (p.rows - tiles * (tall - 1)) * tall;
-  const auto run = [&](int rows, int row, int end) __attribute__((always_inline)) {
-    with_count<kRows>(
-        rows, [&](auto count) __attribute__((always_inline)) {
-          multiply_rows<decltype(count)::kValue, Vectors>(p, filter, panel, row, end, ahead);
-        });
+  const auto run = [&](int rows, int row, int end) DETECTOR_ALWAYS_INLINE {
+    with_count<kRows>(rows, [&](auto count) DETECTOR_ALWAYS_INLINE {
+      multiply_rows<decltype(count)::kValue, Vectors>(p, filter, panel, row, end, ahead);
+    });
   };
   run(tall, 0, tall_end);
   if (tall_end < p.rows) run(tall - 1, tall_end, p.rows);

@@ -7,18 +7,21 @@
 #include <cstddef>
 #include <cstdint>
 
-#define DETECTOR_INLINE inline __attribute__((always_inline))
-#define DETECTOR_NOINLINE __attribute__((noinline))
-
-// Arrays of sums stay in registers only if the loops over them are unrolled. Under a sanitizer that gains nothing and
-// takes minutes to compile.
-#if defined(DETECTOR_ROLLED_KERNELS)
+// Arrays of sums stay in registers only if the loops over them are inlined and unrolled. Under a sanitizer that gains
+// nothing and takes minutes to compile.
+#ifdef DETECTOR_ROLLED_KERNELS
+#define DETECTOR_ALWAYS_INLINE
 #define DETECTOR_UNROLL
-#elif defined(__clang__)
+#else
+#define DETECTOR_ALWAYS_INLINE __attribute__((always_inline))
+#ifdef __clang__
 #define DETECTOR_UNROLL _Pragma("unroll")
 #else
 #define DETECTOR_UNROLL _Pragma("GCC unroll 36")
 #endif
+#endif
+#define DETECTOR_INLINE inline DETECTOR_ALWAYS_INLINE
+#define DETECTOR_NOINLINE __attribute__((noinline))
 
 #if defined(__FMA__) && (DETECTOR_LANES == 8 || defined(__AVX512F__))
 #define DETECTOR_X86_FMA
@@ -62,7 +65,7 @@ DETECTOR_INLINE Vec zero_made_here() {
 
 /// sum += a·b. Left to itself, GCC reorders these across an unrolled loop and then spills the sums.
 DETECTOR_INLINE void add_product(Vec& sum, Vec a, Vec b) {
-#ifdef DETECTOR_X86_FMA
+#if defined(DETECTOR_X86_FMA) && !defined(__clang__)
   Vec result = sum;
   asm volatile("vfmadd231ps %2, %1, %0" : "+v"(result) : "v"(a), "v"(b));
   sum = result;
@@ -71,7 +74,7 @@ DETECTOR_INLINE void add_product(Vec& sum, Vec a, Vec b) {
 #endif
 }
 
-#if defined(__aarch64__) && DETECTOR_LANES == 4
+#if defined(__aarch64__) && DETECTOR_LANES == 4 && !defined(__clang__)
 /// NEON multiplies by one lane, so a factor needs no broadcast.
 DETECTOR_INLINE float as_factor(float value) { return value; }
 

@@ -61,10 +61,9 @@ DETECTOR_NOINLINE void multiply_groups(const Multiplication& m) {
   for (int g = 0; g < m.group_count; ++g, in += m.group_stride, out += kGroupRows * kPanel) {
     if (m.next != nullptr) prefetch_outputs<Vectors>(*m.next, g);
     const float* weights = m.weights + m.groups[g].matrix * m.matrix_stride;
-    with_count<kGroupRows>(
-        m.groups[g].rows, [&](auto rows) __attribute__((always_inline)) {
-          multiply_group<decltype(rows)::kValue, Vectors>(m, in, weights, out, upcoming);
-        });
+    with_count<kGroupRows>(m.groups[g].rows, [&](auto rows) DETECTOR_ALWAYS_INLINE {
+      multiply_group<decltype(rows)::kValue, Vectors>(m, in, weights, out, upcoming);
+    });
   }
 }
 

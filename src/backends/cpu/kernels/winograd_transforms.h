@@ -128,46 +128,42 @@ template <int Step, class Function>
 DETECTOR_NOINLINE void write_tiles(const OutputTransform& t, Function curve) {
   const Epilogue& epilogue = t.epilogue;
   const Slope final_slope(epilogue.final_kink);
-  for_each_output<Step>(
-      t, [&](const Tile& tile, int f, const auto& half) __attribute__((always_inline)) {
-        std::ptrdiff_t pixel = static_cast<std::ptrdiff_t>(tile.y) * t.width + tile.x;
-        for (int y = 0; y < tile.height; ++y, pixel += t.width) {
-          Vec row[kOutputs];
-          Points<Step>::to_outputs(half[y], row);
-          DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x) row[x] = curve(row[x]);
-          if (epilogue.residual != nullptr) {
-            const float* residual = epilogue.residual + pixel * epilogue.residual_stride + f;
-            DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x, residual += epilogue.residual_stride) {
-              if (x < tile.width) row[x] = final_slope(row[x] + load(residual));
-            }
-          }
-          float* out = t.out + pixel * t.out_stride + f;
-          DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x, out += t.out_stride) {
-            if (x < tile.width) store(out, row[x]);
-          }
+  for_each_output<Step>(t, [&](const Tile& tile, int f, const auto& half) DETECTOR_ALWAYS_INLINE {
+    std::ptrdiff_t pixel = static_cast<std::ptrdiff_t>(tile.y) * t.width + tile.x;
+    for (int y = 0; y < tile.height; ++y, pixel += t.width) {
+      Vec row[kOutputs];
+      Points<Step>::to_outputs(half[y], row);
+      DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x) row[x] = curve(row[x]);
+      if (epilogue.residual != nullptr) {
+        const float* residual = epilogue.residual + pixel * epilogue.residual_stride + f;
+        DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x, residual += epilogue.residual_stride) {
+          if (x < tile.width) row[x] = final_slope(row[x] + load(residual));
         }
-      });
+      }
+      float* out = t.out + pixel * t.out_stride + f;
+      DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x, out += t.out_stride) {
+        if (x < tile.width) store(out, row[x]);
+      }
+    }
+  });
 }
 
 /// A slope never falls, so it can follow the pool and run a quarter as often.
 template <int Step>
 DETECTOR_NOINLINE void write_pooled_tiles(const OutputTransform& t) {
   const Slope slope(t.epilogue.curve.kink);
-  for_each_output<Step>(
-      t, [&](const Tile& tile, int f, const auto& half) __attribute__((always_inline)) {
-        for (int y = 0; y < tile.height; y += 2) {
-          Vec upper[kOutputs];
-          Vec lower[kOutputs];
-          Points<Step>::to_outputs(half[y], upper);
-          Points<Step>::to_outputs(half[y + 1], lower);
-          float* out =
-              t.out + (static_cast<std::ptrdiff_t>((tile.y + y) / 2) * t.width + tile.x / 2) * t.out_stride + f;
-          DETECTOR_UNROLL for (int x = 0; x < kOutputs; x += 2, out += t.out_stride) {
-            if (x < tile.width)
-              store(out, slope(larger(larger(upper[x], upper[x + 1]), larger(lower[x], lower[x + 1]))));
-          }
-        }
-      });
+  for_each_output<Step>(t, [&](const Tile& tile, int f, const auto& half) DETECTOR_ALWAYS_INLINE {
+    for (int y = 0; y < tile.height; y += 2) {
+      Vec upper[kOutputs];
+      Vec lower[kOutputs];
+      Points<Step>::to_outputs(half[y], upper);
+      Points<Step>::to_outputs(half[y + 1], lower);
+      float* out = t.out + (static_cast<std::ptrdiff_t>((tile.y + y) / 2) * t.width + tile.x / 2) * t.out_stride + f;
+      DETECTOR_UNROLL for (int x = 0; x < kOutputs; x += 2, out += t.out_stride) {
+        if (x < tile.width) store(out, slope(larger(larger(upper[x], upper[x + 1]), larger(lower[x], lower[x + 1]))));
+      }
+    }
+  });
 }
 
 inline void transform_output(const OutputTransform& t) {
