@@ -50,6 +50,7 @@ expect "the CMake project builds" "client" cmake --build client
 expect "the CMake project detects" "$found" client/client "${model[@]}" "$picture"
 expect "it catches the library's errors" "absent.jpg: cannot read" bash -c 'client/client "$@" absent.jpg; (($? == 1))' - "${model[@]}"
 
+flags=()
 eval "flags=($(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs detector))" # It escapes the blank.
 expect "pkg-config's flags build it too" "" c++ -std=c++17 "$root/tests/project/client/client.cpp" "${flags[@]}" -o plain
 expect "and that program detects" "$found" env LD_LIBRARY_PATH="$libraries" ./plain "${model[@]}" "$picture"

@@ -121,8 +121,8 @@ int file_backend() { return cv::videoio_registry::hasBackend(cv::CAP_FFMPEG) ? c
 
 bool open_capture(cv::VideoCapture& capture, const std::string& name) {
   silence_logs();
-  const bool device_or_pipeline = name.rfind("/dev/video", 0) == 0 || name.find("appsink") != std::string::npos;
-  return capture.open(name, device_or_pipeline ? cv::CAP_ANY : file_backend());
+  if (name.rfind("/dev/video", 0) == 0) return capture.open(name, cv::CAP_V4L2);
+  return capture.open(name, name.find("appsink") != std::string::npos ? cv::CAP_GSTREAMER : file_backend());
 }
 
 OpenCvReader* open_reader(const char* name, int camera, VideoProperties* properties) {
@@ -130,7 +130,7 @@ OpenCvReader* open_reader(const char* name, int camera, VideoProperties* propert
     auto reader = std::make_unique<OpenCvReader>();
     cv::VideoCapture& capture = reader->capture;
     silence_logs();
-    if (!(name != nullptr ? open_capture(capture, name) : capture.open(camera))) return nullptr;
+    if (!(name != nullptr ? open_capture(capture, name) : capture.open(camera, cv::CAP_V4L2))) return nullptr;
     // FFmpeg will play a text file, as a picture of a terminal.
     if (capture.get(cv::CAP_PROP_FOURCC) == cv::VideoWriter::fourcc('a', 'n', 's', 'i')) return nullptr;
     capture.set(kOrientationAuto, 0);
