@@ -23,7 +23,8 @@ file(RELATIVE_PATH DETECTOR_DATA_FROM_PROGRAM ${CMAKE_INSTALL_FULL_BINDIR} ${CMA
 file(RELATIVE_PATH DETECTOR_DATA_FROM_LIBRARY ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_DATADIR}/detector)
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
-foreach(layer base graph darknet passes runtime backends/reference backends/cpu backends/cuda vision engine video capi cli)
+foreach(layer base graph darknet passes onnx runtime backends/reference backends/cpu backends/cuda
+    vision engine video capi cli)
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
@@ -41,5 +42,6 @@ if(DETECTOR_TESTS)
   add_subdirectory(tests)
 endif()
 include(cmake/simulator.cmake)
+add_subdirectory(tools/onnx_cases EXCLUDE_FROM_ALL)
 add_subdirectory(tools/gpu_check EXCLUDE_FROM_ALL)
 add_subdirectory(tools/cpu_scaling EXCLUDE_FROM_ALL)

@@ -3,6 +3,7 @@
 
 #include "detector/context.h"
 #include "detector/error.h"
+#include "detector/export.h"
 #include "detector/image.h"
 #include "detector/model.h"
 #include "detector/system.h"

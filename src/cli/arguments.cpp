@@ -25,7 +25,7 @@ constexpr std::pair<const char*, Command> kCommands[] = {
     {"map", Command::map},         {"valid", Command::valid},       {"recall", Command::recall},
     {"bench", Command::bench},     {"dump", Command::dump},         {"calc_anchors", Command::calc_anchors},
     {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train},
-    {"pull", Command::pull}};
+    {"pull", Command::pull},       {"export", Command::export_onnx}};
 
 struct GivenFlag {
   std::string name;
@@ -105,9 +105,6 @@ Command command_called(const std::string& word) {
   for (const auto& [name, command] : kCommands) {
     if (word == name) return command;
     names.emplace_back(name);
-  }
-  if (word == "export") {
-    throw UsageError("the " + word + " command is not part of this program yet", "detector --help lists the commands");
   }
   const bool file = word.find_first_of("./") != std::string::npos;
   throw UsageError("there is no command " + darknet::quote(word),
@@ -227,6 +224,10 @@ void check_files(const Draft& draft) {
     require(draft.inputs.size() == 1, "needs one picture");
     require(!draft.model.output_layers.empty(), "needs the layers' numbers as -layers a,b");
     require(!draft.out.empty(), "needs a folder as -out DIR");
+  } else if (command == Command::export_onnx) {
+    require(!draft.out.empty(), "needs the name of the file to write as -out model.onnx");
+    require(draft.inputs.empty(), "takes only DATA, a .cfg file and a .weights file");
+    require(!draft.layers || !draft.model.output_layers.empty(), "needs the layers' numbers as -layers a,b");
   }
 }
 

@@ -18,7 +18,22 @@ class UsageError : public Error {
 };
 
 /// `none` stands for a command line that only asks for help or the version.
-enum class Command { none, test, demo, map, valid, recall, calc_anchors, bench, dump, devices, selftest, pull, train };
+enum class Command {
+  none,
+  test,
+  demo,
+  map,
+  valid,
+  recall,
+  calc_anchors,
+  bench,
+  dump,
+  export_onnx,
+  devices,
+  selftest,
+  pull,
+  train
+};
 
 /// A member that has no comment holds the flag of its name.
 struct Arguments {
@@ -58,11 +73,12 @@ struct Arguments {
   int width = 0;
   int height = 0;
 
-  // bench and dump
+  // bench, dump and export
   int runs = 20;
   std::vector<int> batches;  ///< -batch; empty if it was not given.
-  bool layers = false;       ///< -layers was given; dump's numbers go to model.output_layers.
+  bool layers = false;       ///< -layers was given; its numbers go to model.output_layers.
   bool json = false;
+  bool raw = false;
 };
 
 /// `words` leaves out the program's name. A command that needs a model has a .cfg and a .weights. Throws UsageError.

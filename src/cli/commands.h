@@ -16,6 +16,7 @@ int run_recall(const Arguments& arguments);
 int run_calc_anchors(const Arguments& arguments);
 int run_bench(const Arguments& arguments);
 int run_dump(const Arguments& arguments);
+int run_export(const Arguments& arguments);
 int run_devices(const Arguments& arguments);
 int run_selftest(const Arguments& arguments);
 int run_pull(const Arguments& arguments);

@@ -19,6 +19,7 @@ constexpr CommandSet kValid = only(Command::valid);
 constexpr CommandSet kAnchors = only(Command::calc_anchors);
 constexpr CommandSet kBench = only(Command::bench);
 constexpr CommandSet kDump = only(Command::dump);
+constexpr CommandSet kExport = only(Command::export_onnx);
 constexpr CommandSet kPictures = kTest | kDemo | kMap | kValid | only(Command::recall) | kDump;
 constexpr CommandSet kModel = kPictures | kBench;
 constexpr CommandSet kDevice = kModel | only(Command::selftest);
@@ -166,6 +167,7 @@ const std::vector<Flag>& all_flags() {
       {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
       {"out", "NAME", kValid, kDarknet, "The name of the result files", set_text<&A::out>},
       {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
+      {"out", "FILE", kExport, kDarknet, "The .onnx file to write", set_text<&A::out>},
       {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
       {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
       {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
@@ -196,14 +198,16 @@ const std::vector<Flag>& all_flags() {
        [](Draft& d, V v) { d.batches = v.integers(1, kMaxBatch); }},
       {"layers", "", kBench, kOwn, "Add the time, rate, kernel and workspace of each step", set_layers},
       {"layers", "a,b", kDump, kOwn, "The layers to write; -1 is the last", set_layers},
+      {"layers", "a,b", kExport, kOwn, "Also output these layers; -1 is the last", set_layers},
+      {"raw", "", kExport, kOwn, "No boxes: output the heads' raw tensors, or only -layers", turn_on<&A::raw>},
       {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
 
-      {"model", "NAME", kModel, kOwn, "A model that `detector pull` has fetched, instead of CFG WEIGHTS",
+      {"model", "NAME", kModel | kExport, kOwn, "A model that `detector pull` has fetched, instead of CFG WEIGHTS",
        [](Draft& d, V v) { d.model_name = v.text; }},
-      {"letter_box", "", kPictures, kDarknet, "Keep the aspect ratio even if the .cfg does not ask for it",
+      {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the .cfg does not ask for it",
        [](Draft& d, V) { d.model.letterbox = true; }},
-      {"size", "WxH", kModel, kOwn, "Replace the input size of the .cfg", set_size},
-      {"allow_extra_weights", "", kModel, kOwn, "Accept a .weights file that is too long",
+      {"size", "WxH", kModel | kExport, kOwn, "Replace the input size of the .cfg", set_size},
+      {"allow_extra_weights", "", kModel | kExport, kOwn, "Accept a .weights file that is too long",
        [](Draft& d, V) { d.model.allow_extra_weights = true; }},
       {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda, cuda:N or reference (auto)", set_device},
       {"i", "N", kDevice, kDarknet, "The GPU's index",

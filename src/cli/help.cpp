@@ -49,6 +49,10 @@ constexpr Page kPages[] = {
     {Command::dump, "Write layer outputs as NumPy files", "[CFG WEIGHTS] PICTURE -layers a,b -out DIR",
      "Writes layer N to DIR/N.npy as float32, channels by height by width.",
      "  detector dump cfg/yolov3-tiny.cfg yolov3-tiny.weights dog.jpg -layers 15,22 -out tensors\n"},
+    {Command::export_onnx, "Write the model as ONNX", "[DATA] [CFG WEIGHTS] -out FILE",
+     "The outputs are `boxes` and `scores`, before NMS. The class names of DATA go into the metadata.",
+     "  detector export cfg/coco.data cfg/yolov4.cfg yolov4.weights -out yolov4.onnx\n"
+     "  detector export cfg/yolov4.cfg yolov4.weights -size 640x352 -raw -out heads.onnx\n"},
     {Command::devices, "List the hardware", "", "The first word of a line is what -device takes.",
      "  detector devices\n"},
     {Command::selftest, "Check every operation on a device", "",

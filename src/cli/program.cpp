@@ -37,6 +37,7 @@ int run_command(const Arguments& arguments) {
     case Command::calc_anchors: return run_calc_anchors(arguments);
     case Command::bench: return run_bench(arguments);
     case Command::dump: return run_dump(arguments);
+    case Command::export_onnx: return run_export(arguments);
     case Command::devices: return run_devices(arguments);
     case Command::selftest: return run_selftest(arguments);
     case Command::pull: return run_pull(arguments);

@@ -24,6 +24,13 @@ struct LoadedModel {
 
 darknet::LoadOptions load_options(const ModelOptions& options);
 
+/// The nodes of those layers; for none, the heads' inputs, or without a head the last layer.
+std::vector<NodeId> chosen_outputs(const darknet::Network& network, const std::vector<int>& layers,
+                                   const std::string& cfg);
+
+/// All that does not depend on the device.
+ModelInfo describe_network(const darknet::Network& network, const ModelFiles& files, const ModelOptions& options);
+
 /// Chooses the device and the precision, and compiles. `files` gives the names, and the place for messages.
 std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
                                               const ModelOptions& options);

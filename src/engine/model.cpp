@@ -12,7 +12,6 @@
 #include "passes/optimize.h"
 
 namespace detector {
-namespace {
 
 std::vector<NodeId> chosen_outputs(const darknet::Network& network, const std::vector<int>& layers,
                                    const std::string& cfg) {
@@ -42,8 +41,6 @@ ModelInfo describe_network(const darknet::Network& network, const ModelFiles& fi
   info.nms_beta = network.nms_beta;
   return info;
 }
-
-}  // namespace
 
 darknet::LoadOptions load_options(const ModelOptions& options) {
   return {options.width, options.height, options.allow_extra_weights, options.log};

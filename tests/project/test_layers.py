@@ -14,7 +14,7 @@ ROWS = [
     ["graph"],
     ["darknet"],
     ["passes"],
-    ["runtime"],
+    ["onnx", "runtime"],
     ["backends/reference", "backends/cpu", "backends/cuda", "backends/opencl"],
     ["vision"],
     ["engine"],

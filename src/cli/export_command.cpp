@@ -1,0 +1,19 @@
+// detector export: the model as ONNX.
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/interrupt.h"
+#include "cli/output_guard.h"
+#include "detector/export.h"
+
+namespace detector::cli {
+
+int run_export(const Arguments& arguments) {
+  OutputGuard(arguments).check(arguments.out);
+  defer_interrupts();  // The work is short, and breaking it off would leave a large draft behind.
+  export_onnx(arguments.out, arguments.files, arguments.model,
+              arguments.raw ? ExportOutputs::raw : ExportOutputs::boxes);
+  stop_if_interrupted();
+  return kExitDone;
+}
+
+}  // namespace detector::cli

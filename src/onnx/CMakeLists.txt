@@ -1,0 +1,1 @@
+detector_layer(onnx USES detector_graph)

@@ -1,0 +1,1 @@
+detector_tests(onnx USES detector_onnx)

@@ -1,0 +1,2 @@
+add_executable(onnx_cases main.cpp)
+target_link_libraries(onnx_cases PRIVATE detector_onnx detector_reference)
