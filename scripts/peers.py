@@ -1,0 +1,90 @@
+"""Running an ONNX file in other engines: in FP32 on the CPU, with their telemetry off. peers.txt lists the packages."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable, List
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+Forward = Callable[[], List[Array]]
+
+
+class Mismatch(Exception):
+    pass
+
+
+def run(*command: object, folder: Path | None = None) -> str:
+    words = [str(word) for word in command]
+    done = subprocess.run(words, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode != 0:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise Mismatch(f"exit {done.returncode}: {last_line}")
+    return done.stdout
+
+
+def relative_error(values: Array, expected: Array) -> float:
+    """The RMS difference over the spread of what is expected; infinity if the shapes differ."""
+    if values.shape != expected.shape:
+        return float("inf")
+    return float(np.sqrt(np.mean(np.square(values - expected, dtype=np.float64))) / (expected.std() or 1))
+
+
+def declared_shapes(model: Path) -> dict[str, list[int]]:
+    """Of the input, then of each output."""
+    import onnx
+
+    graph = onnx.load(model).graph
+    ends = (*graph.input, *graph.output)
+    return {end.name: [dim.dim_value for dim in end.type.tensor_type.shape.dim] for end in ends}
+
+
+def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    return lambda: list(session.run(outputs, {"input": image}))
+
+
+def open_openvino(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It would report the import itself.
+    import openvino
+
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # Or it may take fewer threads than the others do.
+    }
+    request = openvino.Core().compile_model(str(model), "CPU", settings).create_infer_request()
+
+    def forward() -> list[Array]:
+        results = request.infer([image], share_inputs=True, share_outputs=True)
+        return [results[name] for name in outputs]
+
+    return forward
+
+
+def open_opencv(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+    import cv2
+
+    cv2.setNumThreads(threads)
+    network = cv2.dnn.readNetFromONNX(str(model))
+
+    def forward() -> list[Array]:
+        network.setInput(image)
+        return [np.asarray(output) for output in network.forward(outputs)]
+
+    return forward
+
+
+ENGINES = {"onnxruntime": open_onnxruntime, "openvino": open_openvino, "opencv": open_opencv}
