@@ -65,6 +65,7 @@ TEST_F(SimulatedGpu, TheWorkspaceStaysWithinItsCap) {
   const Model model = load(small_detector(), Precision::fp16);
   EXPECT_LE(small_detector_error(model), kFp16Tolerance);
   EXPECT_TRUE(mentions(model.info().precision_report, {"0 of 6"})) << "the double's tensor cores need a workspace";
+  EXPECT_TRUE(mentions(log, {"warning", "6 of the convolutions", "workspace"}));
   for (const Work& work : traced(Work::Kind::convolution)) EXPECT_EQ(work.workspace_bytes, 0U);
 }
 
@@ -150,6 +151,29 @@ TEST_F(Cache, ChoicesMadeForAnotherWorkspaceAreNotReused) {
     const Model model = load(small_detector(), Precision::fp16);
     EXPECT_TRUE(mentions(model.info().precision_report, {megabytes == 0 ? "0 of 6" : "6 of 6"}));
     EXPECT_LE(small_detector_error(model), kFp16Tolerance);
+  }
+}
+
+TEST_F(Cache, GroupsWithoutATensorCoreEngineAreMergedOrCountedOutAndTunedOnce) {
+  const struct {
+    const char* why;
+    int channels;
+    bool on_tensor_cores;
+  } cases[] = {{"narrow enough to merge into one group", 64, true}, {"too wide for that", 512, false}};
+  Scenario scenario;
+  scenario.grouped_tensor_cores = false;
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.why);
+    Random random(1);
+    Graph graph({c.channels, 3, 3});
+    graph.add(reference::seeded_conv(random, c.channels, c.channels, Window{}, 8, Activation::leaky), {0});
+    for (const bool first_start : {true, false}) {
+      start(scenario);
+      const Model model = load(graph, Precision::fp16);
+      EXPECT_TRUE(mentions(model.info().precision_report, {c.on_tensor_cores ? "1 of 1" : "0 of 1"}));
+      EXPECT_EQ(static_cast<bool>(mentions(log, {"warning"})), !c.on_tensor_cores) << log;
+      EXPECT_EQ(tuned(), first_start);
+    }
   }
 }
 

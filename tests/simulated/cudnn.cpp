@@ -42,8 +42,8 @@ Work work_of(const Convolution& c, Algorithm algorithm) {
   work.nhwc = c.x.nhwc && c.w.nhwc && c.y.nhwc;
   work.tensor_op_math = is_tensor_op(c.math);
   const bool whole_vectors = c.w.c % 8 == 0 && c.w.n / c.shape.groups % 8 == 0;
-  work.tensor_cores =
-      work.half && work.tensor_op_math && gpu.has_tensor_cores() && whole_vectors && algorithm == kPrecomputed;
+  const bool has_engine = algorithm == kPrecomputed && (c.shape.groups == 1 || state().scenario.grouped_tensor_cores);
+  work.tensor_cores = work.half && work.tensor_op_math && gpu.has_tensor_cores() && whole_vectors && has_engine;
   const bool converts = gpu.has_tensor_cores() && c.math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
   work.tf32 = !work.half && (converts || (gpu.has_tf32() && c.math != CUDNN_FMA_MATH));
   if (algorithm == kPrecomputed) {

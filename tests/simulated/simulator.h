@@ -32,6 +32,7 @@ struct Scenario {
   bool fp16_slower = false;
   bool fp16_wrong = false;  ///< The libraries give FP16 results that are finite, but half as large again.
   CaptureFailure capture_failure = CaptureFailure::none;
+  bool grouped_tensor_cores = true;  ///< Whether cuDNN has a tensor-core engine for convolutions in groups.
 };
 
 /// Forgets every object and starts afresh. From the first call on, work is traced, and a violation is kept for

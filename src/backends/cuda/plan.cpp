@@ -4,6 +4,7 @@
 
 #include "backends/cuda/executor.h"
 #include "backends/cuda/weights.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "passes/optimize.h"
 
@@ -23,6 +24,13 @@ DeviceMemory upload(const Values& values, const Stream& stream) {
   return memory;
 }
 
+// `fewer_groups` is the same convolution as `best`, with its groups merged further.
+bool is_better(const ConvChoice& fewer_groups, const ConvChoice& best) {
+  if (fewer_groups.tensor_cores != best.tensor_cores) return fewer_groups.tensor_cores;
+  // Where nothing is measured, each group costs a launch or two, so the fewest groups win.
+  return best.ms == 0 || (fewer_groups.ms > 0 && fewer_groups.ms < best.ms);
+}
+
 }  // namespace
 
 CudaPlan::CudaPlan(Gpu target, const Graph& source, CompileOptions compile_options)
@@ -38,6 +46,11 @@ CudaPlan::CudaPlan(Gpu target, const Graph& source, CompileOptions compile_optio
   const std::unique_ptr<Convolver> convolver = make_convolver(gpu, stream, options.log);
   for (NodeId id = 0; id <= graph.last(); ++id) upload_node(id, *convolver, stream);
   for (const Head& head : graph.heads) anchors.push_back(upload(head.anchors, stream));
+  const int left_out = tensor_core_use_.convolutions - tensor_core_use_.on_tensor_cores;
+  if (options.precision == Precision::fp16 && gpu.tensor_cores && left_out > 0) {
+    warn(options.log, {}, concat("no tensor-core algorithm was found for ", left_out, " of the convolutions"),
+         "if that is slow, allow a larger workspace");
+  }
 }
 
 CudaPlan::~CudaPlan() {
@@ -69,8 +82,7 @@ ConvProblem CudaPlan::fastest_problem(NodeId id, Convolver& convolver) {
   std::optional<std::pair<ConvProblem, ConvChoice>> best;
   for (const ConvProblem& problem : conv_problems(graph, id, options.precision)) {
     const ConvChoice choice = choose(convolver, problem, options.workspace_bytes);
-    // Where nothing is measured, each group costs a launch or two, so the fewest groups win.
-    if (!best || best->second.ms == 0 || (choice.ms > 0 && choice.ms < best->second.ms)) best = {problem, choice};
+    if (!best || is_better(choice, best->second)) best = {problem, choice};
   }
   ++tensor_core_use_.convolutions;
   tensor_core_use_.on_tensor_cores += best->second.tensor_cores ? 1 : 0;

@@ -166,13 +166,15 @@ class CudnnConvolver : public Convolver {
     }
     entries.resize(count);
     const bool half = problem.precision == Precision::fp16;
+    std::optional<ConvChoice> off_tensor_cores;
     for (const cudnnConvolutionFwdAlgoPerf_t& entry : entries) {  // The fastest comes first.
-      const bool right_math = half ? is_tensor_op(entry.mathType) || !gpu_.tensor_cores : !is_tensor_op(entry.mathType);
-      if (entry.status != CUDNN_STATUS_SUCCESS || !right_math) continue;
+      if (entry.status != CUDNN_STATUS_SUCCESS || (!half && is_tensor_op(entry.mathType))) continue;
       const int math = half && !is_tensor_op(entry.mathType) ? CUDNN_DEFAULT_MATH : math_for(problem);
-      if (auto choice = qualify(problem, entry.algo, math, entry.time, limit)) return choice;
+      std::optional<ConvChoice> choice = qualify(problem, entry.algo, math, entry.time, limit);
+      if (choice && choice->tensor_cores == (half && gpu_.tensor_cores)) return choice;
+      if (!off_tensor_cores) off_tensor_cores = std::move(choice);
     }
-    return std::nullopt;
+    return off_tensor_cores;
   }
 
   CudnnApi api_;
