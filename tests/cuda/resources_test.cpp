@@ -1,7 +1,11 @@
 // What the back end creates, when, and on which device and thread.
+#include <chrono>
+#include <future>
 #include <optional>
 #include <thread>
+#include <utility>
 
+#include "backends/cuda/runtime.h"
 #include "cuda/fixture.h"
 #include "engine/probe.h"
 #include "runtime/compare.h"
@@ -93,6 +97,22 @@ TEST_P(OnEachRoute, AContextOutlivesAFailedAllocation) {
     simulated::change(GetParam().scenario);
     EXPECT_EQ(context.detect(large.view(), everything).size(), boxes) << skipped;
   }
+}
+
+TEST_P(OnEachRoute, AContextThatEndsOnAnotherThreadSpoilsNoCapture) {
+  std::optional<Context> context(load(small_detector(), GetParam().precision));
+  const Stream stream;
+  const DeviceMemory memory = allocate(1, "a byte");
+  std::future<void> ended;
+  bool capturing = false;
+  const Replay replay(stream, [&] {
+    stream.fill(memory.get(), 0, 1);
+    if (!std::exchange(capturing, true)) return;
+    ended = std::async(std::launch::async, [&] { context.reset(); });
+    ended.wait_for(std::chrono::milliseconds(30));  // It has to wait for the capture instead.
+  });
+  ended.get();
+  EXPECT_TRUE(replay.captured());
 }
 
 TEST_F(SimulatedGpu, EachGpuIsListedAndKeepsItsOwnWork) {

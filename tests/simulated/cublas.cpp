@@ -120,7 +120,7 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
 
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   return cublas_call(__func__, Needs::device, [&] {
-    forbid_during_capture();
+    forbid_during_any_capture();
     Handles::destroy(handle);
   });
 }

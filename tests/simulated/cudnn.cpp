@@ -221,7 +221,7 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
   return cudnn_call(__func__, Needs::device, [&] {
-    forbid_during_capture();
+    forbid_during_any_capture();
     Handles::destroy(handle);
   });
 }

@@ -98,6 +98,13 @@ void forbid_during_capture() {
   }
 }
 
+void forbid_during_any_capture() {
+  for (auto& [handle, stream] : Streams::all()) {
+    if (!stream.capturing()) continue;
+    spoil(*stream.capture, 14, cudaErrorStreamCaptureUnsupported, "waits for the whole device during a capture");
+  }
+}
+
 void forget_streams() { queue() = {}; }
 
 }  // namespace detector::simulated

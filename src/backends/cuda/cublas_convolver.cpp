@@ -111,7 +111,7 @@ class CublasConvolver : public Convolver {
   CublasApi api_;
   bool tensor_cores_;
   const Stream& stream_;
-  std::unique_ptr<cublasContext, decltype(api_.destroy)> handle_{nullptr, api_.destroy};
+  LibraryHandle<cublasContext, cublasStatus_t> handle_{nullptr, {api_.destroy}};
 };
 
 }  // namespace

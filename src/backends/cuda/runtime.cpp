@@ -83,9 +83,15 @@ void Stream::drain() const noexcept {
   if (cudaStreamSynchronize(get()) != cudaSuccess) cudaGetLastError();
 }
 
+std::unique_lock<std::mutex> exclude_captures() {
+  static std::mutex mutex;
+  return std::unique_lock<std::mutex>(mutex);
+}
+
 Replay::Replay(const Stream& stream, std::function<void()> work) : stream_(stream), work_(std::move(work)) {
   work_();
   stream_.synchronize();
+  const auto lock = exclude_captures();
   // Thread-local mode leaves other threads free to allocate meanwhile.
   if (cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal) == cudaSuccess) {
     bool queued = true;

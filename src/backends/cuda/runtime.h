@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 
 #include "backends/cuda/launch.h"
@@ -79,6 +80,24 @@ class Stream {
  private:
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
 };
+
+/// Waiting for the whole device spoils a capture on any thread, and cuDNN and cuBLAS do that when a handle ends, as a
+/// search may. Those calls and captures each hold this lock, which like the device is one for the process.
+[[nodiscard]] std::unique_lock<std::mutex> exclude_captures();
+
+/// Ends a handle of cuDNN or cuBLAS.
+template <class Handle, class Status>
+struct EndHandle {
+  Status (*destroy)(Handle*) = nullptr;
+
+  void operator()(Handle* handle) const {
+    const auto lock = exclude_captures();
+    destroy(handle);
+  }
+};
+
+template <class Handle, class Status>
+using LibraryHandle = std::unique_ptr<Handle, EndHandle<Handle, Status>>;
 
 /// Work that is queued again and again. It is captured as a CUDA graph, which starts hundreds of kernels in one call;
 /// where capture fails it is queued plainly.

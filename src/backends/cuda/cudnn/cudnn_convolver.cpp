@@ -59,7 +59,7 @@ class CudnnConvolver : public Convolver {
       : gpu_(std::move(gpu)),
         stream_(stream),
         log_(std::move(log)),
-        handle_(create(api_, api_.Create, api_.Destroy, "start")) {
+        handle_(create(api_, api_.Create, api_.Destroy, "start").release(), {api_.Destroy}) {
     api_.check(api_.SetStream(handle_.get(), stream.get()), "take a stream");
   }
 
@@ -157,6 +157,7 @@ class CudnnConvolver : public Convolver {
     const ConvDescriptors described(api_, problem, math_for(problem));
     std::vector<cudnnConvolutionFwdAlgoPerf_t> entries(std::size_t{2} * CUDNN_CONVOLUTION_FWD_ALGO_COUNT);
     int count = 0;
+    const auto lock = exclude_captures();
     if (api_.FindConvolutionForwardAlgorithmEx(
             handle_.get(), described.input.get(), operands.input, described.filter.get(), operands.weights,
             described.convolution.get(), described.output.get(), operands.output, static_cast<int>(entries.size()),
@@ -181,7 +182,7 @@ class CudnnConvolver : public Convolver {
   Gpu gpu_;
   const Stream& stream_;
   LogSink log_;
-  CudnnOwned<cudnnContext> handle_;
+  LibraryHandle<cudnnContext, cudnnStatus_t> handle_;
   Scratch input_;
   Scratch weights_;
   Scratch output_;
