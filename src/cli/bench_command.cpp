@@ -55,8 +55,10 @@ Timing time_batch(const Model& model, int batch, const Arguments& arguments) {
   Context context(model, batch);
   timing.open_ms = opening.ms();
 
+  const std::size_t values = model.info().input.size() * batch;
+  require_memory(static_cast<double>(values) * sizeof(float), "the batch's inputs");
   // Zeros would let a processor save power and run faster than it does on pictures.
-  const std::vector<float> input = Random(1).uniform(model.info().input.size() * batch, 0, 1);
+  const std::vector<float> input = Random(1).uniform(values, 0, 1);
   warm_up(context, input, batch);
   std::vector<double> forward;
   std::vector<double> network;

@@ -98,6 +98,11 @@ class Context::State {
 
   const ForwardResult& forward(const Request& request) {
     require_idle();
+    if (request.count > most_forwarded_) {
+      const auto more = static_cast<double>(request.count - most_forwarded_);
+      require_memory(more * static_cast<double>(model_->output_values) * sizeof(float), "the output tensors");
+      most_forwarded_ = request.count;
+    }
     executor_->submit(request);
     // The tensors go back and forth, so that their memory is reused.
     std::swap(forward_result_.images, response_.tensors);
@@ -201,6 +206,7 @@ class Context::State {
   std::array<Job, kMaxInFlight> jobs_;
   int oldest_ = 0;
   int in_flight_ = 0;
+  int most_forwarded_ = 0;  // Asking for the memory available is too slow for every call.
   Response response_;
   ForwardResult forward_result_;
 };

@@ -19,6 +19,7 @@ struct LoadedModel {
   /// Redoes a frame that overflowed FP16. Null unless the engine chose FP16 by itself.
   std::shared_ptr<const Plan> fp32_plan;
   std::vector<HeadDecoder> decoders;  ///< For callers that take the heads' tensors and decode them later.
+  std::size_t output_values = 0;      ///< What `forward` returns for one image.
   int cfg_batch = 1;
 };
 

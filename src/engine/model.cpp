@@ -57,6 +57,7 @@ std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const Mo
   const Graph graph = optimize(std::move(network.graph));
   model->decoders = head_decoders(graph);
   model->info.flop = graph.flop();
+  for (const NodeId output : graph.outputs) model->output_values += graph.shape(output).size();
 
   with_device(options, [&](const Device& device) {
     CompiledModel compiled = compile_model(device, graph, options);

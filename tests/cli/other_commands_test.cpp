@@ -149,6 +149,16 @@ TEST(BenchCommand, ReportsEachBatchAndStep) {
   EXPECT_TRUE(fails_with(shop.run_model("bench", "-size 8192x8192 -batch 1024"), 1, {"memory"}));
 }
 
+TEST(BenchCommand, RefusesABatchWhoseInputsOrOutputsDoNotFit) {
+  if (!caps_memory()) GTEST_SKIP() << "this needs a cap on memory";
+  const Workshop shop;
+  EXPECT_TRUE(fails_with(shop.run_model("bench", "-size 512 -batch 1024"), 1, {"inputs", "memory available"}));
+  shop.write("up.cfg", "[net]\nwidth=32\nheight=32\nchannels=3\n[upsample]\nstride=16\n");
+  shop.write("up.weights", shop.read("m.weights"));
+  EXPECT_TRUE(fails_with(shop.run(words_of("bench up.cfg up.weights -allow_extra_weights -device cpu -batch 1024")), 1,
+                         {"output tensors", "memory available"}));
+}
+
 TEST(Program, AnswersWithoutAModel) {
   const Workshop shop;
   EXPECT_TRUE(mentions(shop.run({"--version"}).out,
