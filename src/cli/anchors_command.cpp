@@ -11,7 +11,6 @@
 #include "cli/console.h"
 #include "cli/dataset.h"
 #include "darknet/names.h"
-#include "darknet/paths.h"
 #include "vision/anchors.h"
 
 namespace detector::cli {
@@ -61,8 +60,8 @@ int run_calc_anchors(const Arguments& arguments) {
       all_fit = all_fit && fits;
     }
     if (all_fit) continue;
-    warn(log, {darknet::label_path(dataset.pictures[i])},
-         "a box without area, or twice the picture's size, is left out", "give sizes as fractions of the picture");
+    warn(log, {truth_file(dataset.pictures[i])}, "a box without area, or twice the picture's size, is left out",
+         "give sizes as fractions of the picture");
   }
 
   const AnchorFit fit = fit_anchors(sizes, arguments.num_of_clusters);

@@ -31,13 +31,21 @@ std::vector<std::string> difficult_pictures(const Dataset& dataset) {
 // Returns whether the label file exists.
 bool append_truths(const std::string& picture, int classes, bool difficult, const LogSink& log,
                    std::vector<Truth>& truths) {
-  const auto labels = darknet::read_labels(darknet::label_path(picture), classes, log);
+  const auto labels = darknet::read_labels(truth_file(picture), classes, log);
   if (!labels) return false;
   for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
   return true;
 }
 
 }  // namespace
+
+std::string truth_file(const std::string& picture) {
+  std::string darknets = darknet::label_path(picture);
+  // Darknet knows JPEGImages only after a slash, which a path that starts with it lacks.
+  const std::string anchored = darknet::label_path("./" + picture).substr(2);
+  return anchored != darknets && !darknet::path_exists(darknets) && darknet::path_exists(anchored) ? anchored
+                                                                                                   : darknets;
+}
 
 Dataset open_dataset(const Arguments& arguments, Split split) {
   Dataset dataset;
@@ -79,7 +87,7 @@ std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes,
     progress.advance();
   }
 
-  const Location first = {darknet::label_path(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
+  const Location first = {truth_file(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
   const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/";
   if (!any_object) {
     throw Error(first,
@@ -100,7 +108,7 @@ OutputGuard guard_dataset(const Arguments& arguments, const Dataset& dataset) {
   OutputGuard guard(arguments);
   for (const std::string& picture : dataset.pictures) {
     guard.protect(picture);
-    guard.protect(darknet::label_path(picture));
+    guard.protect(truth_file(picture));
   }
   return guard;
 }

@@ -26,6 +26,9 @@ enum class Split { train, valid };
 /// The pictures named on the command line, or else that list of the .data file. Throws Error if there are none.
 Dataset open_dataset(const Arguments& arguments, Split split);
 
+/// The label file that scoring reads for the picture. It need not exist.
+std::string truth_file(const std::string& picture);
+
 /// For each picture, with the objects of the `difficult` list if asked. A missing label file draws a warning. Throws
 /// Error for a class that is not below a positive `classes`, and if no picture has any object.
 std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,

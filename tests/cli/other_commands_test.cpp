@@ -39,6 +39,16 @@ TEST(MapCommand, PrintsDarknetsReport) {
                         "blue, ap = 54.55%", "red, ap = 18.18%"}));
 }
 
+TEST(MapCommand, FindsTheLabelsOfAPathThatStartsWithJpegImages) {
+  const Workshop shop;
+  shop.write("JPEGImages/a.ppm", quarters(".rb."));
+  shop.write("labels/a.txt", "0 .75 .25 .5 .5\n1 .25 .75 .5 .5\n");
+  EXPECT_TRUE(mentions(shop.run_model("map m.names", "JPEGImages").out, {"unique_truth_count = 2", "or 100.00 %"}));
+  shop.write("JPEGImages/a.txt", "0 .75 .25 .5 .5\n");
+  EXPECT_TRUE(mentions(shop.run_model("map m.names", "JPEGImages").out, {"unique_truth_count = 1"}))
+      << "the file that Darknet reads comes first";
+}
+
 TEST(MapCommand, AddsCocoFiguresAndCharts) {
   const Labelled shop;
   shop.write("m.names", "../red\nblue\n");
