@@ -1,8 +1,10 @@
 #include "video/source.h"
 
+#include <strings.h>
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "base/error.h"
@@ -132,6 +134,17 @@ bool is_numbered_pattern(const std::string& name) {
   return letter != std::string::npos && name[letter] == 'd';
 }
 
+/// Many cameras take the password in the path or the query, and GStreamer's rtspsrc as a property.
+std::string without_password_keys(std::string name) {
+  for (std::size_t at = name.find('='); at != std::string::npos; at = name.find('=', at + 1)) {
+    for (const std::string_view key : {"password", "passwd", "passphrase", "pwd", "user-pw"}) {
+      if (at < key.size() || strncasecmp(&name[at - key.size()], key.data(), key.size()) != 0) continue;
+      name.replace(at + 1, name.find_first_of("& ", at) - at - 1, "***");
+    }
+  }
+  return name;
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_video(const std::string& name, const LogSink& log) {
@@ -171,8 +184,8 @@ std::string without_password(const std::string& name) {
   if (scheme == std::string::npos) return name;
   const std::size_t colon = name.find(':', scheme + 3);
   const std::size_t at = name.rfind('@', name.find_first_of("/ ", scheme + 3));
-  if (at == std::string::npos || colon > at) return name;
-  return name.substr(0, colon + 1) + "***" + name.substr(at);
+  if (at == std::string::npos || colon > at) return without_password_keys(name);
+  return without_password_keys(name.substr(0, colon + 1) + "***" + name.substr(at));
 }
 
 }  // namespace detector::video

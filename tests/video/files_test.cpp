@@ -189,7 +189,13 @@ TEST_F(VideoFiles, NoDamageLeadsTheInspectionAstray) {
 
 TEST(VideoNames, HidePasswordsAndNothingElse) {
   EXPECT_EQ(without_password("rtsp://admin:p@ss:1@camera:554/a@b"), "rtsp://admin:***@camera:554/a@b");
-  for (const char* name : {"rtsp://camera:554/a@b", "rtsp://admin@camera:554/", "me:you@home.mp4"})
+  EXPECT_EQ(without_password("rtsp://camera/user=admin&password=a=b&channel=1"),
+            "rtsp://camera/user=admin&password=***&channel=1");
+  EXPECT_EQ(without_password("http://camera/video.cgi?user=admin&PWD=12"),
+            "http://camera/video.cgi?user=admin&PWD=***");
+  EXPECT_EQ(without_password("rtspsrc location=rtsp://camera user-pw=12 ! appsink"),
+            "rtspsrc location=rtsp://camera user-pw=*** ! appsink");
+  for (const char* name : {"pwd=1.mp4", "rtsp://camera:554/a@b", "rtsp://admin@camera:554/", "me:you@home.mp4"})
     EXPECT_EQ(without_password(name), name);
 }
 
