@@ -1,6 +1,7 @@
 #include "darknet/text_file.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -52,6 +53,19 @@ std::string to_utf8(std::string_view bytes, const Encoding& encoding) {
       code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
     }
     append_utf8(text, code);
+  }
+  return text;
+}
+
+// Text from a web page brings these along, and would look right in the message that refuses it.
+std::string with_invisibles_named(std::string text) {
+  constexpr std::pair<std::string_view, std::string_view> kInvisibles[] = {{"\u00A0", "<no-break space>"},
+                                                                           {"\u202F", "<no-break space>"},
+                                                                           {"\u200B", "<zero-width space>"},
+                                                                           {"\u3000", "<wide space>"}};
+  for (const auto& [character, name] : kInvisibles) {
+    for (std::size_t at = 0; (at = text.find(character, at)) != std::string::npos;)
+      text.replace(at, character.size(), name);
   }
   return text;
 }
@@ -126,8 +140,8 @@ std::string quote(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Keep characters whole.
   const std::string_view kept = text.substr(0, length);
-  return concat('"', is_utf8(kept) ? std::string(kept) : windows_1252_to_utf8(kept), length < text.size() ? "..." : "",
-                '"');
+  return concat('"', with_invisibles_named(is_utf8(kept) ? std::string(kept) : windows_1252_to_utf8(kept)),
+                length < text.size() ? "..." : "", '"');
 }
 
 std::string_view download_mishap(std::string_view bytes) {

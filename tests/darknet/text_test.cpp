@@ -60,6 +60,13 @@ TEST(Text, OtherThingsAreNamed) {
   for (const auto& c : cases) EXPECT_TRUE(mentions(error_of([&] { decode_text(c.first, "f"); }), {"f: ", c.second}));
 }
 
+TEST(Text, AMessageShowsSpacesThatAreNotBlanks) {
+  const TempFolder folder;
+  const std::string data = folder.write("a.data", "classes =\u00A080\n");
+  EXPECT_TRUE(mentions(error_of([&] { read_data_file(data, {}); }), {"a.data:1", "\"<no-break space>80\""}));
+  EXPECT_EQ(quote("a\u200B b\u200B"), "\"a<zero-width space> b<zero-width space>\"");
+}
+
 TEST(Numbers, AreTheLongestPrefix) {
   const struct {
     const char* text;
