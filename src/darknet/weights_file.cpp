@@ -98,7 +98,8 @@ void check_size(const std::string& path, std::uint64_t size, const Header& heade
   }
   throw Error({path}, cause,
               size < needed ? explain_short_file(outline, header, size)
-                            : "use the .cfg that it was trained with, or -allow_extra_weights to ignore the rest");
+                            : "use the .cfg that it was trained with, or -allow_extra_weights to ignore the rest "
+                              "(for libdarknet, set DETECTOR_ALLOW_EXTRA_WEIGHTS=1)");
 }
 
 /// Tests the exponent's bits, since that vectorises whatever the compiler may assume about floats.

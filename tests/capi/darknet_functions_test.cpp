@@ -1,6 +1,8 @@
 // The C functions of libdarknet.so.
 #include <algorithm>
+#include <cstdlib>
 
+#include "base/files.h"
 #include "capi/sample.h"
 #include "darknet/darknet.h"
 
@@ -172,6 +174,19 @@ TEST(DarknetFunctions, FailWithALineAndNeverGiveStaleBoxes) {
   EXPECT_EQ(network_predict_batch(sample.net, sample.whole, 0, 1, 1, 0, 0, nullptr, 1, 0), nullptr);
   EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(),
                        {"libdarknet: gone.weights: ", "gone.data", "gone.jpg", "the network is null", "no result"}));
+}
+
+TEST(Libdarknet, TakesOverlongWeightsOnlyIfTheEnvironmentAllows) {
+  const Sample sample;
+  const std::string overlong = sample.folder.write("long.weights", read_file(sample.weights, SIZE_MAX) + "1234");
+  cuda_set_device(-1);
+  EXPECT_EQ(load_network(sample.cfg.c_str(), overlong.c_str(), 0), nullptr);
+  setenv("DETECTOR_ALLOW_EXTRA_WEIGHTS", "1", 1);
+  network* net = load_network(sample.cfg.c_str(), overlong.c_str(), 0);
+  unsetenv("DETECTOR_ALLOW_EXTRA_WEIGHTS");
+  ASSERT_NE(net, nullptr);
+  EXPECT_EQ(network_width(net), Sample::kWidth);
+  free_network_ptr(net);
 }
 
 }  // namespace

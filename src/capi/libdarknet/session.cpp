@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <utility>
 
 #include "base/text.h"
@@ -24,6 +25,9 @@ std::shared_ptr<const LoadedModel> load(const std::string& cfg, const std::strin
   ModelOptions options;
   options.device = device_name(gpu);
   options.log = log_to_stderr;
+  // Darknet's functions have no argument to carry it.
+  const char* allowed = std::getenv("DETECTOR_ALLOW_EXTRA_WEIGHTS");
+  options.allow_extra_weights = allowed != nullptr && std::string(allowed) == "1";
   darknet::Network network = darknet::load_network(cfg, weights, load_options(options));
   const int last = static_cast<int>(network.layers.size()) - 1;
   for (const Head& head : network.graph.heads) {
