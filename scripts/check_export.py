@@ -31,9 +31,8 @@ SCORES_COMPARED = 3000
 LEAST_SCORE = 0.006  # The JSON leaves out what is below 0.005.
 
 
-def infer(engine: str, model: Path, values: Array) -> list[Array]:
+def infer(engine: str, model: Path, declared: dict[str, list[int]], values: Array) -> list[Array]:
     onnx.checker.check_model(model, full_check=True)
-    declared = declared_shapes(model)
     names, shapes = list(declared), list(declared.values())
     image = values.ravel()[: np.prod(shapes[0])].reshape(shapes[0])
     outputs = ENGINES[engine](model, names[1:], image, 1)()
@@ -79,8 +78,8 @@ def check_case(case: dict[str, Any], detector: Path, engine: str, folder: Path) 
     model, picture, result = folder / "model.onnx", folder / "picture.png", folder / "result.json"
     layers = ["-layers", ",".join(case["tensors"])]
     run(detector, "export", *files, *layers, "-out", model)
-    channels = declared_shapes(model)["input"][1]
-    outputs = infer(engine, model, write_picture(case, channels, picture))
+    declared = declared_shapes(model)
+    outputs = infer(engine, model, declared, write_picture(case, declared["input"][1], picture))
     ours = [*files, picture, "-device", "cpu", "-threads", "1"]
     run(detector, "dump", *ours, *layers, "-out", folder)
     dumped = [np.load(folder / f"{layer}.npy")[None] for layer in case["tensors"]]
@@ -95,7 +94,7 @@ def check_case(case: dict[str, Any], detector: Path, engine: str, folder: Path) 
 
 def check_op(model: Path, engine: str) -> str:
     floats = np.fromfile(model.with_suffix(".floats"), np.float32)
-    outputs = infer(engine, model, floats)
+    outputs = infer(engine, model, declared_shapes(model), floats)
     ends = np.cumsum([output.size for output in outputs])
     expected = np.split(floats[-ends[-1] :], ends[:-1])
     return check_tensors([output.ravel() for output in outputs], expected)
