@@ -37,13 +37,16 @@ def main() -> int:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="instead of wall time; for one thread on a busy machine"
+    )
     args = parser.parse_args()
+    clock = time.process_time if args.cpu_time else time.perf_counter
 
     model = detector.Detector(args.cfg, args.weights, device=args.device, threads=args.threads)
     pixels = model(args.picture)[0].orig_img
     native: list[float] = []
     python: list[float] = []
-    outside: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         command = [compile_timer(folder), args.cfg, args.weights, args.picture, args.device, str(args.threads)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as timer:
@@ -52,19 +55,17 @@ def main() -> int:
                 # Each runs twice and the second counts: the first meets the other's data and its spinning threads.
                 print("\n", file=timer.stdin, flush=True)
                 timer.stdout.readline()
-                ms, boxes = timer.stdout.readline().split()
-                native.append(float(ms))
+                wall_ms, cpu_ms, boxes = timer.stdout.readline().split()
+                native.append(float(cpu_ms if args.cpu_time else wall_ms))
                 model(pixels)
-                start = time.perf_counter()
+                start = clock()
                 result = model(pixels, max_det=sys.maxsize)[0]
-                python.append((time.perf_counter() - start) * 1000)
-                outside.append(python[-1] - sum(result.speed.values()))
+                python.append((clock() - start) * 1000)
 
     ratios = [ours / theirs for ours, theirs in zip(python, native)][WARM_UP:]
     low, middle, high = (ratio - 1 for ratio in statistics.quantiles(ratios, n=4))
     print(f"C++     {statistics.median(native[WARM_UP:]):.3f} ms, {boxes} boxes")
     print(f"Python  {statistics.median(python[WARM_UP:]):.3f} ms, {len(result)} boxes")
-    print(f"        {statistics.median(outside[WARM_UP:]):.3f} ms of it outside the engine's stages")
     print(f"Overhead: {middle:+.1%}, the median of {len(ratios)} pairs (quartiles {low:+.1%} and {high:+.1%})")
     return 0 if middle < LIMIT else 1
 

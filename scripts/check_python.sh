@@ -17,7 +17,7 @@ for way in "$@"; do
   [[ $way =~ ^(make|pip|git)$ ]] || { echo "there is no check $way; choose from: make pip git" >&2 && exit 2; }
 done
 
-install_missing "${BUILD_NEEDS[@]}" git=git
+install_missing "${BUILD_NEEDS[@]}" git=git curl=curl
 "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
 "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || install_packages python3-dev
 photograph=$(sample_photograph)

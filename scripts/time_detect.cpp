@@ -1,6 +1,7 @@
 // The C++ side of bench_python.py: time_detect CFG WEIGHTS PICTURE DEVICE THREADS.
-// For each line on stdin it detects once, and prints the milliseconds and the number of boxes.
+// For each line on stdin it detects once, and prints the milliseconds of wall and CPU time and the number of boxes.
 #include <chrono>
+#include <ctime>
 #include <iostream>
 #include <string>
 
@@ -16,10 +17,12 @@ int main(int count, char** words) {
   detector::Context context(model);
   for (std::string line; std::getline(std::cin, line);) {
     const auto start = std::chrono::steady_clock::now();
+    const std::clock_t cpu_start = std::clock();
     const auto detections = context.detect(image.view());
+    const double cpu_ms = static_cast<double>(std::clock() - cpu_start) * 1000 / CLOCKS_PER_SEC;
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     std::size_t boxes = 0;
     for (const detector::Detection& detection : detections) boxes += detection.scores.size();
-    std::cout << time.count() << ' ' << boxes << std::endl;
+    std::cout << time.count() << ' ' << cpu_ms << ' ' << boxes << std::endl;
   }
 }

@@ -75,14 +75,19 @@ def read_video(name: str, stride: int) -> Iterator[Picture]:
             live = not is_file and not container.duration
             start = None
             for index, frame in enumerate(_decode(container, label)):
-                start = frame.time if start is None else start
+                start = frame.pts if start is None else start
                 if index % stride:
                     continue
                 degrees = getattr(frame, "rotation", 0) if clockwise is None else -clockwise  # Old PyAVs lack it.
                 pixels = frame.to_ndarray(format="bgr24").view(np.uint8)
                 if turns := round(degrees / 90) % 4:
                     pixels = np.rot90(pixels, turns).copy()
-                time_ms = None if frame.time is None or start is None else (frame.time - start) * 1000
+                tick = container.streams.video[0].time_base  # A frame's own is unset once the stream has broken off.
+                time_ms = (
+                    float((frame.pts - start) * tick * 1000)
+                    if tick and start is not None and frame.pts is not None
+                    else None
+                )
                 yield Picture(pixels, label, None, index + 1, time_ms, live)
     except Error:
         _check_length(name, declared_bytes)

@@ -1,8 +1,11 @@
+import hashlib
 import importlib.metadata
 import json
 import os
 import shutil
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import detector
@@ -19,6 +22,29 @@ def test_the_built_in_model_is_in_the_package():
     assert Path(detector.pull("builtin")).resolve().parents[1] == Path(_engine.__file__).resolve().parent
     assert detector.__version__ == importlib.metadata.version("detector")
     assert detector.devices()[0] == "cpu"
+
+
+def test_a_pull_can_be_interrupted_and_a_pulled_model_goes_by_its_name(files):
+    """In a copy of the package whose only published model is on a silent server. tests/catalog covers downloading."""
+    shutil.copytree(Path(_engine.__file__).parent, "detector", ignore=shutil.ignore_patterns("weights", "train"))
+    for file in (files[0], files[2]):
+        shutil.copy(file, "detector/cfg")
+    script = """
+import os, shutil, sys, detector
+assert os.path.samefile(detector.__path__[0], "detector")
+def interrupt(done, total):
+    raise KeyboardInterrupt
+try:
+    detector.pull("spots", interrupt)
+except KeyboardInterrupt:
+    shutil.copy(sys.argv[1], "cache/models")
+    print(os.path.relpath(detector.pull("spots")), detector.Detector("spots", device="cpu").names)
+"""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        checksum, port = hashlib.sha1(files[1].read_bytes()).hexdigest(), server.getsockname()[1]
+        Path("detector/cfg/published.txt").write_text(f"spots cfg/spots.names {checksum} https://127.0.0.1:{port}/")
+        output = subprocess.check_output([sys.executable, "-c", script, files[1]], text=True)
+    assert output == "cache/models/spots.weights {0: 'red', 1: 'green'}\n"
 
 
 @pytest.mark.parametrize("given", [0, 1], ids=["cfg", "weights"])
