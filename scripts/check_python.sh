@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# After each way of installing, the built-in model must find the person in a photograph, outside the checkout.
+# After each way of installing, detection must work outside the checkout: with the built-in model, on a photograph, if
+# weights/ holds one, and otherwise with a generated model.
 #
 #   scripts/check_python.sh [make] [pip] [git]    all three, or those named
 #
@@ -20,10 +21,15 @@ done
 install_missing "${BUILD_NEEDS[@]}" git=git curl=curl
 "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
 "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || install_packages python3-dev
-photograph=$(sample_photograph)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+if [[ -e $root/weights/builtin.cfg ]]; then
+  model=() picture=$(sample_photograph) object=person
+else
+  "$python" "$root/tests/project/spot_model.py"
+  model=(spot.cfg spot.weights spot.names) picture=spot.ppm object=spot
+fi
 unset PYTHONPATH
 export DETECTOR_CACHE_DIR=off PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
 # With make's name for the compiler and a folder as deep as make's, ccache has the engine's objects already.
@@ -41,8 +47,8 @@ expect() {
 
 # check_package ENVIRONMENT
 check_package() {
-  expect "the package finds the person" "'person'" "$1/bin/python" -c \
-    'import detector, sys; print(detector.Detector()(sys.argv[1])[0].summary())' "$photograph"
+  expect "the package finds the $object" "'$object'" "$1/bin/python" -c \
+    'import detector, sys; print(detector.Detector(*sys.argv[2:])(sys.argv[1])[0].summary())' "$picture" "${model[@]}"
   "$1/bin/pip" install --quiet --no-compile pytest
   "$1/bin/python" -m pytest -q -p no:cacheprovider "$root/python/tests/package"
 }
@@ -50,7 +56,7 @@ check_package() {
 check_make() {
   expect "make install" "bin/detector" env -u CXX make -C "$root" install PREFIX="$work/prefix"
   mv prefix moved
-  expect "the program finds the person" "person:" moved/bin/detector test "$photograph" -dont_show
+  expect "the program finds the $object" "$object:" moved/bin/detector test "${model[@]}" "$picture" -dont_show
   export DETECTOR_PROGRAM=$work/moved/bin/detector # The package's tests compare with it.
 }
 

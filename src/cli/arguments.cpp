@@ -234,8 +234,8 @@ void check_files(const Draft& draft) {
 void choose_named_model(Draft& draft) {
   if (!draft.files.cfg.empty() || (find_flag("model", draft.command)->commands & only(draft.command)) == 0) return;
   const bool named = !draft.model_name.empty();
-  if (!named) inform(draft.model.log, "No model is named, so the built-in one runs");
   draft.files = named_model(named ? draft.model_name : kBuiltInModel, draft.files.names, draft.model.log);
+  if (!named) inform(draft.model.log, "No model is named, so the built-in one runs");
 }
 
 }  // namespace

@@ -70,12 +70,12 @@ std::string overview() {
   for (const Page& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
   return text +
          "\nExamples:\n"
-         "  detector test dog.jpg\n"
+         "  detector pull yolov4-tiny && detector test -model yolov4-tiny dog.jpg\n"
          "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
          "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -benchmark\n"
          "  detector map obj.data yolo-obj.cfg yolo-obj.weights -coco\n"
          "\nFiles are told apart by extension; DATA is a .data or .names file. Flags take one dash or two, anywhere.\n"
-         "Without CFG WEIGHTS or -model NAME the built-in model runs, which knows the 20 PASCAL VOC classes.\n"
+         "A model is CFG WEIGHTS, or -model NAME after `detector pull NAME`.\n"
          "`detector COMMAND --help` lists a command's flags, and `detector --version` the build's switches.\n"
          "Exit status: 0 done, 1 an input or output failed, 2 wrong usage.\n";
 }

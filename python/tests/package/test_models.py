@@ -15,11 +15,23 @@ from detector import _engine
 from PIL import Image
 from spots import GREEN, YELLOW, assert_two_boxes, picture, two_spots, write_model
 
+HAS_BUILT_IN = (Path(__file__).parents[3] / "weights/builtin.cfg").exists()
 
+
+@pytest.mark.skipif(HAS_BUILT_IN, reason="weights/ holds a built-in model")
+def test_without_a_built_in_model_the_error_says_what_to_do():
+    with pytest.raises(detector.Error, match="no built-in one; name a .cfg"):
+        detector.Detector()
+
+
+@pytest.mark.skipif(not HAS_BUILT_IN, reason="weights/ holds no built-in model")
 def test_the_built_in_model_is_in_the_package():
     model = detector.Detector()
     assert (len(model.names), model.names[11]) == (20, "dog")
     assert Path(detector.pull("builtin")).resolve().parents[1] == Path(_engine.__file__).resolve().parent
+
+
+def test_the_package_knows_its_version_and_devices():
     assert detector.__version__ == importlib.metadata.version("detector")
     assert detector.devices()[0] == "cpu"
 
