@@ -2,7 +2,7 @@
 # Fine-tunes the built-in model on a labelled folder, with the trainer's defaults, on two CPU threads. Passes if the
 # held-out fifth reaches mAP@0.5 of 0.80 within 30 minutes and `detector map` agrees within 0.01.
 #
-#   scripts/check_finetune.sh [FOLDER]    ../shared/datasets/bccd unless named
+#   scripts/check_finetune.sh [FOLDER [CFG WEIGHTS]]    ../shared/datasets/bccd and the built-in model unless named
 #
 # PYTHON names a Python that has the `train` extra's packages, and DETECTOR_PROGRAM a build other than ./detector.
 set -euo pipefail
@@ -14,8 +14,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 TIMEFORMAT='Training took %0R s, and %0U + %0S s of CPU time'
-time PYTHONPATH=$root/python "${PYTHON:-python3}" -m detector.train "$folder" -device cpu -threads 2 -out "$work/out" |
-  tee "$work/report"
+time PYTHONPATH=$root/python "${PYTHON:-python3}" -m detector.train "$folder" "${@:2}" -device cpu -threads 2 \
+  -out "$work/out" | tee "$work/report"
 seconds=$SECONDS
 trainer=$(sed -n 's/^mAP@0.5 = \([0-9.]*\).*/\1/p' "$work/report")
 engine=$("$program" map "$work"/out/model.{data,cfg,weights} -device cpu | sed -n 's/.*(mAP@0.50) = \([0-9.]*\).*/\1/p')
