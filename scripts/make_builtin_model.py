@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Makes the built-in model: an ImageNet ResNet-18 with a new neck, trained on PASCAL VOC 2007's trainval pictures.
 
-    scripts/make_builtin_model.py VOC_TRAIN_FOLDER VOC.names [--minutes N] [--work DIR] [--out DIR]
+    scripts/make_builtin_model.py VOC_TRAIN_FOLDER VOC.names [--cached] [--minutes N] [--work DIR] [--out DIR]
 
 Needs the `train` extra, safetensors and huggingface_hub. The same command resumes a run that was stopped.
 """
@@ -32,6 +32,7 @@ BACKBONE = "timm/resnet18.a1_in1k"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 SIZE = 352  # The longer side of the training pictures.
+CACHED_SIZE = 256
 CLASSES = 20
 HELD_OUT = 0.05
 AUGMENTATION = Augmentation(mosaic=0.6, mixup=0.25, zoom=1.6, aspect=1.4, colour=1.45, hue=0.04)
@@ -41,8 +42,8 @@ HEADING = "# The built-in model: ResNet-18 and a three-scale neck. Written by sc
 class Design:
     """Each method appends layers and returns the number of the last."""
 
-    def __init__(self) -> None:
-        self.sections = [Section("net", {"width": str(SIZE), "height": str(SIZE), "channels": "3"})]
+    def __init__(self, size: int) -> None:
+        self.sections = [Section("net", {"width": str(size), "height": str(size), "channels": "3"})]
         self.pretrained: list[tuple[str, str]] = []  # timm's names for each backbone convolution and its batch norm.
         self._neck(*self._backbone())
 
@@ -122,17 +123,20 @@ def write_backbone(design: Design, safetensors: Path | None, path: Path) -> None
 
 
 def make(arguments: argparse.Namespace) -> None:
-    work, out, device = arguments.work, arguments.out, choose_device("auto")
+    work, out, device = arguments.work, arguments.out, choose_device("cpu" if arguments.cached else "auto")
     for folder in (work, out):
         folder.mkdir(parents=True, exist_ok=True)
-    design = Design()
+    cached = arguments.cached
+    design = Design(CACHED_SIZE if cached else SIZE)
     write_backbone(design, arguments.backbone, work / "backbone.weights")
     dataset = read_folder(arguments.pictures, arguments.names, seed=0, held_out=HELD_OUT)
     options = Options(
         minutes=arguments.minutes,
-        epochs=arguments.epochs,
-        batch=arguments.batch,
-        freeze=0,
+        epochs=arguments.epochs or (6.0 if cached else 200.0),
+        batch=arguments.batch or (16 if cached else 64),
+        freeze=None if cached else 0,
+        cached=cached,
+        rate=0.001 if cached else Options.rate,
         gentle_share=arguments.backbone_rate,
         augmentation=AUGMENTATION,
     )
@@ -156,9 +160,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pictures", type=Path, help="a folder with JPEGImages/ and Darknet's labels/")
     parser.add_argument("names", type=Path)
-    parser.add_argument("--epochs", type=float, default=200)
+    parser.add_argument("--cached", action="store_true", help="for a CPU: train the neck on stored features")
+    parser.add_argument("--epochs", type=float, help="200, or 6 with --cached")
     parser.add_argument("--minutes", type=float, help="end by then, with the whole schedule fitted in")
-    parser.add_argument("--batch", type=int, default=64)
+    parser.add_argument("--batch", type=int, help="64, or 16 with --cached")
     parser.add_argument("--backbone", type=Path, help=f"model.safetensors of {BACKBONE}; fetched if left out")
     parser.add_argument("--backbone-rate", type=float, default=0.1, help="as a share of the neck's learning rate")
     parser.add_argument("--work", type=Path, default=ROOT / "build-model", help="for checkpoints and the chart")

@@ -38,6 +38,7 @@ class Options:
     freeze: int | None = None
     rate: float = Recipe.rate
     seed: int = 0
+    cached: bool = False
     gentle_share: float = Recipe.gentle_share
     augmentation: Augmentation = field(default_factory=Augmentation)
 
@@ -73,6 +74,7 @@ def _recipe(options: Options, network: Network, loaded: int, pictures: int, on_g
         gentle=backbone,
         gentle_share=options.gentle_share,
         seed=options.seed,
+        cached=options.cached,
         augmentation=options.augmentation,
     )
 

@@ -31,6 +31,7 @@ class Recipe:
     gentle: int = 0  # The layers before this one know much already, and learn at `gentle_share` of the rate.
     gentle_share: float = 0.15
     seed: int = 0
+    cached: bool = False  # Learn from the frozen layers' stored outputs, without augmentation.
     augmentation: Augmentation = field(default_factory=Augmentation)
 
 
@@ -79,11 +80,11 @@ class Learner:
         for index, layer in enumerate(network.layers):
             layer.train(index >= recipe.frozen)
 
-    def step(self, pixels: Tensor, objects: Floats, progress: float) -> Tensor:
+    def step(self, pixels: Tensor | dict[int, Tensor], objects: Floats, progress: float) -> Tensor:
         """Returns the loss, still on the device."""
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * rate_share(progress)
-        with torch.autocast(pixels.device.type, self._precision, enabled=self._on_gpu):
+        with torch.autocast(self.network.geometry.device.type, self._precision, enabled=self._on_gpu):
             raw = self.network(pixels)
         loss = detection_loss(self.network, raw, objects)
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]

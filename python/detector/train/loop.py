@@ -15,6 +15,7 @@ from torch import Tensor
 from .augment import augment
 from .errors import TrainError, say
 from .evaluate import class_precisions
+from .features import FeatureSet
 from .history import History
 from .learner import Learner, Recipe
 from .network import Network
@@ -36,6 +37,7 @@ class Training:
     ) -> None:
         self.recipe, self.train, self.valid, self.folder = recipe, train, valid, folder
         self.learner = Learner(network, recipe, train.device)
+        self.features = FeatureSet(network, recipe.frozen, train, folder.path) if recipe.cached else None
         self.history = History()
         self._started = time.monotonic()
         self._validations = 0
@@ -106,6 +108,9 @@ class Training:
     def _step(self) -> None:
         recipe, step, progress = self.recipe, self.learner.steps, self._progress()
         indices = np.array([self._picture_at(step * recipe.batch + at) for at in range(recipe.batch)])
+        if self.features:
+            self._losses.append(self.learner.step(*self.features.batch(indices), progress))
+            return
         how = recipe.augmentation if progress < PLAIN_FROM else replace(recipe.augmentation, mosaic=0, mixup=0)
         pixels, objects = augment(self.train, indices, how, np.random.default_rng([recipe.seed, 1, step]))
         self._losses.append(self.learner.step(pixels, objects, progress))

@@ -107,13 +107,19 @@ class Network(nn.Module):
         before = [index for index in self.convolutions() if index < turn]
         return before[-NECK_CONVOLUTIONS] if len(before) >= NECK_CONVOLUTIONS else 0
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        outputs = {-1: pictures}
-        for index, (layer, sources) in enumerate(zip(self.layers, self.sources)):
+    def advance(self, known: dict[int, Tensor], end: int) -> dict[int, Tensor]:
+        """Runs from after the last known layer up to `end`, and returns the outputs that are still needed."""
+        outputs = dict(known)
+        for index in range(max(known) + 1, end):
+            layer, sources = self.layers[index], self.sources[index]
             outputs[index] = layer(*(outputs[source] for source in sources))
             for source in sources:
                 if self.last_reader[source] == index:
                     outputs.pop(source, None)
+        return outputs
+
+    def forward(self, start: Tensor | dict[int, Tensor]) -> Tensor:
+        outputs = self.advance(start if isinstance(start, dict) else {-1: start}, len(self.layers))
         return torch.cat([outputs[index] for index in self.heads], 1)
 
     def boxes(self, raw: Tensor, slots: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from detector.train.augment import Augmentation, augment
 from detector.train.dataset import read_data_file, read_folder
 from detector.train.errors import TrainError
 from detector.train.evaluate import average_precision, judge
+from detector.train.features import FeatureSet
 from detector.train.labels import read_labels
 from detector.train.layers import Shape
 from detector.train.loss import assign, detection_loss
@@ -163,6 +164,17 @@ def test_a_batch_of_background_only_lowers_objectness(tmp_path):
     raw = torch.zeros(2, len(network.geometry), 7, requires_grad=True)
     detection_loss(network, raw, np.empty((0, 6), np.float32)).backward()
     assert (raw.grad.sign() == torch.tensor([0, 0, 0, 0, 1, 0, 0])).all()
+
+
+def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights(tmp_path):
+    layers = conv(more="stride=8") + conv() * 2 + "[route] layers=-1,0 " + head()
+    samples = read_folder(write_shapes(tmp_path, count=5), None, 0).train
+    pictures, indices = PictureSet(samples, Shape(3, 64, 64), False, tmp_path), np.array([3, 1])
+    for seed in (0, 0, 1):
+        network = seeded_network(write_cfg(tmp_path / "net.cfg", layers), seed)
+        maps, objects = FeatureSet(network, 2, pictures, tmp_path).batch(indices)
+        assert torch.allclose(network(maps), network(pictures.take(indices).permute(0, 3, 1, 2) / 255), atol=0.003)
+        assert np.array_equal(objects[objects[:, 0] == 1, 1:], pictures.labels[1])
 
 
 def test_anchors_find_the_clusters_even_with_fewer_boxes_than_anchors():
