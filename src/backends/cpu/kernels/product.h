@@ -9,8 +9,8 @@ namespace {
 // 6 rows by 2 vectors: 12 sums, 2 weights and a broadcast fill 15 of AVX2's 16 registers; with 32 registers a panel has
 // 4 vectors. Two FMA pipes of latency 4 need 8 independent sums, so a single vector takes 8 rows.
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : 6; }
-constexpr int kDepthUnroll = 4;
-constexpr int kStemDepth = 9;
+inline constexpr int kDepthUnroll = 4;
+inline constexpr int kStemDepth = 9;
 
 struct Prefetchers {
   Prefetcher weights;

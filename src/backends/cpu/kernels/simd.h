@@ -30,10 +30,10 @@
 namespace detector::cpu {
 namespace {
 
-constexpr int kLanes = DETECTOR_LANES;
-constexpr int kPanelVectors = DETECTOR_PANEL_VECTORS;
-constexpr int kPanel = kPanelVectors * kLanes;
-constexpr int kLineFloats = 16;
+inline constexpr int kLanes = DETECTOR_LANES;
+inline constexpr int kPanelVectors = DETECTOR_PANEL_VECTORS;
+inline constexpr int kPanel = kPanelVectors * kLanes;
+inline constexpr int kLineFloats = 16;
 
 using Vec = float __attribute__((vector_size(kLanes * sizeof(float))));
 using Bits = std::int32_t __attribute__((vector_size(sizeof(Vec))));
@@ -107,8 +107,8 @@ DETECTOR_INLINE int vectors_for(int channels) { return (channels + kLanes - 1) /
 constexpr int lines_in(int vectors) { return (vectors * kLanes + kLineFloats - 1) / kLineFloats; }
 
 // The caches, as __builtin_prefetch numbers them.
-constexpr int kFirstLevel = 3;
-constexpr int kSecondLevel = 2;
+inline constexpr int kFirstLevel = 3;
+inline constexpr int kSecondLevel = 2;
 
 template <int Level = kFirstLevel>
 DETECTOR_INLINE void prefetch(const void* at) {
