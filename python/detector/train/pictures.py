@@ -50,7 +50,8 @@ def resize(pixels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uin
         first = at.astype(int)
         weight = (at - np.floor(at)).reshape((-1, 1, 1) if axis == 0 else (-1, 1))
         values = values.take(first, axis) * (1 - weight) + values.take(np.minimum(first + 1, last), axis) * weight
-    return (values + 0.5).astype(np.uint8)
+    planes: NDArray[np.uint8] = (values + 0.5).astype(np.uint8)
+    return planes
 
 
 def _storage(shape: tuple[int, ...], spill: Path) -> NDArray[np.uint8]:
