@@ -70,8 +70,8 @@ struct CompileOptions {
   LogSink log;
 };
 
-/// Thrown by `compile` when the network cannot be held in FP16.
-class Fp16RangeError : public Error {
+/// A device stalled or failed at run time. It is no fault of the input, so another device may take the work over.
+class DeviceError : public Error {
  public:
   using Error::Error;
 };

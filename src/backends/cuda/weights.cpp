@@ -65,8 +65,8 @@ std::vector<unsigned char> pack_filters(const Node& node, const ConvProblem& pro
   if (problem.precision == Precision::fp32) {
     scatter_filters<float>(conv, problem, packed.data());
   } else if (const float largest = scatter_filters<Half>(conv, problem, packed.data()); largest > kLargestHalf) {
-    throw Fp16RangeError(concat("layer ", node.layer, " has a weight of ", largest, ", beyond FP16's ", kLargestHalf),
-                         "use the precision fp32");
+    throw Error(concat("layer ", node.layer, " has a weight of ", largest, ", beyond FP16's ", kLargestHalf),
+                "use the precision fp32");
   }
   conv.weights.evict();
   return packed;

@@ -12,7 +12,7 @@ namespace detector::cuda {
 /// them, until they hold whole packs; merging further wastes multiplies but often reaches a much better kernel.
 std::vector<ConvProblem> conv_problems(const Graph& graph, NodeId id, Precision precision);
 
-/// KRSC, with the scale folded in and one rounding. Throws Fp16RangeError if a weight does not fit.
+/// KRSC, with the scale folded in and one rounding. Throws if a weight does not fit.
 std::vector<unsigned char> pack_filters(const Node& node, const ConvProblem& problem);
 
 /// [tap][padded channel], with the scale folded in.
