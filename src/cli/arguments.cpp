@@ -165,9 +165,11 @@ void assign_files(const Words& words, Draft& draft) {
 void apply_gpu_index(int index, ModelOptions& model) {
   if (index < 0 && model.device == "auto") model.device = "cpu";
   // As in Darknet, a build without a GPU ignores the index; and 0 leaves `auto` free to fall back.
-  const bool named = model.device == "cuda" || (model.device == "auto" && index > 0 && build_info().gpu);
-  if (index >= 0 && named) model.device = concat("cuda:", index);
-  if (model.device.rfind("cuda", 0) == 0 && model.device != concat("cuda:", index)) {
+  if (model.device == "auto" && index > 0 && build_info().gpu) model.device = "cuda";
+  const std::string kind = model.device.substr(0, model.device.find(':'));
+  if (kind != "cuda" && kind != "opencl") return;
+  if (index >= 0 && model.device == kind) model.device = concat(kind, ":", index);
+  if (model.device != concat(kind, ":", index)) {
     throw UsageError(concat(index < 0 ? "-nogpu or -i " : "-i ", index, " contradicts -device ", model.device),
                      "give only one of them");
   }
@@ -211,6 +213,9 @@ void check_files(const Draft& draft) {
     require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
   }
   if (command == Command::test || command == Command::demo) {
+    require(draft.json_port <= 0 || draft.json_port != draft.mjpeg_port,
+            "needs different numbers for -json_port and -mjpeg_port");
+    require(!draft.resume || !draft.out.empty(), "needs -out FILE with -resume, as in the run that was stopped");
     if (!looks_like_media(draft.out)) return;
     throw UsageError("-out names a .json, .jsonl or .csv file, which " + darknet::quote(draft.out) + " is not",
                      command == Command::test ? "use -out_dir for pictures" : "use -out_filename for a video");

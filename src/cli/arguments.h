@@ -52,6 +52,18 @@ struct Arguments {
   bool dont_show = false;
   bool ext_output = false;
   bool save_labels = false;
+  bool save_crops = false;
+  bool resume = false;
+  int workers = 0;  ///< 0 leaves the choice to the command.
+
+  // Tiling and tracking
+  bool tile = false;   ///< Also set by -tile_size and -tile_overlap.
+  int tile_width = 0;  ///< -tile_size, in pixels of the picture; 0 is automatic.
+  int tile_height = 0;
+  std::optional<float> tile_overlap;
+  bool track = false;                           ///< Also set by -count_line and -count_zone.
+  std::vector<std::vector<float>> count_lines;  ///< Each is x1, y1, x2, y2, in fractions of the picture.
+  std::vector<std::vector<float>> count_zones;  ///< Each is x and y of three corners or more.
 
   // demo
   int camera = 0;      ///< -c
@@ -62,6 +74,11 @@ struct Arguments {
   double time_limit_sec = 0;
   bool dontdraw_bbox = false;
   bool benchmark = false;
+  int json_port = -1;  ///< -1 is no server, and 0 any free port.
+  int mjpeg_port = -1;
+  std::string bind = "127.0.0.1";  ///< An IPv4 or IPv6 address in numbers, without brackets.
+  double stall_sec = 10;
+  int reconnects = -1;  ///< -1 is without limit.
 
   // map
   float iou_thresh = 0.5F;

@@ -1,8 +1,13 @@
 #include "cli/flags.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <limits>
+#include <tuple>
+#include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -21,6 +26,7 @@ constexpr CommandSet kBench = only(Command::bench);
 constexpr CommandSet kDump = only(Command::dump);
 constexpr CommandSet kExport = only(Command::export_onnx);
 constexpr CommandSet kPictures = kTest | kDemo | kMap | kValid | only(Command::recall) | kDump;
+constexpr CommandSet kTiling = kTest | kDemo | kMap | kValid;
 constexpr CommandSet kModel = kPictures | kBench;
 constexpr CommandSet kDevice = kModel | only(Command::selftest);
 constexpr CommandSet kEvery = ~0U;
@@ -33,6 +39,7 @@ constexpr FlagOrigin kAbsent = FlagOrigin::absent;
 constexpr int kAnyCount = std::numeric_limits<int>::max();
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxDeviceIndex = 1023;
+constexpr int kMaxPort = 65535;
 
 template <bool Arguments::*Member>
 void turn_on(Draft& draft, const FlagValue& /*value*/) {
@@ -56,14 +63,14 @@ float fraction(const FlagValue& value) { return static_cast<float>(value.real(0,
 void set_device(Draft& draft, const FlagValue& value) {
   const std::string device = darknet::lower_case(value.text);
   const std::string kind = device.substr(0, device.find(':'));
-  if (kind == "opencl") throw UsageError("OpenCL is not part of this program yet", "use -device cpu or -device cuda");
-  if (kind == "cuda" && kind != device) {
-    const int index = FlagValue{"-device cuda:N", device.substr(kind.size() + 1)}.integer(0, kMaxDeviceIndex);
-    draft.model.device = concat("cuda:", index);
+  const bool gpu = kind == "cuda" || kind == "opencl";
+  if (gpu && kind != device) {
+    const FlagValue index = {concat("-device ", kind, ":N"), device.substr(kind.size() + 1)};
+    draft.model.device = concat(kind, ":", index.integer(0, kMaxDeviceIndex));
     return;
   }
-  if (device != "auto" && device != "cpu" && device != "cuda" && device != "reference") {
-    value.reject("auto, cpu, cuda, cuda:N or reference");
+  if (!gpu && device != "auto" && device != "cpu" && device != "reference") {
+    value.reject("auto, cpu, cuda, cuda:N, opencl, opencl:N or reference");
   }
   draft.model.device = device;
 }
@@ -74,14 +81,77 @@ void set_precision(Draft& draft, const FlagValue& value) {
   draft.model.precision = name == "auto" ? Precision::automatic : name == "fp32" ? Precision::fp32 : Precision::fp16;
 }
 
-void set_size(Draft& draft, const FlagValue& value) {
+// "WxH", or one number for both.
+std::pair<int, int> sides(const FlagValue& value, int least, int most) {
   const std::size_t cross = value.text.find_first_of("xX");
   try {
-    draft.model.width = FlagValue{value.flag, value.text.substr(0, cross)}.integer(1, kMaxInputSide);
-    draft.model.height = FlagValue{value.flag, value.text.substr(cross + 1)}.integer(1, kMaxInputSide);
+    return {FlagValue{value.flag, value.text.substr(0, cross)}.integer(least, most),
+            FlagValue{value.flag, value.text.substr(cross + 1)}.integer(least, most)};
   } catch (const UsageError&) {
-    value.reject(concat("WIDTHxHEIGHT, such as 608x352, within the limit of ", kMaxInputSide, " a side"));
+    value.reject(concat("WIDTHxHEIGHT, such as 608x352, from ", least, " to the limit of ", most, " a side"));
   }
+}
+
+void set_size(Draft& draft, const FlagValue& value) {
+  std::tie(draft.model.width, draft.model.height) = sides(value, 1, kMaxInputSide);
+}
+
+void set_tile_size(Draft& draft, const FlagValue& value) {
+  constexpr int kLeastSide = 32;
+  constexpr int kMostSide = 65535;
+  std::tie(draft.tile_width, draft.tile_height) = sides(value, kLeastSide, kMostSide);
+  draft.tile = true;
+}
+
+void set_tile_overlap(Draft& draft, const FlagValue& value) {
+  draft.tile_overlap = static_cast<float>(value.real(0, 0.9));
+  draft.tile = true;
+}
+
+std::vector<float> coordinates(const FlagValue& value, const std::string& expected) {
+  std::vector<float> numbers;
+  try {
+    for (const std::string& item : value.items()) numbers.push_back(fraction({value.flag, item}));
+  } catch (const UsageError&) {
+    value.reject(expected);
+  }
+  return numbers;
+}
+
+void add_count_line(Draft& draft, const FlagValue& value) {
+  const std::string expected = "two different points as fractions of the picture from 0 to 1, such as 0,0.5,1,0.5";
+  const std::vector<float> ends = coordinates(value, expected);
+  if (ends.size() != 4 || (ends[0] == ends[2] && ends[1] == ends[3])) value.reject(expected);
+  draft.count_lines.push_back(ends);
+  draft.track = true;
+}
+
+// Whether some side makes a triangle with the first corner.
+bool encloses_area(const std::vector<float>& xy) {
+  for (std::size_t at = 2; at + 3 < xy.size(); at += 2) {
+    const float twice = (xy[at] - xy[0]) * (xy[at + 3] - xy[1]) - (xy[at + 2] - xy[0]) * (xy[at + 1] - xy[1]);
+    if (std::abs(twice) > 1e-7F) return true;
+  }
+  return false;
+}
+
+void add_count_zone(Draft& draft, const FlagValue& value) {
+  const std::string expected =
+      "three corners or more around an area, as fractions of the picture from 0 to 1, such as 0,0,0.5,0,0.5,1,0,1";
+  const std::vector<float> corners = coordinates(value, expected);
+  if (corners.size() % 2 != 0 || !encloses_area(corners)) value.reject(expected);
+  draft.count_zones.push_back(corners);
+  draft.track = true;
+}
+
+void set_bind(Draft& draft, const FlagValue& value) {
+  std::string address = darknet::lower_case(value.text) == "localhost" ? "127.0.0.1" : value.text;
+  if (address.front() == '[' && address.back() == ']') address = address.substr(1, address.size() - 2);
+  in6_addr parsed{};
+  if (inet_pton(AF_INET, address.c_str(), &parsed) != 1 && inet_pton(AF_INET6, address.c_str(), &parsed) != 1) {
+    value.reject("an address of this machine in numbers, without a port, or 0.0.0.0 for all of them");
+  }
+  draft.bind = address;
 }
 
 void set_points(Draft& draft, const FlagValue& value) {
@@ -170,10 +240,26 @@ const std::vector<Flag>& all_flags() {
       {"out", "FILE", kExport, kDarknet, "The .onnx file to write", set_text<&A::out>},
       {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
       {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
+      {"out_dir", "DIR", kDemo, kOwn, "The folder for -save_crops", set_text<&A::out_dir>},
       {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
       {"save_labels", "", kTest, kDarknet, "Write a label file for each picture", turn_on<&A::save_labels>},
+      {"save_crops", "", kTest | kDemo, kOwn, "Write each box as crops/CLASS/NAME.jpg, under -out_dir if given",
+       turn_on<&A::save_crops>},
+      {"resume", "", kTest, kOwn, "Go on with the run that was writing -out when it was stopped", turn_on<&A::resume>},
+      {"workers", "N", kTest | kDemo, kOwn, "Pictures to detect at once, sharing -threads (automatic)",
+       set_integer<&A::workers, 1, kMaxThreads>},
       {"dont_show", "", kTest | kDemo, kDarknet, "Open no window", turn_on<&A::dont_show>},
       {"dont_show", "", kEvery, kDarknet, "", turn_on<&A::dont_show>},
+
+      {"tile", "", kTiling, kOwn, "Also search overlapping tiles, for small objects", turn_on<&A::tile>},
+      {"tile_size", "WxH", kTiling, kOwn, "A tile's size in pixels (automatic); implies -tile", set_tile_size},
+      {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers; implies -tile",
+       set_tile_overlap},
+      {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame", turn_on<&A::track>},
+      {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id", turn_on<&A::track>},
+      {"count_line", "X,Y,X,Y", kTest | kDemo, kOwn,
+       "Count crossings, in fractions of the picture; may repeat; implies -track", add_count_line},
+      {"count_zone", "X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
 
       {"c", "N", kDemo, kDarknet, "The camera to use without an input (0)", set_integer<&A::camera, 0, kAnyCount>},
       {"s", "N", kDemo, kDarknet, "Refresh the window every N+1 frames", set_integer<&A::frame_skip, 0, 1'000'000>},
@@ -184,6 +270,14 @@ const std::vector<Flag>& all_flags() {
        [](Draft& d, V v) { d.time_limit_sec = v.real(0, 1e9); }},
       {"dontdraw_bbox", "", kDemo, kDarknet, "Neither draw nor print boxes", turn_on<&A::dontdraw_bbox>},
       {"benchmark", "", kDemo, kDarknet, "Only measure the speed", turn_on<&A::benchmark>},
+      {"json_port", "PORT", kDemo, kDarknet, "Serve the boxes as JSON", set_integer<&A::json_port, -1, kMaxPort>},
+      {"mjpeg_port", "PORT", kDemo, kDarknet, "Serve the drawn frames as MJPEG, and a page at /view",
+       set_integer<&A::mjpeg_port, -1, kMaxPort>},
+      {"bind", "ADDRESS", kDemo, kOwn, "Where the ports listen (127.0.0.1: this machine only)", set_bind},
+      {"stall_sec", "S", kDemo, kOwn, "Reopen a live source that is silent for that long (10)",
+       [](Draft& d, V v) { d.stall_sec = v.real(0.1, 86400); }},
+      {"reconnects", "N", kDemo, kOwn, "Give up a live source after that many tries in a row (no limit)",
+       set_integer<&A::reconnects, 0, kAnyCount>},
 
       {"iou_thresh", "T", kMap, kDarknet, "The overlap that a match must exceed (0.5)",
        [](Draft& d, V v) { d.iou_thresh = fraction(v); }},
@@ -209,7 +303,7 @@ const std::vector<Flag>& all_flags() {
       {"size", "WxH", kModel | kExport, kOwn, "Replace the input size of the .cfg", set_size},
       {"allow_extra_weights", "", kModel | kExport, kOwn, "Accept a .weights file that is too long",
        [](Draft& d, V) { d.model.allow_extra_weights = true; }},
-      {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda, cuda:N or reference (auto)", set_device},
+      {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda[:N], opencl[:N] or reference (auto)", set_device},
       {"i", "N", kDevice, kDarknet, "The GPU's index",
        [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
       {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
@@ -238,13 +332,7 @@ const std::vector<Flag>& all_flags() {
       {"mAP_epochs", "N", kNone, kDarknet, "", ignore},
       {"chart", "FILE", kNone, kDarknet, "", ignore},
 
-      {"json_port", "PORT", kNone, kAbsent, "follow the file of -out boxes.jsonl instead", ignore},
-      {"mjpeg_port", "PORT", kNone, kAbsent, "use -out_filename or -prefix instead", ignore},
-      {"http_post_host", "HOST", kNone, kAbsent, "follow the file of -out boxes.jsonl instead", ignore},
-      {"track", "", kNone, kAbsent, "leave it out", ignore},
-      {"tile", "", kNone, kAbsent, "a larger -size also finds smaller objects", ignore},
-      {"workers", "N", kNone, kAbsent, "leave it out", ignore},
-      {"save_crops", "", kNone, kAbsent, "-out boxes.csv gives each box in pixels", ignore},
+      {"http_post_host", "HOST", kNone, kAbsent, "read the boxes from -json_port instead", ignore},
   };
   return flags;
 }

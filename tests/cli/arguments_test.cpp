@@ -63,6 +63,23 @@ TEST(Arguments, ReadsValues) {
   EXPECT_EQ(parse("valid c.data y.cfg y.weights").detect.nms, 0.6F);
 }
 
+TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
+  using Shapes = std::vector<std::vector<float>>;
+  const Arguments plain = parse("demo y.cfg y.weights");
+  EXPECT_EQ(std::tuple(plain.json_port, plain.mjpeg_port, plain.bind), std::tuple(-1, -1, "127.0.0.1"));
+  EXPECT_FALSE(plain.track || plain.tile);
+  const Arguments a = parse(
+      "demo y.cfg y.weights -json_port 8070 -mjpeg_port 8090 -bind [::1] -stall_sec 2.5 -reconnects 0 -workers 3 "
+      "-count_line 0,.5,1,.5 -count_line .5,0,.5,1 -count_zone 0,0,1,0,1,1 -tile_size 640x480 -device OpenCL -i 1");
+  EXPECT_EQ(std::tuple(a.json_port, a.mjpeg_port, a.bind), std::tuple(8070, 8090, "::1"));
+  EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
+  EXPECT_EQ(a.count_lines, (Shapes{{0, 0.5F, 1, 0.5F}, {0.5F, 0, 0.5F, 1}}));
+  EXPECT_EQ(a.count_zones, (Shapes{{0, 0, 1, 0, 1, 1}}));
+  EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_width, a.tile_height), std::tuple(true, true, 640, 480));
+  EXPECT_EQ(a.model.device, "opencl:1");
+  EXPECT_TRUE(parse("map c.data y.cfg y.weights -tile_overlap 0.25").tile);
+}
+
 TEST(Arguments, ExplainsMistakes) {
   const std::pair<const char*, const char*> cases[] = {
       {"tset y.cfg y.weights", "did you mean test?"},
@@ -82,8 +99,22 @@ TEST(Arguments, ExplainsMistakes) {
       {"test y.cfg y.weights -device cuda:1 -i 0", "contradicts"},
       {"test y.cfg y.weights -ext_output=0", "takes no value"},
       {"test y.cfg y.weights -coco", "test has no flag -coco"},
-      {"demo y.cfg y.weights -json_port 8070", "-json_port is not part of this program yet"},
-      {"demo y.cfg y.weights -track", "-track is not part of this program yet"},
+      {"demo y.cfg y.weights -http_post_host h", "-http_post_host is not part of this program yet"},
+      {"demo y.cfg y.weights -json_port 65536", "to 65535"},
+      {"demo y.cfg y.weights -json_port 8070 -mjpeg_port 8070", "different numbers"},
+      {"demo y.cfg y.weights -bind 127.0.0.1:8070", "without a port"},
+      {"demo y.cfg y.weights -stall_sec 0", "from 0.1"},
+      {"demo y.cfg y.weights -count_line 0,360,1280,360", "fractions of the picture"},
+      {"demo y.cfg y.weights -count_line 0,0.5,1", "two different points"},
+      {"demo y.cfg y.weights -count_line 1,1,1,1", "two different points"},
+      {"demo y.cfg y.weights -count_zone 0,0,1,1", "three corners"},
+      {"demo y.cfg y.weights -count_zone 0,0,0.5,0.5,1,1", "around an area"},
+      {"demo y.cfg y.weights -count_zone 0,0,1,0,1,1,0", "three corners"},
+      {"test y.cfg y.weights -tile_size 8", "from 32"},
+      {"test y.cfg y.weights -tile_overlap 20", "from 0 to 0.9"},
+      {"test y.cfg y.weights -workers 0", "from 1 to"},
+      {"test y.cfg y.weights photos -resume", "needs -out FILE"},
+      {"test y.cfg y.weights -device opencl:1 -i 0", "contradicts"},
       {"demo y.cfg y.weights -out drawn.mp4", "-out_filename"},
       {"test y.cfg a.jpg", "needs the .weights file"},
       {"test a.cfg b.cfg y.weights", "same kind"},
