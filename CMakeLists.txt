@@ -23,11 +23,12 @@ file(RELATIVE_PATH DETECTOR_DATA_FROM_PROGRAM ${CMAKE_INSTALL_FULL_BINDIR} ${CMA
 file(RELATIVE_PATH DETECTOR_DATA_FROM_LIBRARY ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_DATADIR}/detector)
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
-foreach(layer base graph darknet passes onnx runtime backends/reference backends/cpu backends/cuda
+foreach(layer base graph darknet passes onnx runtime backends/reference backends/cpu backends/cuda backends/opencl
     vision engine video capi cli)
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(detector_engine PUBLIC detector_opencl)
 if(SKBUILD)  # pip wants only the Python module.
   add_subdirectory(python)
   return()

@@ -18,7 +18,16 @@ if(NOT TARGET OpenMP::OpenMP_CXX)
   set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_COMPILE_OPTIONS "-fopenmp-simd;-Wno-unknown-pragmas")
 endif()
 
-detector_settle(OPENCL "" "this version has no OpenCL back end" "use CUDA")
+# Only the headers: the loader is opened at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h DOC "The folder that holds CL/cl.h")
+get_filename_component(opencl_folder "${OPENCL_INCLUDE_DIR}" ABSOLUTE BASE_DIR ${PROJECT_SOURCE_DIR})
+if(NOT EXISTS "${opencl_folder}/CL/cl.h")
+  set(opencl_missing "CL/cl.h was not found")
+endif()
+detector_settle(OPENCL "headers in ${opencl_folder}" "${opencl_missing}"
+                "install opencl-c-headers or set OPENCL_INCLUDE_DIR")
+add_library(detector_opencl_headers INTERFACE)
+target_include_directories(detector_opencl_headers SYSTEM INTERFACE ${opencl_folder})
 
 if(NOT want_AVX STREQUAL "auto")
   detector_choose(AVX ${want_AVX} "not needed, since the instruction set is chosen at run time (see -isa)")

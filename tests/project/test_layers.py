@@ -25,7 +25,11 @@ RANK = {layer: rank for rank, row in enumerate(ROWS) for layer in row}
 # Back ends see only the graph: Darknet's quirks have ended before them.
 HIDDEN_FROM_BACKENDS = "darknet"
 # Whoever includes one of these must link or load it, which only one place may do.
-CONFINED = {"opencv2/": "src/video/opencv/", **dict.fromkeys(["cuda_runtime", "cudnn", "cublas"], "src/backends/cuda/")}
+CONFINED = {
+    "opencv2/": "src/video/opencv/",
+    "CL/": "src/backends/opencl/",
+    **dict.fromkeys(["cuda_runtime", "cudnn", "cublas"], "src/backends/cuda/"),
+}
 
 
 def layer_of(path):
@@ -73,6 +77,7 @@ class Layers(unittest.TestCase):
             ("from a folder that is not in the table", "src/extras/thing.cpp", "base/files.h"),
             ("OpenCV outside its module", "src/cli/demo.cpp", "opencv2/core.hpp"),
             ("CUDA outside its back end", "src/engine/model.cpp", "cuda_runtime.h"),
+            ("OpenCL outside its back end", "src/engine/devices.cpp", "CL/cl.h"),
         ]:
             with self.subTest(why):
                 self.assertFalse(is_allowed(source, header))

@@ -88,7 +88,7 @@ class Switches(unittest.TestCase):
             ("an unknown GPU", "TARGET=nano", {}, ["TARGET=nano", "xavier, v100"]),
             ("two ways to say it", "TARGET=t4 ARCH=-arch=sm_75", {}, ["TARGET and ARCH"]),
             ("options that name no GPU", "ARCH=72", {}, ["ARCH=72", "-gencode"]),
-            ("no back end yet", "OPENCL=1", {}, ["no OpenCL back end", "OPENCL=0"]),
+            ("no OpenCL headers", "OPENCL=1 OPENCL_INCLUDE_DIR=cmake", {}, ["CL/cl.h", "opencl-c-headers", "OPENCL=0"]),
             ("neither on nor off", "OPENMP=2", {}, ["OPENMP=2 is neither 0 nor 1"]),
             ("a folder without the headers", "STB_INCLUDE_DIR=cmake", {}, ["stb_image.h", "libstb-dev"]),
         ]:
