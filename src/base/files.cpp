@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <filesystem>
 #include <random>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace detector {
@@ -48,6 +50,18 @@ class InputFile {
   struct stat status_ {};
 };
 
+// That of stdout or stderr, if it is open for writing and the path leads to its file; else -1.
+int standard_descriptor(const std::string& path) {
+  struct stat named {};
+  if (stat(path.c_str(), &named) != 0) return -1;
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat opened {};
+    const bool same = fstat(descriptor, &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    if (same && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) return descriptor;
+  }
+  return -1;
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path, std::size_t limit) {
@@ -79,25 +93,37 @@ MappedFile::~MappedFile() {
   if (address_ != nullptr) munmap(address_, size_);
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+bool is_stream(const std::string& path) {
   struct stat status {};
-  const bool exists = stat(path_.c_str(), &status) == 0;
-  // A name for an open descriptor leads to the file that it was redirected to, which must keep what it holds.
-  const bool redirected =
-      path_.rfind("/dev/std", 0) == 0 || path_.rfind("/dev/fd/", 0) == 0 || path_.rfind("/proc/", 0) == 0;
-  if (exists && (redirected || !S_ISREG(status.st_mode))) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (descriptor_ < 0) fail(errno);
-    return;
+  if (stat(path.c_str(), &status) != 0) return false;
+  return !S_ISREG(status.st_mode) || standard_descriptor(path) >= 0 || path.rfind("/dev/std", 0) == 0 ||
+         path.rfind("/dev/fd/", 0) == 0 || path.rfind("/proc/", 0) == 0;
+}
+
+OutputFile::OutputFile(std::string path, const Options& options) : path_(std::move(path)) {
+  if (is_stream(path_)) {
+    // A copy of stdout shares its position, so that what is printed and what is written do not overwrite each other.
+    const int standard = standard_descriptor(path_);
+    descriptor_ =
+        standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  } else if (options.growing) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    growing_ = true;
+  } else {
+    struct stat status {};
+    const bool exists = stat(path_.c_str(), &status) == 0;
+    if (exists && access(path_.c_str(), W_OK) != 0) fail_to_write(path_, errno);
+    std::error_code unresolved;
+    fs::path target = fs::canonical(path_, unresolved);
+    if (unresolved) target = path_;
+    target_ = target;
+    const std::string mark =
+        options.sole_writer ? Hash().add(target.filename().native()).hex() : std::to_string(std::random_device()());
+    draft_ = target.parent_path() / (".detector-" + mark + ".part");
+    if (options.sole_writer) unlink(draft_.c_str());
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? status.st_mode & 0777 : 0666);
   }
-  if (exists && access(path_.c_str(), W_OK) != 0) fail(errno);
-  std::error_code unresolved;
-  target_ = fs::canonical(path_, unresolved);
-  if (unresolved) target_ = path_;
-  const std::string draft = fs::path(target_).parent_path() / concat(".detector-", std::random_device()(), ".part");
-  descriptor_ = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? status.st_mode & 0777 : 0666);
-  if (descriptor_ < 0) fail(errno);
-  draft_ = draft;
+  if (descriptor_ < 0) fail_to_write(path_, errno);
 }
 
 OutputFile::~OutputFile() {
@@ -106,25 +132,35 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail(errno);
-    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  if (const int number = write_all(descriptor_, bytes); number != 0) {
+    if (growing_) std::ignore = ftruncate(descriptor_, static_cast<off_t>(size_));
+    fail_to_write(path_, number);
   }
+  size_ += bytes.size();
 }
 
 void OutputFile::commit() {
-  if (close(std::exchange(descriptor_, -1)) != 0) fail(errno);
-  if (!draft_.empty() && rename(draft_.c_str(), target_.c_str()) != 0) fail(errno);
+  if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, errno);
+  if (!draft_.empty() && rename(draft_.c_str(), target_.c_str()) != 0) fail_to_write(path_, errno);
   draft_.clear();
 }
 
-void OutputFile::fail(int number) const {
+void fail_to_write(const std::string& path, int number) {
   const bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
-  throw Error({path_}, "cannot write the file: " + describe_errno(number),
+  throw Error({path}, "cannot write the file: " + describe_errno(number),
               full               ? "free some space or write elsewhere"
               : number == ENOENT ? "create its folder first"
+              : number == EPIPE  ? "its reader has stopped"
                                  : "choose a file and folder that you may write to");
+}
+
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return 0;
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace detector {
 
@@ -25,10 +26,21 @@ class MappedFile {
   std::size_t size_ = 0;
 };
 
-/// A file that appears whole, at `commit`, or not at all. Devices and pipes, such as /dev/stdout, are written directly.
+/// Whether the path is a device or a pipe, or leads to a file that the process was started with, as /dev/stdout does.
+bool is_stream(const std::string& path);
+
+/// A file that appears whole, at `commit`, or not at all. A stream is written directly, after what it holds.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path);
+  struct Options {
+    /// Replaces the file at once, so that others can follow it. A `write` that fails leaves none of its bytes.
+    bool growing = false;
+    /// The draft has a name of this file's own, and replaces one that a killed process left. For a sole writer.
+    bool sole_writer = false;
+  };
+
+  explicit OutputFile(std::string path) : OutputFile(std::move(path), Options()) {}
+  OutputFile(std::string path, const Options& options);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -37,13 +49,19 @@ class OutputFile {
   void commit();
 
  private:
-  [[noreturn]] void fail(int number) const;
-
   std::string path_;
   std::string target_;  // `path_` with links followed, so that a link to the file survives.
   std::string draft_;   // Empty when writing directly, and after the commit.
   int descriptor_ = -1;
+  std::size_t size_ = 0;
+  bool growing_ = false;
 };
+
+/// Throws the Error for a write to `path` that failed with that errno value.
+[[noreturn]] void fail_to_write(const std::string& path, int number);
+
+/// Writes all of it, in spite of signals. Returns 0 or an errno value.
+int write_all(int descriptor, std::string_view bytes);
 
 void write_file(const std::string& path, std::string_view bytes);
 

@@ -12,21 +12,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/opencv_module.h"
 #include "base/utf8.h"
 
 namespace detector::cli {
 namespace {
-
-// Returns 0 or an errno value.
-int write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(descriptor, text.data(), text.size());
-    if (count < 0 && errno != EINTR) return errno;
-    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
-  }
-  return 0;
-}
 
 // A progress line stays until the next write wipes it.
 int write_console(int descriptor, std::string_view text, bool is_progress = false) {

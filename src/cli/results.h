@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "detector/types.h"
 
 namespace detector::cli {
@@ -23,26 +23,40 @@ struct FrameInfo {
   int width = 0;
   int height = 0;
   std::optional<double> time_ms;  ///< The place in a video; CSV only.
+  std::optional<int> source;      ///< Which of several sources that run at once.
 };
 
-/// Methods throw Error.
+/// One for each detection, or none without tracking. Below 1 means no track: null in JSON, and an empty cell in CSV.
+using TrackIds = std::vector<std::int64_t>;
+
+/// One frame of Darknet's JSON. The whole is "[\n", the frames joined by ", \n", and "\n]".
+std::string json_frame(const FrameInfo& frame, const std::vector<Detection>& detections,
+                       const std::vector<std::string>& names, const TrackIds& track_ids = {});
+
+struct ResultOptions {
+  /// For a source that has no end: JSON Lines and CSV grow by whole frames, so that another program can follow them.
+  bool live = false;
+  bool track_column = false;   ///< CSV ends with `track_id`.
+  bool source_column = false;  ///< CSV ends with `source`.
+  bool sole_writer = false;    ///< As for OutputFile.
+};
+
+/// Unless it is live, the file appears at `finish`, whole. Methods throw Error.
 class ResultWriter {
  public:
-  /// The file appears at `finish`, whole. With `live`, for a source that has no end, JSON Lines and CSV instead grow by
-  /// whole frames, so that another program can follow them.
-  ResultWriter(const std::string& path, ResultFormat format, std::vector<std::string> names, bool live = false);
-  ResultWriter(const ResultWriter&) = delete;
-  ResultWriter& operator=(const ResultWriter&) = delete;
-  ~ResultWriter();
+  ResultWriter(const std::string& path, ResultFormat format, std::vector<std::string> names,
+               const ResultOptions& options);
+  ResultWriter(const std::string& path, ResultFormat format, std::vector<std::string> names, bool live = false)
+      : ResultWriter(path, format, std::move(names), ResultOptions{live}) {}
 
-  void add(const FrameInfo& frame, const std::vector<Detection>& detections);
+  void add(const FrameInfo& frame, const std::vector<Detection>& detections, const TrackIds& track_ids = {});
   void finish();
 
  private:
-  class Sink;
-  std::unique_ptr<Sink> sink_;
+  OutputFile file_;
   ResultFormat format_;
   std::vector<std::string> names_;
+  ResultOptions options_;
   bool empty_ = true;
 };
 
