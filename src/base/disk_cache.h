@@ -5,6 +5,7 @@
 // subfolder, and carries a version that changes whenever the meaning of its values does.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -13,7 +14,9 @@ namespace detector {
 /// Empty if there is no cache. It may not exist yet.
 std::string cache_folder(const std::string& kind);
 
-std::optional<std::string> read_cache(const std::string& kind, const std::string& key);
+/// With a `lifetime`, an entry that was written longer ago counts as missing.
+std::optional<std::string> read_cache(const std::string& kind, const std::string& key,
+                                      std::optional<std::chrono::seconds> lifetime = std::nullopt);
 void write_cache(const std::string& kind, const std::string& key, const std::string& value);
 
 }  // namespace detector
