@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <sstream>
 
 #include "base/disk_cache.h"
@@ -24,19 +25,17 @@ struct Published {
   std::string url;
 };
 
-/// A file that comes with the program, such as "cfg/yolov4.cfg"; empty if it is not there.
-std::string find_own_file(const std::string& file) {
-  // Installed, as a program and as a library; in a build tree; in the Python package.
-  for (const char* way : {DETECTOR_DATA_FROM_PROGRAM, DETECTOR_DATA_FROM_LIBRARY, "../share/detector", "."}) {
-    std::string path = concat(own_folder(), "/", way, "/", file);
-    if (darknet::path_exists(path)) return path;
-  }
-  return "";
-}
-
+/// The path of a file that comes with the program, such as "cfg/yolov4.cfg".
 std::string own_file(const std::string& file) {
-  if (std::string path = find_own_file(file); !path.empty()) return path;
-  throw Error({concat(own_folder(), "/", DETECTOR_DATA_FROM_PROGRAM, "/", file)}, "this part of detector is missing",
+  std::string places;
+  // Installed, as a program and as a library; in a build tree; in the Python package.
+  for (const char* way : {DETECTOR_DATA_FROM_PROGRAM, DETECTOR_DATA_FROM_LIBRARY, "../share/detector", ""}) {
+    const std::filesystem::path folder = (std::filesystem::path(own_folder()) / way / "").lexically_normal();
+    if (darknet::path_exists(folder / file)) return folder / file;
+    const std::string place = concat('"', folder.string(), '"');
+    if (places.find(place) == std::string::npos) places += (places.empty() ? "" : " or ") + place;
+  }
+  throw Error(concat("this installation of detector is incomplete: there is no ", file, " in ", places),
               "install it again, or name a .cfg file and a .weights file");
 }
 
@@ -76,10 +75,6 @@ bool is_built_in(const std::string& name) { return darknet::lower_case(name) == 
 
 ModelFiles files_of(const std::string& name) {
   if (is_built_in(name)) {
-    if (find_own_file("weights/builtin.cfg").empty()) {
-      throw Error("no model is named, and this copy of detector has no built-in one",
-                  "name a .cfg and a .weights file, or run `detector pull yolov4-tiny` and use -model yolov4-tiny");
-    }
     return {own_file("weights/builtin.cfg"), own_file("weights/builtin.weights16"), own_file("weights/builtin.names")};
   }
   const Published model = find_published(name);
@@ -123,6 +118,10 @@ ModelFiles named_model(const std::string& name, const std::string& names, const 
   check_names(name, files.names, names, log);
   files.names = names;
   return files;
+}
+
+ModelFiles given_or_built_in(const ModelFiles& files, const LogSink& log) {
+  return files.cfg.empty() && files.weights.empty() ? named_model(kBuiltInModel, files.names, log) : files;
 }
 
 std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log) {

@@ -18,6 +18,9 @@ std::vector<std::string> model_names();
 /// model.
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log);
 
+/// `files` as they are, unless they name neither a .cfg nor weights.
+ModelFiles given_or_built_in(const ModelFiles& files, const LogSink& log);
+
 /// Fetches the weights into the user's cache, unless they are there, and returns their path.
 std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log);
 

@@ -48,8 +48,7 @@ void add_metadata(onnx::Document& document, const ModelInfo& info) {
 }  // namespace
 
 void export_onnx(const std::string& path, const ModelFiles& files, const ModelOptions& options, ExportOutputs outputs) {
-  const bool built_in = files.cfg.empty() && files.weights.empty();
-  const ModelFiles used = built_in ? named_model(kBuiltInModel, files.names, options.log) : files;
+  const ModelFiles used = given_or_built_in(files, options.log);
   darknet::Network network = darknet::load_network(used.cfg, used.weights, load_options(options));
   const ModelInfo info = describe_network(network, used, options);
   const bool decode = outputs == ExportOutputs::boxes && !info.heads.empty();

@@ -20,7 +20,7 @@ HAS_BUILT_IN = (Path(__file__).parents[3] / "weights/builtin.cfg").exists()
 
 @pytest.mark.skipif(HAS_BUILT_IN, reason="weights/ holds a built-in model")
 def test_without_a_built_in_model_the_error_says_what_to_do():
-    with pytest.raises(detector.Error, match="no built-in one; name a .cfg"):
+    with pytest.raises(detector.Error, match="is incomplete: there is no weights/builtin.cfg in"):
         detector.Detector()
 
 
