@@ -19,7 +19,7 @@ struct ModelFiles {
 };
 
 struct ModelOptions {
-  std::string device = "auto";  ///< "auto", "cpu", "cuda", "cuda:N" or "reference".
+  std::string device = "auto";  ///< "auto", "cpu", "cuda[:N]", "opencl[:N]" or "reference".
   Precision precision = Precision::automatic;
   int threads = 0;  ///< For each context on the CPU; 0 takes all that the process may use.
   std::string isa;  ///< The CPU's instruction set; empty takes the best.
@@ -63,6 +63,7 @@ class Model {
   explicit Model(const ModelFiles& files = {}, const ModelOptions& options = {});
   explicit Model(std::shared_ptr<const LoadedModel> loaded);  ///< For the library's own use.
 
+  /// If the CPU takes over from a GPU that failed, later calls name it. A reference stays valid, and does not change.
   const ModelInfo& info() const;
 
  private:

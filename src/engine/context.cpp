@@ -178,7 +178,7 @@ class Context::State {
   void finish(const Request& request) {
     executor_->wait(response_);
     if (!response_.non_finite_layer) return;
-    if (model_->info.precision == Precision::fp16) {
+    if (model_->current_info().precision == Precision::fp16) {
       const std::string overflow = "FP16 overflowed in " + failed_place();
       if (!model_->fp32_plan) throw Error({model_->files.weights}, overflow, "use the precision auto or fp32");
       warn(model_->log, {model_->files.weights}, overflow + ", so this frame is redone in FP32",

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
+#include "backends/opencl/opencl_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "build_config.h"
 #include "detector/system.h"
+#include "engine/gpu_finder.h"
 
 namespace detector {
 namespace {
@@ -23,42 +26,12 @@ std::unique_ptr<Device> open_named(const std::string& name) {
   const bool numbered = !index.empty() && index.size() < 5 &&
                         std::all_of(index.begin(), index.end(), [](unsigned char c) { return std::isdigit(c) != 0; });
   if (kind == "cuda" && numbered) return cuda::open_device(std::stoi(index));
-  if (kind == "opencl") throw Error("this build has no OpenCL back end", "use the device cpu or cuda");
-  throw Error(concat("there is no device called \"", name, "\""), "use auto, cpu, cuda, cuda:N or reference");
+  if (kind == "opencl" && numbered) return opencl::open_device(std::stoi(index));
+  throw Error(concat("there is no device called \"", name, "\""),
+              "use auto, cpu, cuda, cuda:N, opencl, opencl:N or reference");
 }
 
-void use_named(const std::string& name, const ModelOptions& options, const std::function<void(const Device&)>& use) {
-  const std::unique_ptr<Device> device = open_named(name);
-  if (options.precision == Precision::fp16 && !device->has_fp16()) {
-    throw Error(concat("FP16 needs a GPU, but the device is ", device->info().id), "use the precision auto or fp32");
-  }
-  use(*device);
-}
-
-}  // namespace
-
-void with_device(const ModelOptions& options, const std::function<void(const Device&)>& use) {
-  if (options.device != "auto") return use_named(options.device, options, use);
-  if (cuda::switches().gpu) {
-    try {
-      return use_named("cuda", options, use);
-    } catch (const Error& error) {
-      if (options.precision == Precision::fp16) throw;
-      inform(options.log, concat("Running on the CPU: ", error.what()));
-    }
-  }
-  use_named("cpu", options, use);
-}
-
-CompileOptions compile_options(const ModelOptions& options, Precision precision) {
-  if (options.threads < 0) throw Error(concat("the thread count is ", options.threads), "give 1 or more, or 0 for all");
-  if (options.workspace_mb < 0) throw Error(concat("the workspace is ", options.workspace_mb, " MB"), "give 0 or more");
-  return {precision, options.threads, options.isa, static_cast<std::size_t>(options.workspace_mb) << 20, options.log};
-}
-
-std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> devices{cpu::open_device()->info()};
-  if (!cuda::switches().gpu) return devices;
+void list_cuda(std::vector<DeviceInfo>& devices) {
   std::string id = "cuda";
   for (int index = 0, count = 1; index < count; ++index) {
     try {
@@ -69,6 +42,63 @@ std::vector<DeviceInfo> list_devices() {
       devices.push_back({id, "", error.what(), false});
     }
   }
+}
+
+DeviceInfo describe_opencl(const opencl::ListedDevice& listed) {
+  try {
+    DeviceInfo info = opencl::open_device(listed.index)->info();
+    if (!listed.gpu) info.details += "; not a GPU, so it is used only when named";
+    return info;
+  } catch (const Error& error) {
+    return {concat("opencl:", listed.index), listed.name, error.what(), false};
+  }
+}
+
+void list_opencl(std::vector<DeviceInfo>& devices) {
+  try {
+    for (const opencl::ListedDevice& listed : opencl::list_devices()) devices.push_back(describe_opencl(listed));
+  } catch (const Error& error) {
+    devices.push_back({"opencl", "", error.what(), false});
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(const std::string& name, Precision precision) {
+  std::unique_ptr<Device> device = open_named(name);
+  if (precision == Precision::fp16 && !device->has_fp16()) {
+    throw Error(concat("FP16 needs a GPU, but the device is ", device->info().id), "use the precision auto or fp32");
+  }
+  return device;
+}
+
+std::unique_ptr<Device> first_device(const ModelOptions& options) {
+  if (options.device != "auto") return open_device(options.device, options.precision);
+  std::string without_cuda;
+  try {
+    if (cuda::switches().gpu) return open_device("cuda", options.precision);
+  } catch (const Error& error) {
+    without_cuda = error.what();
+  }
+  std::vector<std::unique_ptr<Device>> gpus = OpenclFinder().open(options.log);
+  if (!gpus.empty()) return std::move(gpus.front());
+  if (!without_cuda.empty()) {
+    if (options.precision == Precision::fp16) throw Error(without_cuda, "");
+    inform(options.log, "Running on the CPU: " + without_cuda);
+  }
+  return open_device("cpu", options.precision);
+}
+
+CompileOptions compile_options(const ModelOptions& options, Precision precision) {
+  if (options.threads < 0) throw Error(concat("the thread count is ", options.threads), "give 1 or more, or 0 for all");
+  if (options.workspace_mb < 0) throw Error(concat("the workspace is ", options.workspace_mb, " MB"), "give 0 or more");
+  return {precision, options.threads, options.isa, static_cast<std::size_t>(options.workspace_mb) << 20, options.log};
+}
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> devices{cpu::open_device()->info()};
+  if (cuda::switches().gpu) list_cuda(devices);
+  if (DETECTOR_OPENCL != 0) list_opencl(devices);
   return devices;
 }
 

@@ -1,7 +1,7 @@
 // From a device's name to its back end.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <string>
 
 #include "detector/model.h"
@@ -9,9 +9,11 @@
 
 namespace detector {
 
-/// Calls `use` with the device that the options name. Under "auto" that is the first GPU; if there is none, or `use`
-/// throws an Error on it, the log says why and `use` gets the CPU. A precision that the device lacks is an Error.
-void with_device(const ModelOptions& options, const std::function<void(const Device&)>& use);
+/// `name` is not "auto". A missing device is an Error, and so is a precision that it lacks.
+std::unique_ptr<Device> open_device(const std::string& name, Precision precision);
+
+/// The device that the options name. With no model to try, "auto" is the first GPU that opens, else the CPU.
+std::unique_ptr<Device> first_device(const ModelOptions& options);
 
 CompileOptions compile_options(const ModelOptions& options, Precision precision);
 

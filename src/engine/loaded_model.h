@@ -1,6 +1,7 @@
 // What stands behind a Model.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,13 +12,20 @@
 
 namespace detector {
 
+struct Choice;
+class Standby;
+
 struct LoadedModel {
+  /// `info`, until the CPU takes over from a GPU that failed.
+  const ModelInfo& current_info() const;
+
   ModelInfo info;
   ModelFiles files;
   LogSink log;
   std::shared_ptr<const Plan> plan;
   /// Redoes a frame that overflowed FP16. Null unless the engine chose FP16 by itself.
   std::shared_ptr<const Plan> fp32_plan;
+  std::shared_ptr<Standby> standby;   ///< Null unless the engine chose an OpenCL GPU by itself.
   std::vector<HeadDecoder> decoders;  ///< For callers that take the heads' tensors and decode them later.
   std::size_t output_values = 0;      ///< What `forward` returns for one image.
   int cfg_batch = 1;
@@ -35,5 +43,10 @@ ModelInfo describe_network(const darknet::Network& network, const ModelFiles& fi
 /// Chooses the device and the precision, and compiles. `files` gives the names, and the place for messages.
 std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
                                               const ModelOptions& options);
+
+/// The same with another way to choose than `choose_device`.
+using DeviceChooser = std::function<Choice(const Graph&, const ModelOptions&)>;
+std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
+                                              const ModelOptions& options, const DeviceChooser& choose);
 
 }  // namespace detector

@@ -6,12 +6,47 @@
 #include "base/text.h"
 #include "darknet/names.h"
 #include "engine/catalog.h"
+#include "engine/choice.h"
 #include "engine/devices.h"
+#include "engine/graph_source.h"
 #include "engine/loaded_model.h"
 #include "engine/precision.h"
+#include "engine/standby.h"
 #include "passes/optimize.h"
 
 namespace detector {
+namespace {
+
+void describe_device(ModelInfo& info, const DeviceInfo& device, const CompiledModel& compiled) {
+  info.device = device;
+  info.precision = compiled.precision;
+  info.precision_report = compiled.report;
+  info.threads = compiled.plan->threads();
+}
+
+void put_cpu_on_standby(LoadedModel& model, std::function<Graph()> graph, const Choice& choice, ModelOptions options) {
+  options.precision = Precision::fp32;
+  options.log = nullptr;
+  auto prepare = [graph = std::move(graph), remember = choice.remember_fault, options,
+                  info = model.info](const Error& failure) {
+    if (dynamic_cast<const DeviceError*>(&failure) != nullptr) remember(failure);
+    const std::unique_ptr<Device> cpu = open_device("cpu", options.precision);
+    const CompiledModel compiled = compile_model(*cpu, graph(), options);
+    Standby::Successor successor{compiled.plan, info};
+    describe_device(successor.info, cpu->info(), compiled);
+    return successor;
+  };
+  model.standby = std::make_shared<Standby>(std::move(prepare), model.log);
+  model.plan = with_standby(model.plan, model.standby);
+  if (model.fp32_plan) model.fp32_plan = with_standby(model.fp32_plan, model.standby);
+}
+
+}  // namespace
+
+const ModelInfo& LoadedModel::current_info() const {
+  const Standby::Successor* successor = standby ? standby->successor() : nullptr;
+  return successor != nullptr ? successor->info : info;
+}
 
 std::vector<NodeId> chosen_outputs(const darknet::Network& network, const std::vector<int>& layers,
                                    const std::string& cfg) {
@@ -47,39 +82,41 @@ darknet::LoadOptions load_options(const ModelOptions& options) {
 }
 
 std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
-                                              const ModelOptions& options) {
+                                              const ModelOptions& options, const DeviceChooser& choose) {
   auto model = std::make_shared<LoadedModel>();
   model->info = describe_network(network, files, options);
   model->files = files;
   model->log = options.log;
   model->cfg_batch = network.batch;
-  network.graph.outputs = chosen_outputs(network, options.output_layers, files.cfg);
+  const std::vector<NodeId> outputs = chosen_outputs(network, options.output_layers, files.cfg);
+  network.graph.outputs = outputs;
   const Graph graph = optimize(std::move(network.graph));
   model->decoders = head_decoders(graph);
   model->info.flop = graph.flop();
   for (const NodeId output : graph.outputs) model->output_values += graph.shape(output).size();
 
-  with_device(options, [&](const Device& device) {
-    CompiledModel compiled = compile_model(device, graph, options);
-    model->plan = std::move(compiled.plan);
-    model->fp32_plan = std::move(compiled.fp32_plan);
-    model->info.device = device.info();
-    model->info.precision = compiled.precision;
-    model->info.precision_report = compiled.report;
-    model->info.threads = model->plan->threads();
-    if (device.has_fp16()) inform(options.log, concat(model->info.device.name, ": ", compiled.report));
-  });
+  const Choice choice = choose(graph, options);
+  model->plan = choice.compiled.plan;
+  model->fp32_plan = choice.compiled.fp32_plan;
+  describe_device(model->info, choice.device, choice.compiled);
+  if (choice.remember_fault) {
+    put_cpu_on_standby(*model, graph_source(graph, choice.graph_fingerprint, files, options, outputs), choice, options);
+  }
   return model;
 }
 
+std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
+                                              const ModelOptions& options) {
+  return load_model(std::move(network), files, options, choose_device);
+}
+
 Model::Model(const ModelFiles& files, const ModelOptions& options) {
-  const bool built_in = files.cfg.empty() && files.weights.empty();
-  const ModelFiles used = built_in ? named_model(kBuiltInModel, files.names, options.log) : files;
+  const ModelFiles used = given_or_built_in(files, options.log);
   loaded_ = load_model(darknet::load_network(used.cfg, used.weights, load_options(options)), used, options);
 }
 
 Model::Model(std::shared_ptr<const LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 
-const ModelInfo& Model::info() const { return loaded_->info; }
+const ModelInfo& Model::info() const { return loaded_->current_info(); }
 
 }  // namespace detector

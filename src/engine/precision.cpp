@@ -67,6 +67,7 @@ std::string objection(const Trial& trial) {
 
 std::string describe_fp16(const Plan& plan) {
   const TensorCoreUse use = plan.tensor_core_use();
+  if (use.convolutions == 0) return "FP16";  // Back ends without tensor cores count nothing.
   return concat("FP16, ", use.on_tensor_cores, " of ", use.convolutions, " convolutions on tensor cores");
 }
 

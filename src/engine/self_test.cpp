@@ -68,14 +68,13 @@ class SelfTest {
 
 bool self_test(const ModelOptions& options, const std::function<void(const SelfTestCase&)>& report) {
   bool passed = true;
-  with_device(options, [&](const Device& device) {
-    inform(options.log, concat("Checking ", device.info().id, " (", device.info().name, ") against the reference"));
-    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
-      const bool wanted = options.precision == Precision::automatic || options.precision == precision;
-      if (!wanted || (precision == Precision::fp16 && !device.has_fp16())) continue;
-      passed = SelfTest(device, compile_options(options, precision), report).run() && passed;
-    }
-  });
+  const std::unique_ptr<Device> device = first_device(options);
+  inform(options.log, concat("Checking ", device->info().id, " (", device->info().name, ") against the reference"));
+  for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+    const bool wanted = options.precision == Precision::automatic || options.precision == precision;
+    if (!wanted || (precision == Precision::fp16 && !device->has_fp16())) continue;
+    passed = SelfTest(*device, compile_options(options, precision), report).run() && passed;
+  }
   return passed;
 }
 

@@ -117,8 +117,10 @@ TEST_P(OnEachRoute, AContextThatEndsOnAnotherThreadSpoilsNoCapture) {
 
 TEST_F(SimulatedGpu, EachGpuIsListedAndKeepsItsOwnWork) {
   start({Machine::two_gpus});
-  ASSERT_EQ(list_devices().size(), 3U);
-  EXPECT_EQ(list_devices()[2].id, "cuda:1");
+  const std::vector<DeviceInfo> devices = list_devices();
+  ASSERT_GE(devices.size(), 3U);
+  EXPECT_EQ(devices[2].id, "cuda:1");
+  for (std::size_t i = 3; i < devices.size(); ++i) EXPECT_EQ(devices[i].id.substr(0, 6), "opencl");
   std::vector<Context> contexts;
   for (const char* device : {"cuda:0", "cuda:1"})
     contexts.emplace_back(load(small_detector(), Precision::fp32, device));

@@ -4,6 +4,7 @@
 
 #include "backends/reference/cases.h"
 #include "detector/detector.h"
+#include "engine/gpu_finder.h"
 #include "engine/loaded_model.h"
 #include "engine/probe.h"
 #include "support/support.h"
@@ -127,10 +128,10 @@ TEST(Model, ReturnsTheLayersAskedFor) {
 }
 
 TEST(Model, ADeviceOrPrecisionThatIsNamedIsHonouredOrRefused) {
-  for (const char* name : {"gpu", "cuda:", "cuda:-1", "cpu:1", ""}) {
+  for (const char* name : {"gpu", "cuda:", "cuda:-1", "cpu:1", "opencl:", "opencl:x", ""}) {
     EXPECT_TRUE(mentions(error_of([&] { small_model(on(name)); }), {"no device called", "cuda:N"})) << name;
   }
-  EXPECT_NE(error_of([] { small_model(on("cuda:999")); }), "(no error)");
+  for (const char* name : {"cuda:999", "opencl:999"}) EXPECT_NE(error_of([&] { small_model(on(name)); }), "(no error)");
   ModelOptions half = on("cpu");
   half.precision = Precision::fp16;
   EXPECT_TRUE(mentions(error_of([&] { small_model(half); }), {"FP16 needs a GPU"}));
@@ -139,7 +140,8 @@ TEST(Model, ADeviceOrPrecisionThatIsNamedIsHonouredOrRefused) {
 // With the real CUDA runtime, where the build has it.
 TEST(Model, WithoutAGpuAutoSaysSoOnceAndRunsOnTheCpu) {
   const std::vector<DeviceInfo> devices = list_devices();
-  if (devices.size() > 1 && devices[1].usable) GTEST_SKIP() << "this machine has a GPU";
+  const bool cuda = build_info().gpu && devices.at(1).usable;
+  if (cuda || !OpenclFinder().open(nullptr).empty()) GTEST_SKIP() << "this machine has a GPU";
   std::vector<std::string> lines;
   ModelOptions options = on("auto");
   options.log = [&lines](Severity, const std::string& line) { lines.push_back(line); };

@@ -21,15 +21,13 @@ bool check_overflow(const std::string& device, std::ostream& report) {
 
   ModelOptions options;
   options.device = device;
-  bool passed = false;
-  with_device(options, [&](const Device& gpu) {
-    const std::shared_ptr<const Plan> half = gpu.compile(graph, compile_options(options, Precision::fp16));
-    const std::shared_ptr<const Plan> full = gpu.compile(graph, compile_options(options, Precision::fp32));
-    const std::unique_ptr<Executor> executor = half->open(1);
-    passed = run_tensors(*executor, wild.data(), 1).non_finite_layer == 1 &&
-             !run_tensors(*executor, calm.data(), 1).non_finite_layer &&
-             !run_tensors(*full->open(1), wild.data(), 1).non_finite_layer;
-  });
+  const std::unique_ptr<Device> gpu = first_device(options);
+  const std::shared_ptr<const Plan> half = gpu->compile(graph, compile_options(options, Precision::fp16));
+  const std::shared_ptr<const Plan> full = gpu->compile(graph, compile_options(options, Precision::fp32));
+  const std::unique_ptr<Executor> executor = half->open(1);
+  const bool passed = run_tensors(*executor, wild.data(), 1).non_finite_layer == 1 &&
+                      !run_tensors(*executor, calm.data(), 1).non_finite_layer &&
+                      !run_tensors(*full->open(1), wild.data(), 1).non_finite_layer;
   report << (passed ? "ok    " : "FAIL  ") << "an FP16 overflow in the middle of a network is noticed" << std::endl;
   return passed;
 }

@@ -1,0 +1,107 @@
+#include "engine/trial.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "backends/reference/cases.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "engine/devices.h"
+#include "engine/probe.h"
+#include "runtime/compare.h"
+
+namespace detector {
+namespace {
+
+// Wide enough that neither an idle GPU's low clock nor FP16 could make up for it.
+constexpr double kHopelessSlowdown = 5;
+
+// Three of Darknet's bottleneck blocks: 1.3 GFLOP, with only two shapes to tune.
+Graph sample_network() {
+  Random random(1);
+  const Conv narrow = reference::seeded_conv(random, 256, 128, Window{}, 1, Activation::leaky);
+  const Conv widen = reference::seeded_conv(random, 128, 256, square_window(3, 1, 1), 1, Activation::leaky);
+  Graph graph({256, 26, 26});
+  for (int layer = 0; layer < 6; ++layer) graph.add(layer % 2 == 0 ? narrow : widen, {graph.last()}, layer);
+  graph.outputs = {graph.last()};
+  return graph;
+}
+
+// The model's tensors say nothing of the kernels that resize pictures and decode boxes.
+bool finds_the_right_boxes(const Device& gpu, CompileOptions options) {
+  options.log = nullptr;
+  const Image picture = photograph_like_image(97, 41, 1);
+  const Graph graph = reference::detection_graph({HeadKind::yolo, 5});
+  return reference::detection_error(gpu, options, graph, {picture.view()}, false, 0.2F) <=
+         reference::case_tolerance(options.precision);
+}
+
+std::string disagreement(const Response& gpu, const Response& cpu, Precision precision) {
+  if (cpu.non_finite_layer) return "it cannot be checked, since the network gives NaN or infinity on the CPU";
+  if (gpu.non_finite_layer) return concat("it gives NaN or infinity in layer ", *gpu.non_finite_layer);
+  const double error = relative_error(gpu.tensors.at(0), cpu.tensors.at(0));
+  const double limit = network_tolerance(precision);
+  if (error <= limit) return "";
+  return concat("its results differ from the CPU's by ", fixed(100 * error, 2), "% (limit ", 100 * limit, "%)");
+}
+
+}  // namespace
+
+DeviceTrial::DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock)
+    : cpu_(cpu), graph_(graph), options_(options), clock_(clock) {}
+
+std::shared_ptr<const Plan> DeviceTrial::cpu_plan() {
+  if (!cpu_plan_) cpu_plan_ = cpu_.compile(graph_, compile_options(options_, Precision::fp32));
+  return cpu_plan_;
+}
+
+// The fastest pass counts, since other work on the machine only ever adds time. The devices do not take turns: they
+// share a power budget, and each needs a run of passes to reach its clock.
+DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) const {
+  constexpr int kLeastPasses = 2;
+  constexpr int kMostPasses = 16;
+  constexpr double kEnoughMs = 1000;
+  const Tensor picture = photograph_like_tensor(graph.input_shape(), 1);
+  const std::unique_ptr<Executor> executor = plan.open(1);
+  const Request request{1, nullptr, picture.values.data(), false, std::nullopt};
+  Lap lap{{}, std::numeric_limits<double>::max()};
+  const double first_start = clock_();
+  for (int pass = 0; pass < kLeastPasses || (pass < kMostPasses && clock_() - first_start < kEnoughMs); ++pass) {
+    const double start = clock_();
+    executor->submit(request);
+    executor->wait(lap.response);
+    lap.ms = std::min(lap.ms, clock_() - start);
+  }
+  return lap;
+}
+
+DeviceTrial::Result DeviceTrial::run_model(const Device& gpu, const Lap& on_cpu) const {
+  CompiledModel compiled = compile_model(gpu, graph_, options_);
+  const Lap on_gpu = run_lap(*compiled.plan, graph_);
+  Verdict verdict{disagreement(on_gpu.response, on_cpu.response, compiled.precision), on_gpu.ms, on_cpu.ms};
+  if (verdict.fault.empty() && !finds_the_right_boxes(gpu, compile_options(options_, compiled.precision))) {
+    verdict.fault = "its boxes differ from the reference's";
+  }
+  return {verdict, std::move(compiled)};
+}
+
+DeviceTrial::Result DeviceTrial::run(const Device& gpu) {
+  if (!cpu_lap_) cpu_lap_ = run_lap(*cpu_plan(), graph_);
+
+  // Tuning a large model on a hopeless device would take minutes. FP16 by name runs on a GPU however slow.
+  const Graph sample = sample_network();
+  const bool sampled = options_.precision != Precision::fp16 && graph_.flop() > 2 * sample.flop();
+  CompileOptions sample_options = compile_options(options_, Precision::fp32);
+  sample_options.log = nullptr;
+  const double cpu_ms = sampled ? run_lap(*cpu_.compile(sample, sample_options), sample).ms : 0;
+  try {
+    const double gpu_ms = sampled ? run_lap(*gpu.compile(sample, sample_options), sample).ms : 0;
+    if (gpu_ms > kHopelessSlowdown * cpu_ms) return {{"", gpu_ms, cpu_ms, true}, std::nullopt};
+    return run_model(gpu, *cpu_lap_);
+  } catch (const Error& error) {
+    return {failure(error), std::nullopt};
+  }
+}
+
+}  // namespace detector

@@ -1,0 +1,51 @@
+// Trying a GPU against the CPU on one model.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "detector/model.h"
+#include "engine/precision.h"
+#include "engine/verdict.h"
+#include "runtime/backend.h"
+
+namespace detector {
+
+/// Milliseconds since any fixed moment.
+using Clock = std::function<double()>;
+
+/// The CPU's side is compiled and timed once, however many GPUs are tried. The arguments must outlive the object.
+class DeviceTrial {
+ public:
+  DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock);
+
+  struct Result {
+    Verdict verdict;
+    std::optional<CompiledModel> compiled;  ///< For the GPU, if it got through the whole trial.
+  };
+
+  /// Whatever goes wrong on the GPU is the verdict's fault; an Error of the CPU's is thrown.
+  Result run(const Device& gpu);
+
+  std::shared_ptr<const Plan> cpu_plan();
+
+ private:
+  struct Lap {
+    Response response;
+    double ms = 0;
+  };
+
+  Lap run_lap(const Plan& plan, const Graph& graph) const;
+  Result run_model(const Device& gpu, const Lap& on_cpu) const;
+
+  const Device& cpu_;
+  const Graph& graph_;
+  const ModelOptions& options_;
+  const Clock& clock_;
+  std::shared_ptr<const Plan> cpu_plan_;
+  std::optional<Lap> cpu_lap_;
+};
+
+}  // namespace detector

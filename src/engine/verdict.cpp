@@ -1,0 +1,46 @@
+#include "engine/verdict.h"
+
+#include <algorithm>
+#include <chrono>
+#include <sstream>
+
+#include "base/disk_cache.h"
+#include "base/text.h"
+#include "base/thread_team.h"
+#include "build_config.h"
+#include "graph/fingerprint.h"
+
+namespace detector {
+namespace {
+
+constexpr const char* kTimesKind = "device-times-1";
+constexpr const char* kFaultKind = "device-fault-1";
+constexpr std::chrono::hours kFaultLifetime(24);
+constexpr std::chrono::hours kTimesLifetime(30 * 24);
+
+}  // namespace
+
+Verdict failure(const Error& error) { return {concat("it failed (", error.what(), ")")}; }
+
+Verdicts::Verdicts(const Device& cpu, const Graph& graph, const ModelOptions& options)
+    : fingerprint_(fingerprint(graph)) {
+  const int threads = options.threads > 0 ? std::min(options.threads, usable_cores()) : default_threads();
+  key_ = concat(DETECTOR_VERSION, "|", fingerprint_, "|", static_cast<int>(options.precision), "|",
+                options.workspace_mb, "|", cpu.cache_key(), "|", threads, "|", options.isa, "|");
+}
+
+std::optional<Verdict> Verdicts::recall(const std::string& gpu) const {
+  Verdict verdict{read_cache(kFaultKind, key_ + gpu, kFaultLifetime).value_or("")};
+  if (!verdict.fault.empty()) return verdict;
+  std::istringstream text(read_cache(kTimesKind, key_ + gpu, kTimesLifetime).value_or(""));
+  text.imbue(std::locale::classic());
+  if (text >> verdict.gpu_ms >> verdict.cpu_ms >> verdict.sample_only) return verdict;
+  return std::nullopt;
+}
+
+void Verdicts::store(const std::string& gpu, const Verdict& verdict) const {
+  if (!verdict.fault.empty()) return write_cache(kFaultKind, key_ + gpu, verdict.fault);
+  write_cache(kTimesKind, key_ + gpu, concat(verdict.gpu_ms, " ", verdict.cpu_ms, " ", verdict.sample_only));
+}
+
+}  // namespace detector
