@@ -7,4 +7,6 @@
 #include "detector/image.h"
 #include "detector/model.h"
 #include "detector/system.h"
+#include "detector/tiling.h"
+#include "detector/tracking.h"
 #include "detector/types.h"

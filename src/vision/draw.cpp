@@ -19,13 +19,10 @@ struct Mark {
 };
 
 std::string label_of(const std::vector<ClassScore>& scores, const std::vector<std::string>& names) {
-  constexpr std::size_t kLongestName = 40;
   constexpr std::size_t kMostClasses = 3;
   std::string label;
   for (std::size_t i = 0; i < std::min(scores.size(), kMostClasses); ++i) {
-    const int id = scores[i].class_id;
-    std::string name = drawable_name(std::string_view(names.at(id)).substr(0, 4 * kLongestName), id);
-    if (name.size() > kLongestName) name = name.substr(0, kLongestName - 3) + "...";
+    const std::string name = short_name(names, scores[i].class_id);
     label += (i > 0 ? ", " : "") + name + " " + std::to_string(std::lround(scores[i].confidence * 100)) + "%";
   }
   return label;
@@ -97,21 +94,33 @@ Colour class_colour(int class_id) {
   return {channel(0), channel(2), channel(4)};
 }
 
-void draw_detections(const Canvas& canvas, const std::vector<Detection>& detections,
-                     const std::vector<std::string>& names) {
+std::string short_name(const std::vector<std::string>& names, int class_id) {
+  constexpr std::size_t kLongestName = 40;
+  const std::string name = drawable_name(std::string_view(names.at(class_id)).substr(0, 4 * kLongestName), class_id);
+  return name.size() > kLongestName ? name.substr(0, kLongestName - 3) + "..." : name;
+}
+
+int letter_size(const Canvas& canvas) {
   constexpr int kSmallestLetters = 10;
   const double side = std::sqrt(static_cast<double>(canvas.width) * canvas.height);
-  const int size = std::max(kSmallestLetters, static_cast<int>(side / 48));
+  return std::max(kSmallestLetters, static_cast<int>(side / 48));
+}
+
+void draw_detections(const Canvas& canvas, const std::vector<Detection>& detections,
+                     const std::vector<std::string>& names, const std::vector<std::int64_t>& track_ids) {
+  const int size = letter_size(canvas);
   const int line = std::max(2, size / 5);
 
   std::vector<Mark> marks;
-  for (const Detection& detection : detections) {
+  for (std::size_t i = 0; i < detections.size(); ++i) {
+    const Detection& detection = detections[i];
+    const std::string id = track_ids.empty() ? "" : "id " + std::to_string(track_ids.at(i)) + " ";
     const std::vector<ClassScore> scores = shown_scores(detection, names);
     if (scores.empty()) continue;
     const Edges edges = edges_of(detection.box);
     marks.push_back({to_pixels(edges.left, canvas.width), to_pixels(edges.top, canvas.height),
                      to_pixels(edges.right, canvas.width), to_pixels(edges.bottom, canvas.height),
-                     class_colour(scores[0].class_id), scores[0].confidence, label_of(scores, names)});
+                     class_colour(scores[0].class_id), scores[0].confidence, id + label_of(scores, names)});
   }
   // The surest label chooses its place first and is drawn last. No line crosses a label.
   std::stable_sort(marks.begin(), marks.end(),

@@ -1,6 +1,7 @@
 // Boxes and labels on a picture.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,14 @@ std::vector<ClassScore> shown_scores(const Detection& detection, const std::vect
 /// A light colour, on which black text is legible. Neighbouring ids differ most.
 Colour class_colour(int class_id);
 
-/// Lines and letters grow with the picture. `names` has one for each class.
+/// A class's name as a picture can show it.
+std::string short_name(const std::vector<std::string>& names, int class_id);
+
+/// The height of a capital in pixels. It grows with the picture.
+int letter_size(const Canvas& canvas);
+
+/// `names` has one for each class. `track_ids` is empty or has one for each detection, which then starts its label.
 void draw_detections(const Canvas& canvas, const std::vector<Detection>& detections,
-                     const std::vector<std::string>& names);
+                     const std::vector<std::string>& names, const std::vector<std::int64_t>& track_ids = {});
 
 }  // namespace detector

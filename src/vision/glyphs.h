@@ -3,16 +3,13 @@
 
 #include <vector>
 
+#include "detector/point.h"
+
 namespace detector {
 
 /// Glyphs stand on y = 0 and capitals reach this height; y points up.
 constexpr float kGlyphCapital = 14;
 constexpr float kGlyphDescent = 4;
-
-struct Point {
-  float x = 0;
-  float y = 0;
-};
 
 struct Segment {
   Point from;

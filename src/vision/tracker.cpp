@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "detector/tracking.h"
+#include "vision/assignment.h"
+#include "vision/box_filter.h"
+#include "vision/box_tree.h"
+#include "vision/nms.h"
+
+namespace detector {
+namespace {
+
+// The least IoU between a prediction and its box.
+constexpr float kStrongOverlap = 0.2F;
+constexpr float kWeakOverlap = 0.4F;
+constexpr float kOtherClassOverlap = 0.5F;
+constexpr float kWidenedOverlap = 0.3F;
+
+constexpr float kTwinOverlap = 0.7F;  // Above it, boxes of two classes are one object that NMS left twice.
+constexpr float kSureScore = 0.6F;    // Such a box is shown at once, without waiting for a second.
+
+struct Track {
+  BoxFilter filter;
+  std::int64_t id = 0;  // 0 until it is first shown.
+  int missed = 0;
+  int detection = -1;  // In the current frame.
+  int class_id = 0;
+  std::map<int, double> votes;
+
+  void vote(const Detection& seen) {
+    const double sum = votes[seen.class_id] += seen.confidence;
+    if (sum > votes[class_id]) class_id = seen.class_id;
+  }
+};
+
+enum class Stage {
+  strong,  // The tracks that have been shown, and the boxes above the threshold.
+  weak,    // The rest of those tracks, and the weak boxes.
+  widened  // All tracks left and the strong boxes left, both widened by the doubt about the track's place.
+};
+
+bool is_usable(const Box& box) { return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w * box.h); }
+
+Box widened(const Box& box, float factor) { return {box.x, box.y, box.w * factor, box.h * factor}; }
+
+bool has_class(const Detection& detection, int class_id) {
+  return std::any_of(detection.scores.begin(), detection.scores.end(),
+                     [&](const ClassScore& score) { return score.class_id == class_id; });
+}
+
+// The detections of one frame, and which are spoken for.
+class Frame {
+ public:
+  Frame(const std::vector<Detection>& detections, float threshold)
+      : detections_(detections), threshold_(threshold), tree_(boxes_of(detections)), free_(detections.size()) {
+    for (std::size_t i = 0; i < detections.size(); ++i) free_[i] = is_usable(detections[i].box) && !has_surer_twin(i);
+  }
+
+  bool is_free(std::size_t i, bool strong) const {
+    return free_[i] && (detections_[i].confidence > threshold_) == strong;
+  }
+
+  void match(std::vector<Track>& tracks, Stage stage) {
+    std::vector<std::vector<Offer>> offers(tracks.size());
+    for (std::size_t i = 0; i < tracks.size(); ++i) {
+      if (tracks[i].detection < 0 && (tracks[i].id != 0 || stage == Stage::widened))
+        offers[i] = offers_for(tracks[i], stage);
+    }
+    const std::vector<int> chosen = best_assignment(offers, static_cast<int>(detections_.size()));
+    for (std::size_t i = 0; i < tracks.size(); ++i) {
+      if (chosen[i] < 0) continue;
+      tracks[i].detection = chosen[i];
+      free_[chosen[i]] = false;
+    }
+  }
+
+ private:
+  static std::vector<Box> boxes_of(const std::vector<Detection>& detections) {
+    std::vector<Box> boxes;
+    for (const Detection& detection : detections) boxes.push_back(detection.box);
+    return boxes;
+  }
+
+  bool has_surer_twin(std::size_t index) const {
+    const Detection& own = detections_[index];
+    bool found = false;
+    tree_.visit_near(own.box, kTwinOverlap, [&](std::size_t i) {
+      const Detection& other = detections_[i];
+      const bool surer = other.confidence > own.confidence || (other.confidence == own.confidence && i < index);
+      found = found || (surer && other.class_id != own.class_id && iou(own.box, other.box) > kTwinOverlap);
+    });
+    return found;
+  }
+
+  std::vector<Offer> offers_for(const Track& track, Stage stage) const {
+    constexpr float kMostWidening = 4;
+    constexpr std::size_t kMostOffers = 16;  // Bounds the assignment's work in a heap of boxes.
+    const bool wide = stage == Stage::widened;
+    const float factor = wide ? std::min(1 + 6 * track.filter.doubt(), kMostWidening) : 1;
+    const float least = wide ? kWidenedOverlap : stage == Stage::weak ? kWeakOverlap : kStrongOverlap;
+    const Box plain = track.filter.box();
+    const Box expected = widened(plain, factor);
+    std::vector<Offer> offers;
+    tree_.visit_near(expected, wide ? 0 : least, [&](std::size_t i) {
+      if (!is_free(i, stage != Stage::weak)) return;
+      const Detection& detection = detections_[i];
+      const bool same_class = has_class(detection, track.class_id);
+      if (!same_class && !(iou(plain, detection.box) > kOtherClassOverlap)) return;
+      const float overlap = iou(expected, widened(detection.box, factor));
+      if (overlap > least) offers.push_back({static_cast<int>(i), overlap * (same_class ? 1.0F : 0.7F)});
+    });
+    if (offers.size() > kMostOffers) {
+      std::partial_sort(offers.begin(), offers.begin() + kMostOffers, offers.end(), [](const Offer& a, const Offer& b) {
+        return a.gain != b.gain ? a.gain > b.gain : a.column < b.column;
+      });
+      return {offers.begin(), offers.begin() + kMostOffers};
+    }
+    return offers;
+  }
+
+  const std::vector<Detection>& detections_;
+  float threshold_;
+  BoxTree tree_;
+  std::vector<bool> free_;
+};
+
+Detection without_weak_classes(Detection detection, float threshold) {
+  std::vector<ClassScore>& scores = detection.scores;
+  const auto is_weak = [&](const ClassScore& s) {
+    return s.confidence <= threshold && s.class_id != detection.class_id;
+  };
+  scores.erase(std::remove_if(scores.begin(), scores.end(), is_weak), scores.end());
+  return detection;
+}
+
+}  // namespace
+
+class Tracker::State {
+ public:
+  explicit State(const TrackOptions& options) : options_(options) {
+    if (!(options.threshold >= 0 && options.threshold <= 1)) {
+      throw Error(concat("the threshold is ", options.threshold), "give a value from 0 to 1");
+    }
+    if (options.max_missed < 0) {
+      throw Error(concat("the number of frames that a track may miss is ", options.max_missed), "give 0 or more");
+    }
+  }
+
+  float detection_threshold() const { return std::min(0.1F, options_.threshold / 2); }
+
+  Tracks update(const std::vector<Detection>& detections, std::int64_t elapsed) {
+    constexpr std::int64_t kLongestPrediction = 1000;
+    const auto frames = static_cast<double>(std::clamp<std::int64_t>(elapsed, 1, kLongestPrediction));
+    for (Track& track : tracks_) {
+      track.filter.predict(frames);
+      track.detection = -1;
+    }
+    Frame frame(detections, options_.threshold);
+    for (const Stage stage : {Stage::strong, Stage::weak, Stage::widened}) frame.match(tracks_, stage);
+    follow(detections);
+    for (std::size_t i = 0; i < detections.size(); ++i) {
+      if (frame.is_free(i, true)) start(detections[i], i);
+    }
+    is_first_frame_ = false;
+    return report(detections);
+  }
+
+ private:
+  void follow(const std::vector<Detection>& detections) {
+    for (Track& track : tracks_) {
+      if (track.detection < 0) {
+        ++track.missed;
+        track.filter.hold_size();
+        continue;
+      }
+      track.missed = 0;
+      track.filter.correct(detections[track.detection].box);
+      track.vote(detections[track.detection]);
+      if (track.id == 0) track.id = ++last_id_;
+    }
+    const auto is_over = [&](const Track& track) { return track.missed > (track.id == 0 ? 1 : options_.max_missed); };
+    tracks_.erase(std::remove_if(tracks_.begin(), tracks_.end(), is_over), tracks_.end());
+  }
+
+  void start(const Detection& detection, std::size_t index) {
+    const std::int64_t id = is_first_frame_ || detection.confidence > kSureScore ? ++last_id_ : 0;
+    tracks_.push_back({BoxFilter(detection.box), id, 0, static_cast<int>(index), detection.class_id, {}});
+    tracks_.back().vote(detection);
+  }
+
+  Tracks report(const std::vector<Detection>& detections) const {
+    Tracks result;
+    std::vector<const Track*> owners(detections.size());
+    for (const Track& track : tracks_) {
+      if (track.id == 0) continue;
+      if (track.detection < 0) {
+        result.missing.push_back(track.id);
+      } else {
+        owners[track.detection] = &track;
+      }
+    }
+    for (std::size_t i = 0; i < detections.size(); ++i) {
+      if (owners[i] == nullptr) continue;
+      result.detections.push_back(without_weak_classes(detections[i], options_.threshold));
+      result.ids.push_back(owners[i]->id);
+      result.classes.push_back(owners[i]->class_id);
+    }
+    return result;
+  }
+
+  TrackOptions options_;
+  std::vector<Track> tracks_;
+  std::int64_t last_id_ = 0;
+  bool is_first_frame_ = true;
+};
+
+Tracker::Tracker(const TrackOptions& options) : state_(std::make_unique<State>(options)) {}
+Tracker::Tracker(Tracker&&) noexcept = default;
+Tracker& Tracker::operator=(Tracker&&) noexcept = default;
+Tracker::~Tracker() = default;
+
+float Tracker::detection_threshold() const { return state_->detection_threshold(); }
+
+Tracks Tracker::update(const std::vector<Detection>& detections, std::int64_t elapsed) {
+  return state_->update(detections, elapsed);
+}
+
+}  // namespace detector
