@@ -114,13 +114,14 @@ OutputGuard guard_dataset(const Arguments& arguments, const Dataset& dataset) {
 }
 
 void detect_all(const Model& model, const DetectOptions& options, Dataset& dataset,
-                const std::function<void(Sighting)>& use) {
+                const std::function<void(Sighting)>& use, const std::optional<TileOptions>& tiling) {
   // A GPU works on one picture while the next is decoded. The pixels must outlive the context.
   std::deque<std::pair<std::size_t, Image>> in_flight;
   Context context(model);
   const auto finish_oldest = [&] {
     const auto& [index, picture] = in_flight.front();
-    use({index, picture.width, picture.height, std::move(context.wait().images.at(0))});
+    BatchResult result = tiling ? detect_tiled(model, context, 1, picture.view(), options, *tiling) : context.wait();
+    use({index, picture.width, picture.height, std::move(result.images.at(0))});
     in_flight.pop_front();
   };
 
@@ -135,7 +136,7 @@ void detect_all(const Model& model, const DetectOptions& options, Dataset& datas
       ++unread;
       continue;
     }
-    context.submit({in_flight.back().second.view()}, options);
+    if (!tiling) context.submit({in_flight.back().second.view()}, options);
     if (in_flight.size() == Context::kMaxInFlight) finish_oldest();
   }
   while (!in_flight.empty()) finish_oldest();

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,6 @@ struct Sighting {
 /// Calls `use` for each picture, in order. One that cannot be read is reported and marks the data set as failed; if
 /// none can, this throws.
 void detect_all(const Model& model, const DetectOptions& options, Dataset& dataset,
-                const std::function<void(Sighting)>& use);
+                const std::function<void(Sighting)>& use, const std::optional<TileOptions>& tiling = {});
 
 }  // namespace detector::cli

@@ -252,8 +252,8 @@ const std::vector<Flag>& all_flags() {
       {"dont_show", "", kEvery, kDarknet, "", turn_on<&A::dont_show>},
 
       {"tile", "", kTiling, kOwn, "Also search overlapping tiles, for small objects", turn_on<&A::tile>},
-      {"tile_size", "WxH", kTiling, kOwn, "A tile's size in pixels (automatic); implies -tile", set_tile_size},
-      {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers; implies -tile",
+      {"tile_size", "N", kTiling, kOwn, "A tile's longer side in pixels (automatic); implies -tile", set_tile_size},
+      {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers (0.25); implies -tile",
        set_tile_overlap},
       {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame", turn_on<&A::track>},
       {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id", turn_on<&A::track>},

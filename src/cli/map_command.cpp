@@ -129,12 +129,13 @@ int run_map(const Arguments& arguments) {
   DetectOptions options = arguments.detect;
   options.threshold = kLeastScore;
   const Stopwatch clock;
-  detect_all(model, options, dataset, [&](const Sighting& seen) {
+  const auto score = [&](const Sighting& seen) {
     const std::vector<Truth>& objects = truths[seen.index];
     scorer.add(seen.detections, objects);
     if (arguments.coco) coco.add(seen.detections, objects, seen.width, seen.height);
     if (charts) add_confusion(seen.detections, objects, arguments.iou_thresh, threshold, confusion);
-  });
+  };
+  detect_all(model, options, dataset, score, tile_options(arguments));
   const double seconds = clock.ms() / 1000;
 
   std::vector<ClassCurve> curves = curves_of(scorer.classes(), arguments.points);

@@ -58,6 +58,14 @@ DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model)
   return options;
 }
 
+std::optional<TileOptions> tile_options(const Arguments& arguments) {
+  if (!arguments.tile) return std::nullopt;
+  TileOptions tiling;
+  tiling.size = std::max(arguments.tile_width, arguments.tile_height);
+  tiling.overlap = arguments.tile_overlap.value_or(tiling.overlap);
+  return tiling;
+}
+
 std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log) {
   if (extension_of(arguments.files.names) != ".data") return std::nullopt;
   return darknet::read_data_file(arguments.files.names, log);

@@ -8,6 +8,7 @@
 #include "darknet/data_file.h"
 #include "detector/context.h"
 #include "detector/model.h"
+#include "detector/tiling.h"
 
 namespace detector::cli {
 
@@ -16,6 +17,9 @@ Model load_detector(const Arguments& arguments);
 
 /// `arguments.detect` with the names or numbers of -classes resolved. Throws UsageError for an unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
+
+/// Nothing without -tile. A tile has the network's shape, so only the longer side of -tile_size counts.
+std::optional<TileOptions> tile_options(const Arguments& arguments);
 
 /// The contents of DATA, if that is a .data file. Throws Error.
 std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log);

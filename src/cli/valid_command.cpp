@@ -113,12 +113,14 @@ class ValidRun {
   template <class Use>
   void detect(const Use& use) {
     const DetectOptions wanted = detect_options(arguments_, model_.info());
-    DetectOptions unsuppressed;
-    unsuppressed.threshold = kLeastScore;
-    unsuppressed.nms = 0;
-    unsuppressed.classes = wanted.classes;
-    detect_all(model_, unsuppressed, dataset_,
-               [&](const Sighting& seen) { use(seen, suppress_in_pixels(seen, model_.info(), wanted)); });
+    DetectOptions options = wanted;
+    options.threshold = kLeastScore;
+    if (!arguments_.tile) {  // Merging across seams needs each tile's boxes suppressed already.
+      options.nms = 0;
+      options.agnostic_nms = false;
+    }
+    const auto write = [&](const Sighting& seen) { use(seen, suppress_in_pixels(seen, model_.info(), wanted)); };
+    detect_all(model_, options, dataset_, write, tile_options(arguments_));
   }
 
   void write_coco() {
