@@ -4,16 +4,7 @@
 #include "base/text.h"
 
 namespace detector::opencl {
-
-Api load_api() {
-  const SharedLibrary loader({"libOpenCL.so.1"},
-                             "install an OpenCL driver (intel-opencl-icd, mesa-opencl-icd), or use the device cpu");
-  Api api;
-#define DETECTOR_LOAD(name) api.name = reinterpret_cast<decltype(api.name)>(loader.symbol(#name));
-  DETECTOR_OPENCL_FUNCTIONS(DETECTOR_LOAD)
-#undef DETECTOR_LOAD
-  return api;
-}
+namespace {
 
 std::string describe_status(cl_int status) {
 #define DETECTOR_NAME(name) \
@@ -33,6 +24,22 @@ std::string describe_status(cl_int status) {
     default: return concat("status ", status);
   }
 #undef DETECTOR_NAME
+}
+
+}  // namespace
+
+Api load_api() {
+  const SharedLibrary loader({"libOpenCL.so.1"},
+                             "install an OpenCL driver (intel-opencl-icd, mesa-opencl-icd), or use the device cpu");
+  Api api;
+#define DETECTOR_LOAD(name) api.name = reinterpret_cast<decltype(api.name)>(loader.symbol(#name));
+  DETECTOR_OPENCL_FUNCTIONS(DETECTOR_LOAD)
+#undef DETECTOR_LOAD
+  return api;
+}
+
+void check(cl_int status, const char* call) {
+  if (status != CL_SUCCESS) throw CallFailure(concat(call, " gave ", describe_status(status)));
 }
 
 }  // namespace detector::opencl

@@ -4,7 +4,10 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <memory>
+#include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace detector::opencl {
 
@@ -49,7 +52,47 @@ struct Api {
 /// Throws an Error if there is no libOpenCL.so.1.
 Api load_api();
 
-/// "CL_OUT_OF_RESOURCES"
-std::string describe_status(cl_int status);
+/// A call that failed. The Watchdog makes it a DeviceError that says what was being done.
+class CallFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws a CallFailure unless `status` is CL_SUCCESS.
+void check(cl_int status, const char* call);
+
+template <class Handle>
+struct Releaser {
+  cl_int(CL_API_CALL* release)(Handle) = nullptr;
+  void operator()(Handle handle) const { release(handle); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle>>;
+
+/// Calls one of the functions whose last parameter receives their status.
+template <class Handle, class Create, class... Values>
+Owned<Handle> create(const char* call, Create function, cl_int(CL_API_CALL* release)(Handle), Values... values) {
+  cl_int status = CL_SUCCESS;
+  Owned<Handle> object(function(values..., &status), {release});
+  check(status, call);
+  return object;
+}
+
+/// The answer of a clGet…Info function.
+template <class Value, class Query, class... Keys>
+Value query(Query function, Keys... keys) {
+  Value value{};
+  if constexpr (std::is_same_v<Value, std::string>) {
+    std::size_t bytes = 0;
+    check(function(keys..., 0, nullptr, &bytes), "a query");
+    value.resize(bytes + 1);
+    check(function(keys..., bytes, value.data(), nullptr), "a query");
+    value.resize(value.find('\0'));
+  } else {
+    check(function(keys..., sizeof value, &value, nullptr), "a query");
+  }
+  return value;
+}
 
 }  // namespace detector::opencl

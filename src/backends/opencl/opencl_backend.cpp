@@ -1,38 +1,75 @@
 #include "backends/opencl/opencl_backend.h"
 
-#include <algorithm>
+#include <utility>
 
-#include "backends/opencl/api.h"
+#include "backends/opencl/device.h"
+#include "backends/opencl/executor.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace detector::opencl {
+namespace {
+
+class OpenClPlan : public Plan {
+ public:
+  explicit OpenClPlan(std::shared_ptr<const Network> network) : network_(std::move(network)) {}
+
+  std::unique_ptr<Executor> open(int batch) const override { return make_executor(network_, batch); }
+
+ private:
+  std::shared_ptr<const Network> network_;
+};
+
+class OpenClDevice : public Device {
+ public:
+  explicit OpenClDevice(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+  DeviceInfo info() const override {
+    const Hardware& hardware = session_->hardware;
+    return {hardware.id(), hardware.name,
+            concat(hardware.gpu ? "GPU, " : "not a GPU, ", hardware.compute_units, " compute units, ",
+                   describe_bytes(static_cast<double>(hardware.memory_bytes)),
+                   hardware.shares_memory ? " shared with the CPU; " : "; ", hardware.version, ", driver ",
+                   hardware.driver)};
+  }
+
+  bool has_fp16() const override { return true; }
+
+  std::string cache_key() const override {
+    return concat(session_->hardware.cache_key(), "|", Hash().add(kernel_source()).hex());
+  }
+
+  std::shared_ptr<const Plan> compile(const Graph& graph, const CompileOptions& options) const override {
+    return std::make_shared<const OpenClPlan>(compile_network(session_, graph, options));
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_hardware(const Hardware& hardware, const Settings& settings) {
+  if (!hardware.objection.empty()) {
+    throw Error(concat(hardware.id(), " (", hardware.name, ") cannot be used: ", hardware.objection),
+                "update its driver, or use another device");
+  }
+  return std::make_unique<OpenClDevice>(Session::open(hardware, settings));
+}
 
 std::vector<ListedDevice> list_devices() {
-  const Api cl = load_api();
-  cl_platform_id platforms[16];
-  cl_uint count = 0;
-  if (cl.clGetPlatformIDs(16, platforms, &count) != CL_SUCCESS) count = 0;
   std::vector<ListedDevice> devices;
-  for (cl_uint p = 0; p < std::min(count, 16U); ++p) {
-    cl_device_id ids[16];
-    cl_uint found = 0;
-    if (cl.clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 16, ids, &found) != CL_SUCCESS) continue;
-    for (cl_uint d = 0; d < std::min(found, 16U); ++d) {
-      char name[256] = {};
-      cl_device_type type = 0;
-      cl.clGetDeviceInfo(ids[d], CL_DEVICE_NAME, sizeof name - 1, name, nullptr);
-      cl.clGetDeviceInfo(ids[d], CL_DEVICE_TYPE, sizeof type, &type, nullptr);
-      devices.push_back({0, name, (type & CL_DEVICE_TYPE_GPU) != 0});
-    }
-  }
-  if (devices.empty()) throw Error("no OpenCL driver has a device", "install one, or use the device cpu");
-  std::stable_partition(devices.begin(), devices.end(), [](const ListedDevice& device) { return device.gpu; });
-  for (std::size_t i = 0; i < devices.size(); ++i) devices[i].index = static_cast<int>(i);
+  for (const Hardware& found : find_hardware(read_settings())) devices.push_back({found.index, found.name, found.gpu});
   return devices;
 }
 
 std::unique_ptr<Device> open_device(int index) {
-  throw Error(concat("opencl:", index, " has no kernels yet"), "use the device cpu");
+  const Settings settings = read_settings();
+  const std::vector<Hardware> all = find_hardware(settings);
+  if (index < 0 || index >= static_cast<int>(all.size())) {
+    throw Error(concat("there is no opencl:", index, "; the last is ", all.back().id()), "see `detector devices`");
+  }
+  return open_hardware(all[index], settings);
 }
 
 }  // namespace detector::opencl

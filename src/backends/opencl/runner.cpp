@@ -1,0 +1,109 @@
+#include "backends/opencl/runner.h"
+
+#include <utility>
+
+#include "base/clock.h"
+
+namespace detector::opencl {
+
+Runner::Runner(std::shared_ptr<const Network> network, int batch)
+    : network_(std::move(network)), batch_(batch), zeros_(network_->layout.zeros * network_->program->value_bytes()) {
+  status_step_.kernel = Kernel::export_status;
+  status_step_.activity = "returning " + describe_layer(network_->operations.back().step.arguments.layer);
+}
+
+Runner::~Runner() {
+  for (Slot& slot : slots) {
+    if (slot.input) slot.input->close(*queue_);
+    if (slot.status) slot.status->close(*queue_);
+    for (Staging& result : slot.results) result.close(*queue_);
+  }
+}
+
+// After a failure, nobody knows which commands ran or which buffers are mapped.
+template <class Work>
+void Runner::unless_failed(Work work) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    work();
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
+  }
+}
+
+void Runner::allocate(Progress& progress) {
+  const Network& network = *network_;
+  progress.note(allocating_);
+  queue_.emplace(*network.session, *network.program, progress);
+  for (const Layout::Room& room : network.layout.buffers) {
+    const std::size_t bytes = network.layout.values(room, batch_) * network.program->value_bytes();
+    tensors_.push_back(network.session->allocate(CL_MEM_READ_WRITE, bytes));
+    if (zeros_.empty()) continue;
+    queue_->write(tensors_.back().get(), zeros_.data(), zeros_.size(), allocating_);
+  }
+  for (Slot& slot : slots) allocate_slot(slot);
+  queue_->finish();
+}
+
+void Runner::allocate_slot(Slot& slot) {
+  const Session& session = *network_->session;
+  slot.input.emplace(session, Staging::Way::to_device, network_->input.size() * batch_ * sizeof(float));
+  slot.status.emplace(session, Staging::Way::to_host, sizeof(cl_int));
+  for (const Network::Result& result : network_->results) {
+    slot.results.emplace_back(session, Staging::Way::to_host, result.shape.size() * batch_ * sizeof(float));
+  }
+  slot.input->give_to_host(*queue_, 0, allocating_);
+}
+
+void Runner::launch(const Network::Operation& operation, const Slot& slot) {
+  const BoundStep& step = operation.step;
+  cl_mem constants = &operation == network_->operations.data() ? slot.input->buffer() : operation.constants.get();
+  queue_->launch(step, {tensor(step.out), tensor(step.in), tensor(step.other), constants}, slot.images);
+}
+
+void Runner::take_input(Slot& slot) {
+  const std::string& activity = network_->operations.front().step.activity;
+  slot.input->give_to_device(*queue_, network_->input.size() * slot.images * sizeof(float), activity);
+  slot.status->give_to_device(*queue_, 0, activity);
+  for (Staging& result : slot.results) result.give_to_device(*queue_, 0, activity);
+}
+
+void Runner::return_results(Slot& slot) {
+  for (std::size_t i = 0; i < slot.results.size(); ++i) {
+    const Network::Result& result = network_->results[i];
+    if (!(slot.threshold ? result.is_head : result.is_output)) continue;
+    queue_->launch(result.step, {slot.results[i].buffer(), tensor(result.step.in)}, slot.images);
+    slot.results[i].give_to_host(*queue_, result.shape.size() * slot.images * sizeof(float), result.step.activity);
+  }
+  queue_->launch_items(status_step_, {slot.status->buffer()}, 1, 0, 1);
+  slot.status->give_to_host(*queue_, sizeof(cl_int), status_step_.activity);
+  slot.input->give_to_host(*queue_, 0, status_step_.activity);
+  queue_->finish();
+}
+
+void Runner::run(Slot& slot) {
+  unless_failed([&] {
+    const Stopwatch watch;
+    take_input(slot);
+    for (const Network::Operation& operation : network_->operations) launch(operation, slot);
+    return_results(slot);
+    slot.times.network_ms = watch.ms();
+  });
+}
+
+std::vector<double> Runner::time_operations(Slot& slot) {
+  std::vector<double> times;
+  unless_failed([&] {
+    take_input(slot);
+    queue_->finish();
+    for (const Network::Operation& operation : network_->operations) {
+      launch(operation, slot);
+      times.push_back(queue_->finish_timed());
+    }
+    return_results(slot);
+  });
+  return times;
+}
+
+}  // namespace detector::opencl
