@@ -111,7 +111,7 @@ class Lowering {
     read_other(input(1));
   }
 
-  void operator()(const Upsample& upsample) { emit(Kernel::upsample, 1).step = upsample.factor; }
+  void operator()(const Upsample& upsample) { emit(Kernel::repeat_pixels, 1).step = upsample.factor; }
 
   void operator()(const Shuffle& shuffle) {
     emit(Kernel::rearrange, kQuad);
@@ -163,7 +163,7 @@ class Lowering {
   void emit_copy(const Place& source, int from, int to, int channels) {
     if (source.buffer == home_.buffer && source.view.offset + from == home_.view.offset + to) return;
     const bool whole_quads = from % kQuad == 0 && to % kQuad == 0;
-    Arguments& arguments = emit(whole_quads ? Kernel::upsample : Kernel::pick_channels, whole_quads ? 1 : kQuad);
+    Arguments& arguments = emit(whole_quads ? Kernel::repeat_pixels : Kernel::pick_channels, whole_quads ? 1 : kQuad);
     read(source);
     arguments.from = from % kQuad;
     arguments.in.offset += from - arguments.from;

@@ -27,7 +27,7 @@ class OpenClDevice : public Device {
   DeviceInfo info() const override {
     const Hardware& hardware = session_->hardware;
     return {hardware.id(), hardware.name,
-            concat(hardware.gpu ? "GPU, " : "not a GPU, ", hardware.compute_units, " compute units, ",
+            concat(hardware.gpu ? "GPU, " : "", hardware.compute_units, " compute units, ",
                    describe_bytes(static_cast<double>(hardware.memory_bytes)),
                    hardware.shares_memory ? " shared with the CPU; " : "; ", hardware.version, ", driver ",
                    hardware.driver)};

@@ -6,7 +6,7 @@
 
 #include "base/half.h"
 #include "base/text.h"
-#include "runtime/backend.h"
+#include "detector/error.h"
 
 namespace detector::opencl {
 namespace {
@@ -63,8 +63,8 @@ Bytes pack_filters(const Conv& conv, const Blocking& blocking, bool half, int la
   }
   conv.weights.evict();
   if (largest > kLargestHalf) {
-    throw Fp16RangeError(concat("layer ", layer, " has a weight of ", largest, ", beyond FP16's ", kLargestHalf),
-                         "use the precision fp32");
+    throw Error(concat("layer ", layer, " has a weight of ", largest, ", beyond FP16's ", kLargestHalf),
+                "use the precision fp32");
   }
   return packed;
 }

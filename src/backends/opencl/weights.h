@@ -27,7 +27,7 @@ struct Blocking {
   int span = 0;
 };
 
-/// Throws an Fp16RangeError if a weight does not fit in a half.
+/// Throws an Error if a weight does not fit in a half.
 Bytes pack_filters(const Conv& conv, const Blocking& blocking, bool half, int layer);
 
 Bytes pack_depthwise(const Conv& conv);

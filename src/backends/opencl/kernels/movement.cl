@@ -3,7 +3,7 @@
 #define EACH_LANE(f) (float4)(f(0), f(1), f(2), f(3))
 
 // By a factor of `step`. With 1, it copies whole quads.
-kernel void upsample(PARAMETERS) {
+kernel void repeat_pixels(PARAMETERS) {
   if (item_of(a) >= a.end_item) return;
   const struct Spot spot = spot_of(a);
   const int source = (spot.image * a.in.h + spot.y / a.step) * a.in.w + spot.x / a.step;
