@@ -17,7 +17,8 @@ if(NOT DETECTOR_STB)
 endif()
 set_target_properties(detector_vision PROPERTIES SOURCES "${sources}")
 
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/model.cpp src/module.cpp ../src/video/container.cpp)
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/model.cpp src/module.cpp src/tracking.cpp
+                    ../src/video/container.cpp)
 if(TARGET nanobind-static)
   target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 endif()

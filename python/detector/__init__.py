@@ -12,18 +12,27 @@ from typing import TYPE_CHECKING
 
 from ._errors import Error
 
-__all__ = ["Boxes", "Detector", "Error", "Result", "devices", "pull"]
+__all__ = ["Boxes", "Counts", "Detector", "Error", "Result", "Tracker", "devices", "pull"]
 
 if TYPE_CHECKING:
     from ._boxes import Boxes
     from ._detector import Detector
     from ._models import devices, pull
     from ._results import Result
+    from ._tracking import Counts, Tracker
 
     __version__: str
 else:
     # Loaded at first use, so that detector.train also runs from a source tree, which has no compiled engine.
-    _HOMES = {"Boxes": "_boxes", "Detector": "_detector", "Result": "_results", "devices": "_models", "pull": "_models"}
+    _HOMES = {
+        "Boxes": "_boxes",
+        "Detector": "_detector",
+        "Counts": "_tracking",
+        "Result": "_results",
+        "Tracker": "_tracking",
+        "devices": "_models",
+        "pull": "_models",
+    }
 
     def __getattr__(name: str) -> object:
         if name == "__version__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
@@ -33,11 +34,14 @@ class Values(_Floats):
     def numpy(self) -> NDArray[np.float32]:
         return np.asarray(self)
 
+    def int(self) -> Values:
+        return self.numpy().astype(np.int64).view(Values)
+
     def __getitem__(self, index: Any) -> Any:
         found: Any = super().__getitem__(index)
         return Number(found) if isinstance(found, np.float32) else found
 
-    def __int__(self) -> int:
+    def __int__(self) -> builtins.int:
         return int(self.item())
 
     def __float__(self) -> float:
@@ -56,11 +60,19 @@ class Boxes:
     Indexing by a number, slice or mask gives `Boxes` again, and so does iterating.
     """
 
-    id = None  # There is no tracking.
+    id: Values | None = (
+        None  # Each row's track, if the boxes are tracked. Apart from `data`, as float32 would round it.
+    )
 
-    def __init__(self, data: NDArray[np.float32], orig_shape: tuple[int, int]) -> None:
+    def __init__(self, data: NDArray[np.float32], orig_shape: tuple[int, int], id: NDArray[Any] | None = None) -> None:
         self.data: Values = np.asarray(data, np.float32).reshape(-1, 6).view(Values)  # x1, y1, x2, y2, conf, cls
         self.orig_shape = orig_shape
+        if id is not None:
+            self.id = np.asarray(id, np.int64).reshape(len(self.data)).view(Values)
+
+    @property
+    def is_track(self) -> bool:
+        return self.id is not None
 
     @property
     def xyxy(self) -> Values:
@@ -103,11 +115,11 @@ class Boxes:
         return len(self.data)
 
     def __getitem__(self, index: Any) -> Boxes:
-        return Boxes(self.data[index], self.orig_shape)
+        return Boxes(self.data[index], self.orig_shape, None if self.id is None else self.id[index])
 
     def __iter__(self) -> Iterator[Boxes]:
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
         rows = np.array2string(self.data.numpy(), precision=2, suppress_small=True)
-        return f"Boxes (x1, y1, x2, y2, conf, cls):\n{rows}"
+        return f"Boxes (x1, y1, x2, y2, conf, cls):\n{rows}" + ("" if self.id is None else f"\nid: {self.id.tolist()}")

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
-import operator
 import sys
 from contextlib import closing
 from typing import Generator, Iterable, Iterator, Sequence, TypedDict
 
 from . import _engine
 from ._boxes import Boxes
+from ._checks import fraction
+from ._checks import whole as whole
 from ._pictures import Picture
 from ._results import Result
 from ._sources import Reading, Source
+from ._tracking import MAX_INT, Following, Shapes, Tracker
 
 MAX_BATCH = 1024
 LEAST_IOU = 1e-30  # The engine takes 0 to mean no suppression at all.
@@ -33,19 +35,19 @@ class Options(TypedDict, total=False):
     imgsz: int | Sequence[int] | None
     device: str | int | None
     half: bool | None
+    tile: bool
+    tile_size: int | None
+    tile_overlap: float | None
 
 
-def whole(name: str, value: int, low: int, high: int = sys.maxsize) -> int:
-    if not hasattr(value, "__index__") or not low <= value <= high:
-        limits = f"of {low} or more" if high == sys.maxsize else f"from {low} to {high}"
-        raise ValueError(f"{name} is {value!r}; give a whole number {limits}")
-    return operator.index(value)
+class TrackOptions(Options, total=False):
+    """The keywords that `Detector.track` adds."""
 
-
-def _fraction(name: str, value: float) -> float:
-    if not hasattr(value, "__float__") or not 0 <= value <= 1:
-        raise ValueError(f"{name} is {value!r}; give a number from 0 to 1")
-    return float(value)
+    persist: bool
+    tracker: Tracker | str | None
+    max_missed: int
+    count_line: Shapes | None
+    count_zone: Shapes | None
 
 
 def _class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) -> list[int]:
@@ -64,6 +66,19 @@ def _class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) 
     return ids
 
 
+def _tiles(options: Options) -> tuple[int, float] | None:
+    size, overlap = options.get("tile_size"), options.get("tile_overlap")
+    wanted = options.get("tile", size is not None or overlap is not None)
+    if wanted not in (True, False):
+        raise ValueError(f"tile is {wanted!r}; give True or False, and any size as tile_size")
+    if not wanted:
+        return None
+    return (
+        whole("tile_size", size, 32, MAX_INT) if size else 0,
+        0.25 if overlap is None else fraction("tile_overlap", overlap, 0.9),
+    )
+
+
 def _batches(pictures: Iterator[Picture], size: int) -> Iterator[list[Picture]]:
     """The pictures before a failure are still given."""
     while True:
@@ -80,40 +95,50 @@ def _batches(pictures: Iterator[Picture], size: int) -> Iterator[list[Picture]]:
 
 
 class Call:
-    def __init__(self, names: dict[int, str], options: Options) -> None:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"there is no keyword {min(unknown)}; choose from {', '.join(Options.__annotations__)}")
+    def __init__(self, names: dict[int, str], options: Options, keywords: type = Options) -> None:
+        if unknown := options.keys() - keywords.__annotations__.keys():
+            raise TypeError(f"there is no keyword {min(unknown)}; choose from {', '.join(keywords.__annotations__)}")
         self._names = names
-        self._conf = _fraction("conf", options.get("conf", 0.25))
-        self._iou = max(_fraction("iou", options.get("iou", 0.45)), LEAST_IOU)
+        self._conf = fraction("conf", options.get("conf", 0.25))
+        self._iou = max(fraction("iou", options.get("iou", 0.45)), LEAST_IOU)
         self._agnostic = bool(options.get("agnostic_nms"))
-        self._most = whole("max_det", options.get("max_det", 300), 0)
+        self._tiles = _tiles(options)
+        self._most = whole("max_det", options.get("max_det", 300 if self._tiles is None else sys.maxsize), 0)
         classes = options.get("classes")
         self._classes = [] if classes is None else _class_ids(classes, names)
-        if classes is not None and not self._classes:
-            self._most = 0  # To the engine, no classes means all.
+        self._wants_nothing = classes is not None and not self._classes
         self._batch = whole("batch", options.get("batch", 1), 1, MAX_BATCH)
         self._vid_stride = whole("vid_stride", options.get("vid_stride", 1), 1)
         self._stream_buffer = bool(options.get("stream_buffer"))
         self._verbose = options.get("verbose")
 
-    def results(self, model: _engine.Model, source: Source, stream: bool) -> Generator[Result, None, None]:
-        reading = Reading(model.shape[0] == 1, self._vid_stride, self._stream_buffer, self._batch)
+    def results(
+        self, model: _engine.Model, source: Source, stream: bool, following: Following | None = None
+    ) -> Generator[Result, None, None]:
+        at_once = self._batch if self._tiles is None else 1  # The tiles fill the batch.
+        reading = Reading(model.shape[0] == 1, self._vid_stride, self._stream_buffer, at_once)
         with closing(reading.pictures(source)) as pictures:
-            for batch in _batches(pictures, self._batch):
+            for batch in _batches(pictures, at_once):
                 if batch[-1].live and not stream:
                     raise ValueError(f"{batch[-1].path} is live, so its results never end; pass stream=True")
-                yield from self._detect(model, batch)
+                yield from self._detect(model, batch, following)
 
-    def _detect(self, model: _engine.Model, batch: list[Picture]) -> Iterator[Result]:
+    def _detect(self, model: _engine.Model, batch: list[Picture], following: Following | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
-        rows, *times = model.detect(
-            arrays, self._batch, self._conf, self._iou, self._agnostic, self._classes, self._most
+        conf = self._conf if following is None else following.tracker.detection_conf
+        conf = 1 if self._wants_nothing else conf  # To the engine, no classes means all.
+        all_found, *times = model.detect(
+            arrays, self._batch, conf, self._iou, self._agnostic, self._classes, self._tiles
         )
-        for picture, data in zip(batch, rows):
+        for picture, found in zip(batch, all_found):
             speed = {stage: ms / len(batch) for stage, ms in zip(("preprocess", "inference", "postprocess"), times)}
             height, width = picture.pixels.shape[:2]
-            result = Result(picture, Boxes(data, (height, width)), self._names, speed)
+            if following is not None:
+                found = following.update(found, picture.path, picture.frame)
+            rows, ids = found.rows(self._most)
+            result = Result(picture, Boxes(rows, (height, width), ids if following else None), self._names, speed)
+            if following is not None:
+                result.counts = following.tracker.counts(self._names)
             if self._verbose:
                 print(f"{result!r} {sum(speed.values()):.1f} ms", file=sys.stderr)
             yield result

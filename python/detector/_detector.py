@@ -8,11 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Generator, Iterable, Literal, Sequence, overload
 
 from . import _engine
-from ._call import Call, Options, whole
+from ._call import Call, Options, TrackOptions
+from ._checks import whole
 from ._files import FilePath
 from ._models import Setup, find_files
 from ._results import Result, Results
 from ._sources import Source
+from ._tracking import Following, Tracker
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,7 +32,7 @@ class Detector:
     `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file. Given only a .cfg or a .weights
     file, it looks for the others under the same name.
 
-    device: "auto", "cpu", "cuda", "cuda:N" or a GPU's index.
+    device: "auto", "cpu", "cuda", "cuda:N", "opencl", "opencl:N" or a CUDA GPU's index.
     half: FP16 or FP32 on a GPU; None takes FP16 where it proves right and faster.
     imgsz: the network's input, as one side or as height and width; None takes the .cfg's.
     letterbox: keep the aspect ratio even if the .cfg does not ask for it.
@@ -58,6 +60,7 @@ class Detector:
         self._others: dict[Setup, _engine.Model] = {}
         self._loading = threading.Lock()
         self._workers: dict[int, ThreadPoolExecutor] = {}  # By process, since a fork leaves the thread behind.
+        self._persistent: Tracker | None = None
         self.names = dict(enumerate(model.names))
         self.device = model.device
         self.half = model.half
@@ -80,8 +83,10 @@ class Detector:
         iou (0.45): the overlap above which the weaker box loses.
         classes: keep only these, by number or name.
         agnostic_nms: let classes suppress each other.
-        max_det (300): the most boxes for a picture.
-        batch (1): pictures that go through the network together.
+        max_det (300): the most boxes for a picture. With tiles there is no limit unless one is given.
+        batch (1): pictures, or tiles, that go through the network together.
+        tile: also look at overlapping tiles, to find small objects in a large picture.
+        tile_size (automatic), tile_overlap (0.25): in pixels, and as a share of a tile. Either turns `tile` on.
         vid_stride (1): take every n-th frame.
         stream_buffer: keep a live source's stale frames instead of dropping them.
         verbose: print a line for each result to stderr.
@@ -92,6 +97,30 @@ class Detector:
         return call.results(model, source, True) if stream else Results(call.results(model, source, False))
 
     __call__ = predict
+
+    @overload
+    def track(
+        self, source: Source, stream: Literal[False] = False, **options: Unpack[TrackOptions]
+    ) -> list[Result]: ...
+    @overload
+    def track(
+        self, source: Source, stream: Literal[True], **options: Unpack[TrackOptions]
+    ) -> Generator[Result, None, None]: ...
+    @overload
+    def track(self, source: Source, stream: bool, **options: Unpack[TrackOptions]) -> Iterable[Result]: ...
+    def track(self, source: Source, stream: bool = False, **options: Unpack[TrackOptions]) -> Iterable[Result]:
+        """As `predict`, with `boxes.id` and `counts` in each result. Each call and each video starts afresh.
+
+        conf (0.25): the score that a box must exceed to start a track. Weaker ones only continue a track.
+        max_missed (30): a track ends after it was missing from more than this many frames in a row.
+        count_line, count_zone: one line or polygon, or a list of them, in fractions of the picture.
+        persist: go on from the last call that had it, for a loop that passes one frame at a time.
+        tracker: a `Tracker` to go on with, which has its own values for the keywords above.
+        """
+        call = Call(self.names, options, TrackOptions)
+        model = self._model_for(options)
+        results = call.results(model, source, stream, self._following(options))
+        return results if stream else Results(results)
 
     def submit(self, source: Source, **options: Unpack[Options]) -> Future[list[Result]]:
         """Returns at once, and predicts on a thread of the model's own, in the order of submission.
@@ -123,6 +152,31 @@ class Detector:
     def __repr__(self) -> str:
         name = os.fsdecode(os.path.basename(self._files[0]))
         return f"<Detector {name}: {len(self.names)} classes, {self.imgsz[1]}x{self.imgsz[0]}, {self.device}>"
+
+    def _following(self, options: TrackOptions) -> Following:
+        given = options.get("tracker")
+        if isinstance(given, Tracker):
+            if own := options.keys() & {"conf", "max_missed", "count_line", "count_zone"}:
+                raise TypeError(f"{min(own)} is given beside a tracker; give it to Tracker() instead")
+            return Following(given, restarts=False)
+        if given not in (None, "bytetrack", "bytetrack.yaml"):  # As scripts for Ultralytics name the method.
+            raise ValueError(f"tracker is {given!r}; give a detector.Tracker, or leave it out")
+        tracker = Tracker(
+            options.get("conf", 0.25),
+            options.get("max_missed", 30),
+            options.get("count_line"),
+            options.get("count_zone"),
+        )
+        if not options.get("persist"):
+            self._persistent = None
+            return Following(tracker, restarts=True)
+        kept = self._persistent = self._persistent or tracker
+        if kept._settings() != tracker._settings():
+            raise ValueError(
+                "conf, max_missed, count_line or count_zone differs from the last call with persist=True; "
+                "repeat them, or start afresh with a call without persist"
+            )
+        return Following(kept, restarts=False)
 
     def _worker_name(self) -> str:
         return f"detector-{id(self):x}"

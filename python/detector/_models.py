@@ -18,7 +18,7 @@ MAX_SIDE = 8192
 
 
 def devices() -> list[str]:
-    """What `device` can be on this machine: "cpu", then "cuda:0" and so on."""
+    """What `device` can be on this machine: "cpu", then "cuda:0", "opencl:0" and so on."""
     return _engine.usable_devices()
 
 

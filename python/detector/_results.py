@@ -21,6 +21,7 @@ import numpy as np
 from . import _engine, _pictures
 from ._boxes import Boxes
 from ._files import FilePath, safe_name, write_whole
+from ._tracking import Counts, draw_counts
 
 if TYPE_CHECKING:
     from ._pictures import Picture, Pixels
@@ -31,6 +32,8 @@ NOTEBOOK_SIDE = 1280
 
 class Result:
     """One picture or frame. Indexing, as in `result[result.boxes.conf > 0.5]`, gives a result with those boxes."""
+
+    counts: Counts | None = None  # Of the lines and zones, up to this frame, if it was tracked.
 
     def __init__(self, picture: Picture, boxes: Boxes, names: dict[int, str], speed: dict[str, float]) -> None:
         self.boxes = boxes
@@ -43,10 +46,12 @@ class Result:
         self.time_ms = picture.time_ms  # In a video, from its first frame.
 
     def plot(self) -> Pixels:
-        """A BGR copy of the picture with the boxes drawn."""
+        """A BGR copy of the picture with the boxes drawn, and any ids, lines, zones and counts."""
         pixels = _pictures.as_bgr(self.orig_img).copy()
         names = [self._name(class_id) for class_id in range(int(self.boxes.cls.max(initial=0)) + 1)]
-        _engine.draw(pixels, np.ascontiguousarray(self.boxes.data), names)
+        _engine.draw(pixels, np.ascontiguousarray(self.boxes.data), names, self._ids())
+        if self.counts is not None:
+            draw_counts(pixels, self.counts)
         return pixels
 
     def show(self) -> None:
@@ -89,9 +94,9 @@ class Result:
         return paths
 
     def summary(self, normalize: bool = False, decimals: int = 5) -> list[dict[str, Any]]:
-        """For each box: name, class, confidence, and box with x1, y1, x2 and y2."""
+        """For each box: name, class, confidence, and box with x1, y1, x2 and y2; if tracked, also track_id."""
         corners = self.boxes.xyxyn if normalize else self.boxes.xyxy
-        return [
+        rows = [
             {
                 "name": self._name(class_id),
                 "class": int(class_id),
@@ -100,6 +105,9 @@ class Result:
             }
             for class_id, conf, box in zip(self.boxes.cls.tolist(), self.boxes.conf.tolist(), corners.tolist())
         ]
+        for row, track_id in zip(rows, self._ids()):
+            row["track_id"] = track_id
+        return rows
 
     def to_json(self, normalize: bool = False, decimals: int = 5) -> str:
         return json.dumps(self.summary(normalize, decimals), indent=2)
@@ -107,10 +115,12 @@ class Result:
     def to_csv(self, normalize: bool = False, decimals: int = 5) -> str:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["name", "class", "confidence", "x1", "y1", "x2", "y2"])
+        more = ["track_id"] * self.boxes.is_track
+        writer.writerow(["name", "class", "confidence", "x1", "y1", "x2", "y2", *more])
         for row in self.summary(normalize, decimals):
             is_formula = row["name"].lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-            writer.writerow(["'" * is_formula + row["name"], row["class"], row["confidence"], *row["box"].values()])
+            cells = ["'" * is_formula + row["name"], row["class"], row["confidence"], *row["box"].values()]
+            writer.writerow(cells + [row[key] for key in more])
         return text.getvalue()
 
     def cpu(self) -> Result:
@@ -121,6 +131,9 @@ class Result:
 
     def _name(self, class_id: float) -> str:
         return self.names.get(int(class_id), str(int(class_id)))
+
+    def _ids(self) -> list[int]:
+        return [] if self.boxes.id is None else list(self.boxes.id.tolist())
 
     def _stem(self) -> str:
         stem = safe_name(Path(self.path).stem or "image")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <stdexcept>
 
@@ -41,40 +42,57 @@ ImageView view_of(const Pixels& array, Image& spare) {
   return spare.view();
 }
 
-std::vector<float> to_rows(const std::vector<Detection>& detections, const ImageView& image, std::size_t most) {
-  std::vector<std::pair<const Box*, ClassScore>> found;
-  for (const Detection& detection : detections) {
-    for (const ClassScore& score : detection.scores) found.emplace_back(&detection.box, score);
+nb::tuple to_rows(const Found& found, std::size_t most) {
+  std::vector<std::pair<std::size_t, ClassScore>> kept;
+  for (std::size_t i = 0; i < found.detections.size(); ++i) {
+    for (const ClassScore& score : found.detections[i].scores) kept.emplace_back(i, score);
   }
-  std::stable_sort(found.begin(), found.end(),
+  std::stable_sort(kept.begin(), kept.end(),
                    [](const auto& a, const auto& b) { return a.second.confidence > b.second.confidence; });
-  found.resize(std::min(found.size(), most));
+  kept.resize(std::min(kept.size(), most));
 
   const auto in_pixels = [](float fraction, int side) {
     return std::clamp(fraction, 0.F, 1.F) * static_cast<float>(side);
   };
   std::vector<float> rows;
-  for (const auto& [box, score] : found) {
-    rows.insert(rows.end(), {in_pixels(box->x - box->w / 2, image.width), in_pixels(box->y - box->h / 2, image.height),
-                             in_pixels(box->x + box->w / 2, image.width), in_pixels(box->y + box->h / 2, image.height),
+  std::vector<std::int64_t> ids;
+  for (const auto& [index, score] : kept) {
+    const Box& box = found.detections[index].box;
+    rows.insert(rows.end(), {in_pixels(box.x - box.w / 2, found.width), in_pixels(box.y - box.h / 2, found.height),
+                             in_pixels(box.x + box.w / 2, found.width), in_pixels(box.y + box.h / 2, found.height),
                              score.confidence, static_cast<float>(score.class_id)});
+    if (!found.ids.empty()) ids.push_back(found.ids[index]);
   }
-  return rows;
+  const std::size_t id_count = ids.size();
+  return nb::make_tuple(to_array(std::move(rows), {kept.size(), kRowLength}), to_array(std::move(ids), {id_count}));
 }
 
-std::vector<Detection> from_rows(const float* rows, std::size_t count, int width, int height) {
+Found from_rows(const Rows& rows, int width, int height, const std::vector<std::int64_t>& ids) {
+  constexpr float kMostClasses = 1 << 24;
   const auto across = static_cast<float>(width);
   const auto down = static_cast<float>(height);
-  std::vector<Detection> detections;
-  std::map<std::array<float, 4>, std::size_t> places;  // The classes of one box share a label.
-  for (const float* row = rows; row != rows + count * kRowLength; row += kRowLength) {
+  Found found = {{}, width, height, {}};
+  std::map<std::array<float, 4>, std::size_t> places;  // The classes of one box are one detection.
+  for (std::size_t i = 0; i < rows.shape(0); ++i) {
+    const float* row = rows.data() + i * kRowLength;
     const std::array<float, 4> edges = {row[0] / across, row[1] / down, row[2] / across, row[3] / down};
     const auto [left, top, right, bottom] = edges;
-    const auto [place, is_new] = places.try_emplace(edges, detections.size());
-    if (is_new) detections.push_back({{(left + right) / 2, (top + bottom) / 2, right - left, bottom - top}});
-    detections[place->second].scores.push_back({static_cast<int>(row[5]), row[4]});
+    if (!std::isfinite(left + top + right + bottom + row[4]) || !(row[5] >= 0 && row[5] < kMostClasses)) {
+      throw std::invalid_argument(concat("box ", i, " has no finite place and score, or no class of 0 or more"));
+    }
+    const ClassScore score = {static_cast<int>(row[5]), row[4]};
+    const auto [place, is_new] = places.try_emplace(edges, found.detections.size());
+    if (is_new) {
+      found.detections.push_back({{(left + right) / 2, (top + bottom) / 2, right - left, bottom - top}});
+      if (!ids.empty()) found.ids.push_back(ids.at(i));
+    }
+    Detection& detection = found.detections[place->second];
+    detection.scores.push_back(score);
+    if (!is_new && score.confidence <= detection.confidence) continue;
+    detection.class_id = score.class_id;
+    detection.confidence = score.confidence;
   }
-  return detections;
+  return found;
 }
 
 }  // namespace detector::python

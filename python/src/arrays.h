@@ -11,6 +11,7 @@
 
 #include "detector/image.h"
 #include "interpreter.h"
+#include "vision/canvas.h"
 
 namespace detector::python {
 
@@ -20,12 +21,28 @@ using Pixels = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::device::cpu>;
 /// A box and one of its classes: left, top, right and bottom in pixels, the confidence, and the class.
 constexpr std::size_t kRowLength = 6;
 
+using Rows = nb::ndarray<const float, nb::shape<-1, kRowLength>, nb::c_contig, nb::device::cpu>;
+using Drawable = nb::ndarray<std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
+
+/// The boxes of one picture, as the engine has them.
+struct Found {
+  std::vector<Detection> detections;
+  int width = 0;
+  int height = 0;
+  std::vector<std::int64_t> ids;  ///< For each detection, if they are tracked.
+};
+
+inline Canvas canvas_of(const Drawable& bgr) {
+  return {bgr.data(), static_cast<int>(bgr.shape(1)), static_cast<int>(bgr.shape(0)), PixelFormat::bgr};
+}
+
 /// Points into the array if the engine can read its layout, and otherwise into `spare`. Needs no GIL.
 ImageView view_of(const Pixels& array, Image& spare);
 
-/// The `most` surest rows, clipped to the picture.
-std::vector<float> to_rows(const std::vector<Detection>& detections, const ImageView& image, std::size_t most);
-std::vector<Detection> from_rows(const float* rows, std::size_t count, int width, int height);
+/// The `most` surest rows, clipped to the picture, and an array with the id of each if there are ids.
+nb::tuple to_rows(const Found& found, std::size_t most);
+/// `ids` is empty or has one for each row. Needs no GIL.
+Found from_rows(const Rows& rows, int width, int height, const std::vector<std::int64_t>& ids = {});
 
 /// An array that takes over the vector's memory.
 template <class Value>

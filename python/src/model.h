@@ -5,7 +5,7 @@
 
 namespace detector::python {
 
-/// Adds the class Model.
+/// Adds the classes Model and Found.
 void bind_model(nb::module_& module);
 
 }  // namespace detector::python

@@ -12,6 +12,7 @@
 #include "detector/system.h"
 #include "engine/catalog.h"
 #include "model.h"
+#include "tracking.h"
 #include "video/container.h"
 #include "vision/draw.h"
 #include "vision/stb_decode.h"
@@ -59,13 +60,12 @@ nb::object decode_picture(const nb::bytes& file, const nb::bytes& name, bool gre
                                                       static_cast<std::size_t>(image->width), channels}));
 }
 
-void draw(const nb::ndarray<std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>& pixels,
-          const nb::ndarray<const float, nb::shape<-1, kRowLength>, nb::c_contig, nb::device::cpu>& rows,
-          const std::vector<std::string>& names) {
-  const Canvas canvas = {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
-                         PixelFormat::bgr};
+void draw(const Drawable& pixels, const Rows& rows, const std::vector<std::string>& names,
+          const std::vector<std::int64_t>& ids) {
+  const Canvas canvas = canvas_of(pixels);
   const WithoutGil released;
-  draw_detections(canvas, from_rows(rows.data(), rows.shape(0), canvas.width, canvas.height), names);
+  const Found found = from_rows(rows, canvas.width, canvas.height, ids);
+  draw_detections(canvas, found.detections, names, found.ids);
 }
 
 nb::tuple inspect_video(const nb::bytes& path) {
@@ -129,6 +129,7 @@ NB_MODULE(_engine, module) {
   nb::object error_class = nb::module_::import_("detector._errors").attr("Error");
   nb::register_exception_translator(translate_error, error_class.release().ptr());
   bind_model(module);
+  bind_tracking(module);
   module.def("decode_picture", decode_picture);
   module.def("draw", draw);
   module.def("inspect_video", inspect_video);

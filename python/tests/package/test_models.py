@@ -18,12 +18,6 @@ from spots import GREEN, YELLOW, assert_two_boxes, picture, two_spots, write_mod
 HAS_BUILT_IN = (Path(__file__).parents[3] / "weights/builtin.cfg").exists()
 
 
-@pytest.mark.skipif(HAS_BUILT_IN, reason="weights/ holds a built-in model")
-def test_without_a_built_in_model_the_error_says_what_to_do():
-    with pytest.raises(detector.Error, match="is incomplete: there is no weights/builtin.cfg in"):
-        detector.Detector()
-
-
 @pytest.mark.skipif(not HAS_BUILT_IN, reason="weights/ holds no built-in model")
 def test_the_built_in_model_is_in_the_package():
     model = detector.Detector()

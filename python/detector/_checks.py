@@ -1,0 +1,19 @@
+"""Checks of arguments."""
+
+from __future__ import annotations
+
+import operator
+import sys
+
+
+def whole(name: str, value: int, low: int, high: int = sys.maxsize) -> int:
+    if not hasattr(value, "__index__") or not low <= value <= high:
+        limits = f"of {low} or more" if high == sys.maxsize else f"from {low} to {high}"
+        raise ValueError(f"{name} is {value!r}; give a whole number {limits}")
+    return operator.index(value)
+
+
+def fraction(name: str, value: float, high: float = 1) -> float:
+    if not hasattr(value, "__float__") or not 0 <= value <= high:
+        raise ValueError(f"{name} is {value!r}; give a number from 0 to {high}")
+    return float(value)
