@@ -75,7 +75,7 @@ BatchResult detect_tiled(const Model& model, Context& context, int batch, const 
   run_views(context, batch, views, options, result);
 
   const Stopwatch watch;
-  result.images = {merge_tiles(tiles, result.images, {options.nms, options.agnostic_nms})};
+  result.images = {merge_tiles(tiles, result.images, {options.nms, options.agnostic_nms, options.threshold})};
   result.times.decode_ms += watch.ms();
   return result;
 }

@@ -9,7 +9,7 @@ namespace {
 // Variances, in sizes of the box and in frames.
 constexpr double kDetectorNoise = 0.06 * 0.06;
 constexpr double kWander = 0.02 * 0.02;
-constexpr double kAcceleration = 0.006 * 0.006;
+constexpr double kAcceleration = 0.0025 * 0.0025;
 constexpr double kUnknownRate = 0.2 * 0.2;
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
-#include <tuple>
+#include <utility>
 
 #include "vision/box_tree.h"
+#include "vision/nms.h"
 
 namespace detector {
 namespace {
@@ -35,9 +35,9 @@ struct Piece {
   ClassScore score;
 
   bool is_cut() const { return cut[0] || cut[1] || cut[2] || cut[3]; }
-  // A view of the whole object says more about its box than a somewhat surer view of a part.
-  float rank() const { return score.confidence * (is_cut() ? 0.5F : 1.0F); }
 };
+
+bool is_surer(const Piece& a, const Piece& b) { return a.score.confidence > b.score.confidence; }
 
 Piece piece_of(const Detection& detection, const std::vector<Tile>& tiles, std::size_t index) {
   constexpr float kSeamWidth = 0.03F;  // Of the tile. Networks often stop a box just short of the border.
@@ -83,55 +83,90 @@ bool extend(Piece& object, const Piece& part) {
   return true;
 }
 
-// `pieces` compete with each other, and are sorted by rank.
-std::vector<Piece> join_pieces(const std::vector<Piece>& pieces, float limit) {
-  std::vector<Box> boxes;
-  for (const Piece& piece : pieces) boxes.push_back(box_of(piece.edges));
-  const BoxTree tree(boxes);
-  std::vector<bool> taken(pieces.size());
-  std::vector<Piece> objects;
-  std::vector<std::size_t> near;
-  for (std::size_t first = 0; first < pieces.size(); ++first) {
-    if (taken[first]) continue;
-    taken[first] = true;
-    Piece object = pieces[first];
-    std::set<std::size_t> tiles = {object.tile};  // What one tile tells apart stays apart.
-    for (bool grew = true; grew;) {
-      grew = false;
-      near.clear();
-      tree.visit_near(box_of(object.edges), 0, [&](std::size_t i) {
-        if (!taken[i] && agreement(object, pieces[i]) > limit) near.push_back(i);
-      });
-      std::sort(near.begin(), near.end());
-      for (const std::size_t i : near) {
-        if (!(agreement(object, pieces[i]) > limit) || !tiles.insert(pieces[i].tile).second) continue;
-        taken[i] = true;
-        object.score.confidence = std::max(object.score.confidence, pieces[i].score.confidence);
-        grew |= extend(object, pieces[i]);
-      }
-    }
-    objects.push_back(object);
+// The mean of the views that have all of the object, weighted by score, is steadier than the surest of them.
+Edges mean_edges(const std::vector<const Piece*>& views) {
+  Edges sum;
+  float weight = 0;
+  for (const Piece* view : views) {
+    if (view->is_cut()) continue;
+    weight += view->score.confidence;
+    for (const auto edge : kSides) sum.*edge += view->edges.*edge * view->score.confidence;
   }
-  return objects;
+  for (const auto edge : kSides) sum.*edge /= weight;
+  return sum;
 }
 
-// The classes of one box become one detection again, unless they grew apart.
-std::vector<Detection> detections_of(const std::vector<Piece>& objects) {
-  std::vector<Detection> detections;
-  std::map<std::tuple<const Detection*, float, float, float, float>, std::size_t> places;
-  for (const Piece& object : objects) {
-    const Edges& e = object.edges;
-    const auto [place, is_new] = places.insert({{object.source, e.left, e.top, e.right, e.bottom}, detections.size()});
-    if (is_new) detections.push_back({box_of(e), object.source->objectness, 0, 0, {}});
-    Detection& detection = detections[place->second];
-    detection.scores.push_back(object.score);
-    if (object.score.confidence <= detection.confidence) continue;
-    detection.class_id = object.score.class_id;
-    detection.confidence = object.score.confidence;
-    detection.objectness = std::max(detection.objectness, detection.confidence);
+// Pieces that compete with each other, surest first, and which of them belong to an object so far.
+class Contest {
+ public:
+  explicit Contest(const std::vector<Piece>& pieces)
+      : pieces_(pieces), tree_(boxes_of(pieces)), taken_(pieces.size()) {}
+
+  bool is_taken(std::size_t i) const { return taken_[i]; }
+
+  Piece gather(std::size_t first, float limit) {
+    constexpr float kLeastSay = 0.1F;  // A part with less of the score than this is noise, and must not move the box.
+    Piece object = pieces_[first];
+    taken_[first] = true;
+    std::vector<const Piece*> views = {&pieces_[first]};
+    for (bool grew = true; grew;) {
+      grew = false;
+      for (const std::size_t i : agreeing(object, limit)) {
+        const Piece& part = pieces_[i];
+        if (!(agreement(object, part) > limit)) continue;  // The object has grown since.
+        taken_[i] = true;
+        views.push_back(&part);
+        if (part.score.confidence >= kLeastSay * object.score.confidence) grew |= extend(object, part);
+      }
+    }
+    if (!pieces_[first].is_cut()) object.edges = mean_edges(views);
+    // The tile beyond the seam saw nothing like it, so it is more likely a scrap of something else.
+    if (object.is_cut()) object.score.confidence /= 2;
+    return object;
   }
-  std::stable_sort(detections.begin(), detections.end(),
-                   [](const Detection& a, const Detection& b) { return a.confidence > b.confidence; });
+
+ private:
+  static std::vector<Box> boxes_of(const std::vector<Piece>& pieces) {
+    std::vector<Box> boxes;
+    for (const Piece& piece : pieces) boxes.push_back(box_of(piece.edges));
+    return boxes;
+  }
+
+  // What NMS left apart in the object's own tile stays apart.
+  std::vector<std::size_t> agreeing(const Piece& object, float limit) const {
+    std::vector<std::size_t> found;
+    tree_.visit_near(box_of(object.edges), 0, [&](std::size_t i) {
+      if (!taken_[i] && pieces_[i].tile != object.tile && agreement(object, pieces_[i]) > limit) found.push_back(i);
+    });
+    std::sort(found.begin(), found.end());
+    return found;
+  }
+
+  const std::vector<Piece>& pieces_;
+  BoxTree tree_;
+  std::vector<bool> taken_;
+};
+
+// The classes of one box become one detection again, with the edges of the surest, unless they grew apart.
+std::vector<Detection> detections_of(std::vector<Piece> objects) {
+  constexpr float kSameBox = 0.8F;
+  std::stable_sort(objects.begin(), objects.end(), is_surer);
+  std::vector<Detection> detections;
+  std::map<const Detection*, std::size_t> places;
+  for (const Piece& object : objects) {
+    const auto [place, is_new] = places.try_emplace(object.source, detections.size());
+    const Box box = box_of(object.edges);
+    if (!is_new && iou(detections[place->second].box, box) > kSameBox) {
+      detections[place->second].scores.push_back(object.score);
+    } else {
+      detections.push_back(
+          {box, object.source->objectness, object.score.class_id, object.score.confidence, {object.score}});
+    }
+  }
+  for (Detection& detection : detections) {
+    std::sort(detection.scores.begin(), detection.scores.end(),
+              [](const ClassScore& a, const ClassScore& b) { return a.class_id < b.class_id; });
+  }
   return detections;
 }
 
@@ -152,11 +187,15 @@ std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, const std::ve
   }
   std::vector<Piece> objects;
   for (auto& [class_id, pieces] : contests) {
-    std::stable_sort(pieces.begin(), pieces.end(), [](const Piece& a, const Piece& b) { return a.rank() > b.rank(); });
-    if (merges) pieces = join_pieces(pieces, options.limit);
-    objects.insert(objects.end(), pieces.begin(), pieces.end());
+    std::stable_sort(pieces.begin(), pieces.end(), is_surer);
+    Contest contest(pieces);
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      if (contest.is_taken(i)) continue;
+      const Piece object = merges ? contest.gather(i, options.limit) : pieces[i];
+      if (object.score.confidence > options.threshold) objects.push_back(object);
+    }
   }
-  return detections_of(objects);
+  return detections_of(std::move(objects));
 }
 
 }  // namespace detector

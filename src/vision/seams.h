@@ -11,6 +11,7 @@ namespace detector {
 struct MergeOptions {
   float limit = 0.45F;  ///< As in NMS: boxes that overlap more are one object, and 0 keeps every box.
   bool agnostic = false;
+  float threshold = 0;  ///< A box that still ends at a seam has its score halved, and must then exceed this.
 };
 
 /// `found[i]` is in fractions of `tiles[i]`, and `tiles[0]` is the whole picture. The result is in fractions of the

@@ -25,10 +25,11 @@ struct Row {
 };
 
 Row plan_row(int length, double wanted, double overlap) {
-  constexpr double kStretch = 1.15;  // A second tile would see hardly anything new.
+  constexpr double kStretch = 1.15;       // A second tile would see hardly anything new.
+  constexpr double kLeastOverlap = 0.08;  // The parts of an object are matched where both tiles see it.
   if (length <= wanted * kStretch) return {length, length, 1};
   const int tile = std::max(1, static_cast<int>(std::lround(wanted)));
-  const int step = std::max(1, static_cast<int>(tile * (1 - overlap)));
+  const int step = std::max(1, static_cast<int>(tile * (1 - std::max(overlap, kLeastOverlap))));
   return {length, tile, (length - tile - 1) / step + 2};
 }
 

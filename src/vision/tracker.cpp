@@ -19,6 +19,9 @@ constexpr float kWeakOverlap = 0.4F;
 constexpr float kOtherClassOverlap = 0.5F;
 constexpr float kWidenedOverlap = 0.3F;
 
+constexpr float kWidenedLikeness = 0.6F;  // Where the place is in doubt, the size must fit: the IoU on one centre.
+constexpr float kOtherClassGain = 0.7F;
+
 constexpr float kTwinOverlap = 0.7F;  // Above it, boxes of two classes are one object that NMS left twice.
 constexpr float kSureScore = 0.6F;    // Such a box is shown at once, without waiting for a second.
 
@@ -96,7 +99,7 @@ class Frame {
   }
 
   std::vector<Offer> offers_for(const Track& track, Stage stage) const {
-    constexpr float kMostWidening = 4;
+    constexpr float kMostWidening = 3;
     constexpr std::size_t kMostOffers = 16;  // Bounds the assignment's work in a heap of boxes.
     const bool wide = stage == Stage::widened;
     const float factor = wide ? std::min(1 + 6 * track.filter.doubt(), kMostWidening) : 1;
@@ -110,7 +113,9 @@ class Frame {
       const bool same_class = has_class(detection, track.class_id);
       if (!same_class && !(iou(plain, detection.box) > kOtherClassOverlap)) return;
       const float overlap = iou(expected, widened(detection.box, factor));
-      if (overlap > least) offers.push_back({static_cast<int>(i), overlap * (same_class ? 1.0F : 0.7F)});
+      const float likeness = iou({0, 0, plain.w, plain.h}, {0, 0, detection.box.w, detection.box.h});
+      if (!(overlap > least) || (wide && !(likeness > kWidenedLikeness))) return;
+      offers.push_back({static_cast<int>(i), overlap * likeness * (same_class ? 1.0F : kOtherClassGain)});
     });
     if (offers.size() > kMostOffers) {
       std::partial_sort(offers.begin(), offers.begin() + kMostOffers, offers.end(), [](const Offer& a, const Offer& b) {
