@@ -22,7 +22,7 @@ std::string label_of(const std::vector<ClassScore>& scores, const std::vector<st
   constexpr std::size_t kMostClasses = 3;
   std::string label;
   for (std::size_t i = 0; i < std::min(scores.size(), kMostClasses); ++i) {
-    const std::string name = short_name(names, scores[i].class_id);
+    const std::string name = label_name(names, scores[i].class_id);
     label += (i > 0 ? ", " : "") + name + " " + std::to_string(std::lround(scores[i].confidence * 100)) + "%";
   }
   return label;
@@ -94,7 +94,7 @@ Colour class_colour(int class_id) {
   return {channel(0), channel(2), channel(4)};
 }
 
-std::string short_name(const std::vector<std::string>& names, int class_id) {
+std::string label_name(const std::vector<std::string>& names, int class_id) {
   constexpr std::size_t kLongestName = 40;
   const std::string name = drawable_name(std::string_view(names.at(class_id)).substr(0, 4 * kLongestName), class_id);
   return name.size() > kLongestName ? name.substr(0, kLongestName - 3) + "..." : name;

@@ -20,7 +20,7 @@ std::vector<ClassScore> shown_scores(const Detection& detection, const std::vect
 Colour class_colour(int class_id);
 
 /// A class's name as a picture can show it.
-std::string short_name(const std::vector<std::string>& names, int class_id);
+std::string label_name(const std::vector<std::string>& names, int class_id);
 
 /// The height of a capital in pixels. It grows with the picture.
 int letter_size(const Canvas& canvas);

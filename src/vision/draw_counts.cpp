@@ -25,7 +25,7 @@ std::string describe(const ClassCounts& counts, const std::vector<std::string>& 
   std::stable_sort(shown.begin(), shown.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   std::string text = std::to_string(total);
   for (std::size_t i = 0; i < std::min(shown.size(), kMostClasses); ++i) {
-    text += (i == 0 ? " (" : ", ") + short_name(names, shown[i].first) + " " + std::to_string(shown[i].second);
+    text += (i == 0 ? " (" : ", ") + label_name(names, shown[i].first) + " " + std::to_string(shown[i].second);
   }
   return text + (shown.empty() ? "" : shown.size() > kMostClasses ? ", ...)" : ")");
 }
