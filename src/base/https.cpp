@@ -1,10 +1,10 @@
 #include "base/https.h"
 
-#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <new>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/shared_library.h"
 #include "base/text.h"
@@ -89,8 +89,7 @@ class Request {
     set(Option::verify_peer, 1L);
     set(Option::verify_host, 2L);
     for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {  // The later wins, as with curl itself.
-      const char* file = std::getenv(variable);
-      if (file != nullptr && *file != 0) set(Option::ca_file, file);
+      if (const std::string file = environment(variable); !file.empty()) set(Option::ca_file, file.c_str());
     }
     set(Option::fail_on_error, 1L);
     set(Option::no_signal, 1L);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <sstream>
 
+#include "base/cgroups.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -39,17 +40,10 @@ std::size_t left_by_rlimit(decltype(RLIMIT_AS) resource, const std::string& usag
 // Page cache counts towards a cgroup's usage but gives way on demand, so only anonymous memory is taken as used.
 std::size_t left_by_cgroups() {
   std::size_t left = kUnlimited;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.compare(0, 3, "0::") == 0;
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);; group.erase(group.rfind('/'))) {
-      if (const auto limit = number_in(concat(root, group, unified ? "/memory.max" : "/memory.limit_in_bytes"))) {
-        const auto used = number_in(concat(root, group, "/memory.stat"), unified ? "anon " : "total_rss ");
-        left = std::min(left, left_of(*limit, used.value_or(0)));
-      }
-      if (group.find('/') == std::string::npos) break;
+  for (const auto& [folder, unified] : cgroup_folders("memory")) {
+    if (const auto limit = number_in(folder + (unified ? "/memory.max" : "/memory.limit_in_bytes"))) {
+      const auto used = number_in(folder + "/memory.stat", unified ? "anon " : "total_rss ");
+      left = std::min(left, left_of(*limit, used.value_or(0)));
     }
   }
   return left;

@@ -11,6 +11,8 @@
 #include <locale>
 #include <utility>
 
+#include "base/cgroups.h"
+
 namespace detector {
 namespace {
 
@@ -79,19 +81,9 @@ std::int64_t quota_in(const std::string& folder) {
 
 int cgroup_cores(const std::string& root) {
   std::int64_t tightest = 0;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {  // "ID:CONTROLLERS:/PATH"
-    const std::size_t first_colon = line.find(':');
-    const std::size_t second_colon = line.find(':', first_colon + 1);
-    if (second_colon == std::string::npos) continue;
-    const std::string controllers = line.substr(first_colon + 1, second_colon - first_colon - 1);
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string mount = root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    for (std::string path = line.substr(second_colon + 1);; path.resize(path.rfind('/'))) {
-      const std::int64_t quota = quota_in(mount + path);
-      if (quota > 0 && (tightest == 0 || quota < tightest)) tightest = quota;
-      if (path.find('/') == std::string::npos) break;
-    }
+  for (const CgroupFolder& folder : cgroup_folders("cpu", root)) {
+    const std::int64_t quota = quota_in(folder.path);
+    if (quota > 0 && (tightest == 0 || quota < tightest)) tightest = quota;
   }
   return static_cast<int>(std::min<std::int64_t>(tightest, INT32_MAX));
 }

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "base/utf8.h"
+
 namespace detector::darknet {
 namespace {
 
@@ -13,24 +15,17 @@ int continuation_bytes(char32_t code) { return code < 0x80 ? 0 : code < 0x800 ? 
 
 void append_utf8(std::string& text, char32_t code) {
   constexpr char32_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
-  if (!is_character(code)) code = 0xFFFD;
+  if (!is_character(code)) code = kReplacementCharacter;
   const int more = continuation_bytes(code);
   text += static_cast<char>(kLeads[more] | code >> (6 * more));
   for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
 bool is_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    if (lead < 0x80) continue;
-    if (lead < 0xC0 || lead > 0xF7) return false;
-    const int more = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    char32_t code = lead & (0x3F >> more);
-    for (int i = 0; i < more; ++i, ++at) {
-      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
-      code = code << 6 | (text[at] & 0x3F);
-    }
-    if (!is_character(code) || continuation_bytes(code) != more) return false;
+  while (!text.empty()) {
+    const std::size_t bytes = text.size();
+    // A replacement character that the text itself holds takes three bytes.
+    if (take_code_point(text) == kReplacementCharacter && text.size() + 1 == bytes) return false;
   }
   return true;
 }
