@@ -1,15 +1,14 @@
 // Environment variables.
 #pragma once
 
-#include <cstdlib>
 #include <string>
 
 namespace detector {
 
 /// Empty if the variable is not set.
-inline std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+std::string environment(const char* name);
+
+/// "NAME=value|" for each variable whose name starts so, sorted: a part of a cache key.
+std::string variables_starting(const std::string& prefix);
 
 }  // namespace detector

@@ -47,7 +47,7 @@ void list_cuda(std::vector<DeviceInfo>& devices) {
 DeviceInfo describe_opencl(const opencl::ListedDevice& listed) {
   try {
     DeviceInfo info = opencl::open_device(listed.index)->info();
-    if (!listed.gpu) info.details += "; not a GPU, so it is used only when named";
+    if (!listed.gpu) info.details += "; used only when named";
     return info;
   } catch (const Error& error) {
     return {concat("opencl:", listed.index), listed.name, error.what(), false};

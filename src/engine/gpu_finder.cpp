@@ -62,9 +62,9 @@ std::string installation(const std::string& root) {
   const std::string vendor_path = environment("OPENCL_VENDOR_PATH");
   std::string text = gpu_nodes(root) + vendors + vendor_path + environment("OCL_ICD_FILENAMES");
   if (text.empty() || DETECTOR_OPENCL == 0) return "";
-  for (const char* variable : {"LD_LIBRARY_PATH", "RUSTICL_ENABLE", "POCL_DEVICES", "CUDA_VISIBLE_DEVICES",
-                               "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
-    text += "|" + environment(variable);
+  for (const char* start : {"DETECTOR_OPENCL_", "LD_LIBRARY_PATH", "RUSTICL_ENABLE", "POCL_DEVICES",
+                            "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    text += variables_starting(start);
   }
   for (const std::string& folder : {root + "/etc/OpenCL/vendors", vendors, vendor_path}) {
     for (const fs::path& icd : files_in(folder)) {

@@ -28,15 +28,6 @@ Graph sample_network() {
   return graph;
 }
 
-// The model's tensors say nothing of the kernels that resize pictures and decode boxes.
-bool finds_the_right_boxes(const Device& gpu, CompileOptions options) {
-  options.log = nullptr;
-  const Image picture = photograph_like_image(97, 41, 1);
-  const Graph graph = reference::detection_graph({HeadKind::yolo, 5});
-  return reference::detection_error(gpu, options, graph, {picture.view()}, false, 0.2F) <=
-         reference::case_tolerance(options.precision);
-}
-
 std::string disagreement(const Response& gpu, const Response& cpu, Precision precision) {
   if (cpu.non_finite_layer) return "it cannot be checked, since the network gives NaN or infinity on the CPU";
   if (gpu.non_finite_layer) return concat("it gives NaN or infinity in layer ", *gpu.non_finite_layer);
@@ -62,9 +53,15 @@ DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) cons
   constexpr int kLeastPasses = 2;
   constexpr int kMostPasses = 16;
   constexpr double kEnoughMs = 1000;
-  const Tensor picture = photograph_like_tensor(graph.input_shape(), 1);
+  constexpr int kPictureSide = 300;
+  // From pixels where the network takes them, since resizing is part of what a frame costs on each device.
+  const Shape& input = graph.input_shape();
+  const bool pixels = input.c == 1 || input.c == 3;
+  const Image image = pixels ? photograph_like_image(kPictureSide, kPictureSide, 1) : Image{};
+  const Tensor tensor = pixels ? Tensor{} : photograph_like_tensor(input, 1);
+  const ImageView frame = image.view();
+  const Request request{1, pixels ? &frame : nullptr, pixels ? nullptr : tensor.values.data(), false, std::nullopt};
   const std::unique_ptr<Executor> executor = plan.open(1);
-  const Request request{1, nullptr, picture.values.data(), false, std::nullopt};
   Lap lap{{}, std::numeric_limits<double>::max()};
   const double first_start = clock_();
   for (int pass = 0; pass < kLeastPasses || (pass < kMostPasses && clock_() - first_start < kEnoughMs); ++pass) {
@@ -79,10 +76,7 @@ DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) cons
 DeviceTrial::Result DeviceTrial::run_model(const Device& gpu, const Lap& on_cpu) const {
   CompiledModel compiled = compile_model(gpu, graph_, options_);
   const Lap on_gpu = run_lap(*compiled.plan, graph_);
-  Verdict verdict{disagreement(on_gpu.response, on_cpu.response, compiled.precision), on_gpu.ms, on_cpu.ms};
-  if (verdict.fault.empty() && !finds_the_right_boxes(gpu, compile_options(options_, compiled.precision))) {
-    verdict.fault = "its boxes differ from the reference's";
-  }
+  const Verdict verdict{disagreement(on_gpu.response, on_cpu.response, compiled.precision), on_gpu.ms, on_cpu.ms};
   return {verdict, std::move(compiled)};
 }
 

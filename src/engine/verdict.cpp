@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/disk_cache.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "build_config.h"
@@ -25,8 +26,10 @@ Verdict failure(const Error& error) { return {concat("it failed (", error.what()
 Verdicts::Verdicts(const Device& cpu, const Graph& graph, const ModelOptions& options)
     : fingerprint_(fingerprint(graph)) {
   const int threads = options.threads > 0 ? std::min(options.threads, usable_cores()) : default_threads();
-  key_ = concat(DETECTOR_VERSION, "|", fingerprint_, "|", static_cast<int>(options.precision), "|",
-                options.workspace_mb, "|", cpu.cache_key(), "|", threads, "|", options.isa, "|");
+  // With the variables, since whoever allows a longer deadline after a stall expects another try.
+  key_ =
+      concat(DETECTOR_VERSION, "|", fingerprint_, "|", static_cast<int>(options.precision), "|", options.workspace_mb,
+             "|", cpu.cache_key(), "|", threads, "|", options.isa, "|", variables_starting("DETECTOR_OPENCL_"));
 }
 
 std::optional<Verdict> Verdicts::recall(const std::string& gpu) const {

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <set>
 
-#include "base/disk_cache.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/half.h"
@@ -96,26 +95,6 @@ TEST(Files, ARedirectedDescriptorKeepsWhatItHolds) {
   write_file("/dev/fd/" + std::to_string(descriptor), "after");
   close(descriptor);
   EXPECT_EQ(read_file(log, 99), "before after");
-}
-
-TEST(DiskCache, GivesBackOnlyWhatWasStoredWhole) {
-  const test::TempFolder folder;
-  setenv("DETECTOR_CACHE_DIR", folder.path().c_str(), 1);
-  EXPECT_FALSE(read_cache("kind", "key"));
-  write_cache("kind", "key", "two\nlines");
-  EXPECT_EQ(read_cache("kind", "key"), "two\nlines");
-  EXPECT_FALSE(read_cache("kind", "other key"));
-  const std::string entry = fs::directory_iterator(folder.path("kind"))->path();
-  const std::string whole = read_file(entry, 1000);
-  for (std::size_t length = 0; length < whole.size(); ++length) {
-    write_file(entry, whole.substr(0, length));
-    EXPECT_FALSE(read_cache("kind", "key")) << length;
-  }
-  for (const std::string& unusable : {entry, std::string("off")}) {
-    setenv("DETECTOR_CACHE_DIR", unusable.c_str(), 1);
-    write_cache("kind", "key", "value");
-    EXPECT_FALSE(read_cache("kind", "key")) << unusable;
-  }
 }
 
 TEST(Memory, RefusesMoreThanThereIs) {

@@ -1,9 +1,8 @@
 #include <cmath>
-#include <numeric>
 #include <thread>
 
-#include "backends/reference/cases.h"
 #include "detector/detector.h"
+#include "engine/fakes.h"
 #include "engine/gpu_finder.h"
 #include "engine/loaded_model.h"
 #include "engine/probe.h"
@@ -14,6 +13,7 @@ namespace {
 
 using test::error_of;
 using test::mentions;
+using test::numbers_of;
 
 ModelOptions on(const std::string& device) {
   ModelOptions options;
@@ -23,18 +23,7 @@ ModelOptions on(const std::string& device) {
 }
 
 Model small_model(const ModelOptions& options = on("cpu"), int channels = 3) {
-  darknet::Network network{reference::detection_graph({HeadKind::yolo, 4}, channels), {}};
-  network.layers.resize(network.graph.last());
-  std::iota(network.layers.begin(), network.layers.end(), 1);
-  return Model(load_model(network, {"small.cfg", "small.weights", ""}, options));
-}
-
-std::vector<float> numbers_of(const std::vector<Detection>& detections) {
-  std::vector<float> numbers;
-  for (const Detection& d : detections) {
-    numbers.insert(numbers.end(), {static_cast<float>(d.class_id), d.confidence, d.box.x, d.box.y, d.box.w, d.box.h});
-  }
-  return numbers;
+  return Model(load_model(test::small_network(channels), {"small.cfg", "small.weights", ""}, options));
 }
 
 TEST(Context, BatchesAndOverlappedFramesEqualSingleRuns) {

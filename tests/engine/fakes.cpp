@@ -1,0 +1,167 @@
+#include "engine/fakes.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <numeric>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/cases.h"
+#include "engine/choice.h"
+
+namespace detector::test {
+namespace {
+
+struct Workings {
+  FakeHardware& hardware;
+  std::atomic<int>& now_ms;
+};
+
+class FakeExecutor : public Executor {
+ public:
+  FakeExecutor(Workings workings, int ms, std::unique_ptr<Executor> real)
+      : hardware_(workings.hardware), now_ms_(workings.now_ms), ms_(ms), real_(std::move(real)) {}
+
+  void submit(const Request& request) override {
+    if (hardware_.refusing) throw DeviceError("layer 2 could not be started", "");
+    ++hardware_.requests;
+    if (real_) real_->submit(request);
+  }
+
+  void wait(Response& response) override {
+    now_ms_ += ms_;
+    if (!real_) return;
+    real_->wait(response);
+    response.times.network_ms = ms_;
+    for (std::vector<Tensor>& tensors : response.tensors) {
+      for (float& value : tensors.back().values) value *= hardware_.tensor_gain;
+    }
+    if (hardware_.stalled) response = {};  // So that a frame which is not redone shows.
+    check_stall();
+  }
+
+  std::vector<StepProfile> profile(const Request& request, int runs) override {
+    check_stall();
+    return real_->profile(request, runs);
+  }
+
+ private:
+  void check_stall() {
+    if (!hardware_.stalled) return;
+    ++hardware_.stalls;
+    throw DeviceError("no answer in layer 3", "");
+  }
+
+  FakeHardware& hardware_;
+  std::atomic<int>& now_ms_;
+  int ms_;
+  std::unique_ptr<Executor> real_;
+};
+
+class FakePlan : public Plan {
+ public:
+  FakePlan(Workings workings, int ms, std::shared_ptr<const Plan> real)
+      : workings_(workings), ms_(ms), real_(std::move(real)) {}
+
+  std::unique_ptr<Executor> open(int batch) const override {
+    if (batch > workings_.hardware.largest_batch) throw Error("the batch does not fit the GPU's memory", "");
+    return std::make_unique<FakeExecutor>(workings_, ms_, real_ ? real_->open(batch) : nullptr);
+  }
+
+ private:
+  Workings workings_;
+  int ms_;
+  std::shared_ptr<const Plan> real_;
+};
+
+class FakeDevice : public Device {
+ public:
+  explicit FakeDevice(Workings workings) : workings_(workings), hardware_(workings.hardware) {}
+
+  DeviceInfo info() const override { return {hardware_.id, "Fake"}; }
+  bool has_fp16() const override { return hardware_.id != "cpu"; }
+  bool prefers_fp16() const override { return hardware_.fp16_ms.has_value(); }
+  std::string cache_key() const override { return hardware_.id + hardware_.driver; }
+
+  std::shared_ptr<const Plan> compile(const Graph& graph, const CompileOptions& options) const override {
+    if (hardware_.build_fails) throw DeviceError("the kernels do not build", "");
+    hardware_.flop_compiled += graph.flop();
+    const int ms = options.precision == Precision::fp16 ? hardware_.fp16_ms.value_or(hardware_.ms) : hardware_.ms;
+    return std::make_shared<FakePlan>(
+        workings_, ms, hardware_.computes ? cpu::open_device()->compile(graph, {Precision::fp32, 1}) : nullptr);
+  }
+
+ private:
+  Workings workings_;
+  FakeHardware& hardware_;
+};
+
+}  // namespace
+
+darknet::Network small_network(int channels) {
+  darknet::Network network{reference::detection_graph({HeadKind::yolo, 4}, channels), {}};
+  network.layers.resize(network.graph.last());
+  std::iota(network.layers.begin(), network.layers.end(), 1);
+  return network;
+}
+
+std::vector<float> numbers_of(const std::vector<Detection>& detections) {
+  std::vector<float> numbers;
+  for (const Detection& d : detections) {
+    numbers.insert(numbers.end(), {static_cast<float>(d.class_id), d.confidence, d.box.x, d.box.y, d.box.w, d.box.h});
+  }
+  return numbers;
+}
+
+FakeMachine::FakeMachine() {
+  use_cache(cache.path());
+  options.threads = 1;
+  options.log = [this](Severity severity, const std::string& line) {
+    log += (severity == Severity::warning ? "warning: " : "") + line + "\n";
+  };
+}
+
+FakeMachine::~FakeMachine() { use_cache("off"); }
+
+Model FakeMachine::load(darknet::Network network, const ModelFiles& files) {
+  log.clear();
+  driver_loaded = false;
+  cpu.flop_compiled = gpu.flop_compiled = 0;
+  cpu.requests = gpu.requests = 0;
+  return Model(load_model(std::move(network), files, options, [this](const Graph& graph, const ModelOptions& given) {
+    return choose_by_trial(FakeDevice({cpu, now_ms_}), *this, graph, given, [this] { return now_ms_.load(); });
+  }));
+}
+
+void FakeMachine::use_cache(const std::string& path) { setenv("DETECTOR_CACHE_DIR", path.c_str(), 1); }
+
+std::vector<std::string> FakeMachine::cache_entries() const {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(cache.path())) {
+    if (entry.is_regular_file()) paths.push_back(entry.path());
+  }
+  return paths;
+}
+
+void FakeMachine::let_hours_pass(int hours) const {
+  for (const std::string& path : cache_entries()) {
+    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(hours));
+  }
+}
+
+std::optional<std::vector<KnownGpu>> FakeMachine::remembered() const {
+  std::vector<KnownGpu> known;
+  known.reserve(gpus.size());
+  for (FakeHardware* hardware : gpus) known.push_back(describe_gpu(FakeDevice({*hardware, now_ms_})));
+  return known;
+}
+
+std::vector<std::unique_ptr<Device>> FakeMachine::open(const LogSink& /*sink*/) const {
+  driver_loaded = true;
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(gpus.size());
+  for (FakeHardware* hardware : gpus) devices.push_back(std::make_unique<FakeDevice>(Workings{*hardware, now_ms_}));
+  return devices;
+}
+
+}  // namespace detector::test
