@@ -42,7 +42,7 @@ class Chooser {
   Chooser(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock)
       : cpu_(cpu), graph_(graph), options_(options), trial_(cpu, graph, options, clock) {}
 
-  /// Null if no GPU will do; `objections` then has a line for each.
+  /// Empty if no GPU will do; `objections` then has a line for each.
   std::optional<Choice> choose_gpu(const GpuFinder& finder) {
     if (const auto known = finder.remembered(); known && all_have_lost(*known)) return std::nullopt;
     objections_.clear();
@@ -88,7 +88,7 @@ class Chooser {
     const KnownGpu gpu = describe_gpu(*device);
     if (const auto verdict = verdicts().recall(gpu.cache_key))
       return {std::move(device), gpu, {*verdict, std::nullopt}};
-    inform(options_.log, concat("Trying ", title(gpu), " against the CPU on this model; the verdict is kept"));
+    inform(options_.log, concat("Trying ", title(gpu), " against the CPU on this model"));
     DeviceTrial::Result result = trial_.run(*device);
     verdicts().store(gpu.cache_key, result.verdict);
     return {std::move(device), gpu, std::move(result)};
@@ -97,7 +97,8 @@ class Chooser {
   // Notes the objection, if there is one.
   bool accepts(const KnownGpu& gpu, const Verdict& verdict) {
     if (!verdict.fault.empty()) {
-      objections_.push_back(concat(title(gpu), " is not trusted, because ", verdict.fault));
+      const bool names_the_gpu = verdict.fault.rfind(title(gpu), 0) == 0;
+      objections_.push_back(names_the_gpu ? verdict.fault : concat(title(gpu), " is not trusted: ", verdict.fault));
       return false;
     }
     if (options_.precision == Precision::fp16 || verdict.gpu_ms * kClearSpeedUp < verdict.cpu_ms) return true;
@@ -111,7 +112,7 @@ class Chooser {
     try {
       if (!compiled) compiled = compile_model(*winner.device, graph_, options_);
     } catch (const Error& error) {
-      const Verdict failed = failure(error);
+      const Verdict failed{error.what()};
       verdicts().store(winner.gpu.cache_key, failed);
       accepts(winner.gpu, failed);
       return std::nullopt;
@@ -120,7 +121,7 @@ class Chooser {
            concat("Running on ", title(winner.gpu), ": it agrees with the CPU and ", times_of(winner.result.verdict)));
     Choice choice = announced(*winner.device, std::move(*compiled), options_.log);
     choice.remember_fault = [verdicts = verdicts(), key = winner.gpu.cache_key](const Error& error) {
-      verdicts.store(key, failure(error));
+      verdicts.store(key, {error.what()});
     };
     choice.graph_fingerprint = verdicts().graph_fingerprint();
     return choice;

@@ -94,7 +94,7 @@ DeviceTrial::Result DeviceTrial::run(const Device& gpu) {
     if (gpu_ms > kHopelessSlowdown * cpu_ms) return {{"", gpu_ms, cpu_ms, true}, std::nullopt};
     return run_model(gpu, *cpu_lap_);
   } catch (const Error& error) {
-    return {failure(error), std::nullopt};
+    return {{error.what()}, std::nullopt};
   }
 }
 

@@ -21,8 +21,6 @@ constexpr std::chrono::hours kTimesLifetime(30 * 24);
 
 }  // namespace
 
-Verdict failure(const Error& error) { return {concat("it failed (", error.what(), ")")}; }
-
 Verdicts::Verdicts(const Device& cpu, const Graph& graph, const ModelOptions& options)
     : fingerprint_(fingerprint(graph)) {
   const int threads = options.threads > 0 ? std::min(options.threads, usable_cores()) : default_threads();

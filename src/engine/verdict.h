@@ -18,8 +18,6 @@ struct Verdict {
   bool sample_only = false;  ///< The times are of the sample network, which left no hope for the model.
 };
 
-Verdict failure(const Error& error);
-
 /// The verdicts on any GPU for one model, with these options and this CPU to beat.
 class Verdicts {
  public:

@@ -144,7 +144,7 @@ TEST_F(FaultyGpu, AWrongOneIsNotTrusted) { expect_the_cpu("wrong", "its results 
 
 TEST_F(FaultyGpu, AFailedBuildMeansTheCpuOrANamedDevicesError) {
   expect_the_cpu("build", "CL_BUILD_PROGRAM_FAILURE");
-  EXPECT_TRUE(fails_with(detect("build", "-device opencl"), 1, {"opencl:0", "CL_BUILD_PROGRAM_FAILURE"}));
+  EXPECT_TRUE(fails_with(detect("build", "-device opencl"), 1, {"opencl:0", "out of registers"}));
 }
 
 TEST_F(FaultyGpu, AStallInTheTrialMeansTheCpu) {

@@ -80,6 +80,19 @@ cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devi
   return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
+cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info what, size_t size, void* value,
+                      size_t* written) {
+  if (!injects("build") || what != CL_PROGRAM_BUILD_LOG) {
+    return REAL(clGetProgramBuildInfo)(program, device, what, size, value, written);
+  }
+  constexpr char kLog[] = "error: the compiler ran out of registers";
+  if (written != nullptr) *written = sizeof kLog;
+  if (value == nullptr) return CL_SUCCESS;
+  if (size < sizeof kLog) return CL_INVALID_VALUE;
+  std::memcpy(value, kLog, sizeof kLog);
+  return CL_SUCCESS;
+}
+
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* global,
               const size_t* local, cl_uint awaited_count, const cl_event* awaited, cl_event* event) {
   static std::atomic<int> launches{0};
@@ -105,6 +118,7 @@ Api make_exports() {
   api.clGetDeviceInfo = get_device_info;
   api.clCreateBuffer = create_buffer;
   api.clBuildProgram = build_program;
+  api.clGetProgramBuildInfo = get_build_info;
   api.clEnqueueNDRangeKernel = launch;
   return api;
 }
