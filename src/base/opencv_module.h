@@ -11,7 +11,7 @@
 namespace detector {
 
 /// Raised whenever the table below changes, so that a module from another build is refused.
-constexpr int kOpenCvModuleVersion = 1;
+constexpr int kOpenCvModuleVersion = 2;
 
 extern "C" {
 
@@ -29,6 +29,16 @@ struct VideoProperties {
   int clockwise;        ///< The degrees that OpenCV would turn the picture by.
 };
 
+struct ReaderSettings {
+  const char* name;  ///< A file, URL, device or GStreamer pipeline; null for the camera below.
+  int camera;
+  bool stream;
+  bool may_block;       ///< A stream or a pipe.
+  int open_timeout_ms;  ///< After which FFmpeg gives up; 0 is never.
+  int read_timeout_ms;
+  int decoder_threads;  ///< The most that FFmpeg may use; 0 leaves it at one for each core.
+};
+
 struct OpenCvReader;
 struct OpenCvWriter;
 
@@ -42,8 +52,13 @@ struct OpenCvModule {
   /// Gives upright RGB, or grey if `channels` is 1.
   bool (*decode_image)(const std::uint8_t* bytes, std::size_t size, int channels, PixelSink sink);
 
-  /// Opens a file or URL; with a null `name`, the camera of that index.
-  OpenCvReader* (*open_reader)(const char* name, int camera, VideoProperties* properties);
+  /// `picture` is BGR. The sink is asked for as many "pixels" as the file has bytes, in one row.
+  bool (*encode_jpeg)(const ImageView* picture, int quality, PixelSink sink);
+
+  OpenCvReader* (*new_reader)();
+  bool (*open_reader)(OpenCvReader* reader, const ReaderSettings* settings, VideoProperties* properties);
+  /// From any thread, without waiting: makes a call that waits for a URL or a GStreamer pipeline fail.
+  void (*interrupt_reader)(OpenCvReader* reader);
   /// Decodes the next frame.
   bool (*advance)(OpenCvReader* reader);
   /// Gives that frame as BGR, turned by 0, 90, 180 or 270 degrees.

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "detector/model.h"
-#include "video/pipeline.h"
+#include "detector/tracking.h"
+#include "video/frame.h"
 #include "video/rate_meter.h"
 
 namespace detector::cli {
@@ -14,6 +16,7 @@ namespace detector::cli {
 struct DemoTotals {
   video::RateMeter rate;
   std::int64_t dropped = 0;
+  std::int64_t reconnections = 0;
   double read_ms = 0;
   StageTimes times;
   double output_ms = 0;
@@ -23,5 +26,8 @@ struct DemoTotals {
 
 /// At least one frame must have been counted.
 std::string demo_summary(const DemoTotals& totals, const ModelInfo& model);
+
+/// A line for each counting line and zone.
+std::string counts_summary(const Counts& counts, const std::vector<std::string>& names);
 
 }  // namespace detector::cli

@@ -8,7 +8,8 @@ struct Interrupted {
   int signal = 0;
 };
 
-/// From now on the first SIGINT, SIGTERM or SIGHUP is only noted, and breaks off a wait for input.
+/// From now on the first SIGINT, SIGTERM or SIGHUP is only noted, and breaks off a wait for input. A later one
+/// ends the program, as does one that it raises itself.
 void defer_interrupts();
 
 bool interrupted();

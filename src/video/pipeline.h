@@ -1,78 +1,102 @@
-// Decoding, inference and the caller's output, each on a thread of its own.
+// Reading, inference and the caller's output, each on threads of their own.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
 #include <exception>
-#include <functional>
-#include <future>
+#include <list>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "base/clock.h"
-#include "detector/context.h"
-#include "detector/image.h"
-#include "video/channel.h"
-#include "video/source.h"
+#include "video/feed.h"
+#include "video/frame_queue.h"
+#include "video/worker.h"
 
 namespace detector::video {
 
-struct Frame {
-  Image image;  ///< The caller may draw on it.
-  std::vector<Detection> detections;
-  std::int64_t number = 0;  ///< In the source, from 1. It skips where a live source's frames were dropped.
-  double time_ms = 0;       ///< From the first frame.
-  double read_ms = 0;
-  StageTimes times;
+struct PipelineOptions {
+  WorkerOptions worker;
+  int workers = 1;
+  Patience patience;
+  LogSink log;  ///< Hears of lost and regained streams, on their threads.
 };
 
-/// Gives the frames of a source in order, each with its own boxes. Only a live source loses any: those that a newer one
-/// overtook while the network was busy.
+struct Event {
+  /// Each input that is reached gives `began`, its frames and `ended`.
+  enum Kind { nothing, began, detected, ended, all_ended } kind = nothing;
+  std::size_t input = 0;
+  Frame* frame = nullptr;      ///< With `detected`. It is valid until the next call.
+  double elapsed_ms = 0;       ///< With `detected`: since the input's first frame was read.
+  std::exception_ptr failure;  ///< With `ended`: what the source or the network threw.
+};
+
+/// Gives the frames of each input in order, each with its own boxes. Only a live source loses any: those that a newer
+/// one overtook while the network was busy. The inputs that run at once take equal turns, and none waits for another.
 class Pipeline {
  public:
-  /// Reads the first frame and warms the network up with it; the clock starts after that. `context` is in use until the
-  /// pipeline is destroyed. Throws Error.
-  Pipeline(std::unique_ptr<Source> source, Context& context, DetectOptions options);
+  /// Returns once the network is warm. Throws Error.
+  Pipeline(Model model, std::vector<Input> inputs, PipelineOptions options);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
-  /// Waits for a read that is under way, which a stalled stream can make long.
   ~Pipeline();
 
-  /// The next frame, valid until the next call. Gives null at the end, or once `cancelled`, which it asks at least
-  /// every 50 ms. What the source or the network throws is thrown here, after the frames that came before it.
-  Frame* next(const std::function<bool()>& cancelled);
+  /// Waits at most that long. After `stop` it gives only the ends of the inputs that had begun.
+  Event next(std::chrono::milliseconds most);
 
-  const Source& source() const { return *source_; }
-  double elapsed_ms() const { return clock_.ms(); }
-
- private:
-  static constexpr int kQueued = 2;  // Enough to ride out one slow frame in a neighbouring stage.
-
-  bool read(Frame& frame, std::int64_t number);
-  void decode();
-  void warm_up();
-  void infer();
+  /// Ends all reading and inference. It waits for the network, but hardly for a source that is blocked.
   void stop();
 
-  const std::unique_ptr<Source> source_;
-  Context& context_;
-  const DetectOptions options_;
-  Stopwatch clock_;
+  const Feed& feed(std::size_t input) const { return feeds_.at(input); }
 
-  // One for each place that can hold a frame, so that a live source never waits for a buffer.
-  std::array<Frame, 1 + kQueued + Context::kMaxInFlight + kQueued + 1> frames_;
-  Channel<Frame> free_{frames_.size()};
-  Channel<Frame> decoded_{kQueued};
-  Channel<Frame> finished_{kQueued};
-  Frame* lent_ = nullptr;
+  /// After `stop`: whether a thread is still blocked inside OpenCV, so that its libraries must not be torn down.
+  bool left_threads_behind() const;
 
-  std::promise<void> warm_;
-  // Each is set before its stage closes its channel.
-  std::exception_ptr decode_failure_;
-  std::exception_ptr inference_failure_;
-  std::thread decoder_;
-  std::thread inference_;
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// An input that has begun and not yet ended.
+  struct Lane {
+    Lane(std::size_t index, FrameQueue frames) : input(index), queue(std::move(frames)) {}
+
+    std::size_t input;
+    FrameQueue queue;
+    std::optional<Stopwatch> clock;
+    bool drained = false;    // The reader has finished.
+    bool abandoned = false;  // The network has failed on one of its frames.
+    std::exception_ptr failure;
+    std::thread reader;
+  };
+
+  void read(Lane& lane);
+  void work();
+  std::vector<Job*> claim(const Worker& worker);
+  Event begin_another();
+  Event collect(Lock& lock);
+
+  const Model model_;
+  const PipelineOptions options_;
+  std::deque<Feed> feeds_;
+
+  std::mutex mutex_;
+  std::condition_variable for_readers_;
+  std::condition_variable for_workers_;
+  std::condition_variable for_caller_;
+  std::deque<std::size_t> at_once_;  // The inputs that have yet to begin.
+  std::deque<std::size_t> in_turn_;
+  std::list<Lane> lanes_;      // The one that the caller has waited for longest comes first.
+  std::deque<Lane*> serving_;  // Likewise for the workers.
+  std::unique_ptr<Job> lent_;
+  Lane* lender_ = nullptr;
+  bool stopped_ = false;
+  int warm_ = 0;
+  std::exception_ptr warm_up_failure_;
+  std::vector<std::thread> workers_;
 };
 
 }  // namespace detector::video

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "video/fixtures.h"
 #include "video/source.h"
+#include "video/writer.h"
+#include "vision/canvas.h"
 
 namespace detector::test {
 namespace {
@@ -154,6 +156,48 @@ TEST_F(Demo, AnEarlyEndLeavesValidOutputs) {
     EXPECT_EQ(file("r.json").back(), ']');
     EXPECT_EQ(frames_of(folder_.path("r.mp4")).size(), static_cast<std::size_t>(frames));
   }
+}
+
+TEST_F(Demo, ASignalEndsARunWhoseSourceIsBlocked) {
+  // Nobody writes to the pipe. The second signal is the echo that timeout(1) sends.
+  const Outcome run = run_in(folder_, "mkfifo log feed\n" + kDemo +
+                                          "in.mp4 feed -out r.json -out_filename r.mp4 >log &\n"
+                                          "{ sed -u '/file: feed/q'; kill $! $!; } <log\nwait $!");
+  EXPECT_EQ(run.status, 128 + 15) << run.err;
+  EXPECT_EQ(count(file("r.json"), "\"frame_id\""), 10);
+  EXPECT_EQ(file("r.json").back(), ']');
+  EXPECT_EQ(frames_of(folder_.path("r.mp4")).size(), 10U);
+}
+
+TEST_F(Demo, WorkersChangeNoResultAndCropsAreNamedByFrame) {
+  ASSERT_EQ(demo("in.mp4 -out one.json").status, 0);
+  const Outcome run = demo("in.mp4 -out three.json -workers 3 -save_crops -out_dir o");
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(file("three.json"), file("one.json"));
+  const Image crop = load_image(folder_.path("o/crops/spot/in_00000010_1.jpg"));
+  EXPECT_EQ(std::pair(crop.width, crop.height), std::pair(16, 8));
+  EXPECT_FALSE(is_drawn_on(crop));
+}
+
+TEST_F(Demo, TilesFindWhatTheWholeFrameMisses) {
+  video::Writer writer(folder_.path("small.mp4"), 25, 256, 256);
+  Image frame{256, 256, PixelFormat::bgr, std::vector<std::uint8_t>(256 * 256 * 3)};
+  canvas_of(frame).fill(112, 112, 136, 136, {0, 255, 0});  // The whole frame is sampled at 109 and 146.
+  writer.write(frame);
+  writer.finish();
+  EXPECT_EQ(count(demo("small.mp4").out, "spot:"), 0);
+  EXPECT_GT(count(demo("small.mp4 -tile_size 64").out, "spot:"), 0);
+}
+
+TEST_F(Demo, EachInputHasItsOwnTracksAndCounts) {
+  // A box four cells wide overlaps itself as it moves along the top row.
+  std::string cfg = file("spot.cfg");
+  folder_.write("spot.cfg", cfg.replace(cfg.find("anchors=1"), 9, "anchors=4"));
+  write_spot_video(folder_.path("row.mp4"), 8);
+  const Outcome run = demo("row.mp4 row.mp4 -count_line 0.5,1,0.5,0 -count_zone 0,0,0.3,0,0.3,1,0,1 -out r.jsonl");
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(count(file("r.jsonl"), "\"track_id\":1"), 16) << file("r.jsonl");
+  EXPECT_EQ(count(run.out, "Line 1"), 2) << run.out;
 }
 
 TEST_F(Demo, ReportsEveryFrameOfARealVideo) {

@@ -187,16 +187,21 @@ TEST_F(VideoFiles, NoDamageLeadsTheInspectionAstray) {
   }
 }
 
-TEST(VideoNames, HidePasswordsAndNothingElse) {
-  EXPECT_EQ(without_password("rtsp://admin:p@ss:1@camera:554/a@b"), "rtsp://admin:***@camera:554/a@b");
-  EXPECT_EQ(without_password("rtsp://camera/user=admin&password=a=b&channel=1"),
-            "rtsp://camera/user=admin&password=***&channel=1");
-  EXPECT_EQ(without_password("http://camera/video.cgi?user=admin&PWD=12"),
-            "http://camera/video.cgi?user=admin&PWD=***");
-  EXPECT_EQ(without_password("rtspsrc location=rtsp://camera user-pw=12 ! appsink"),
-            "rtspsrc location=rtsp://camera user-pw=*** ! appsink");
-  for (const char* name : {"pwd=1.mp4", "rtsp://camera:554/a@b", "rtsp://admin@camera:554/", "me:you@home.mp4"})
-    EXPECT_EQ(without_password(name), name);
+TEST(VideoNames, TellRecordingsFromCameras) {
+  const struct {
+    const char* name;
+    bool ends, recorded;
+  } cases[] = {{"road.mp4", true, true},
+               {"filesrc location=a.h264 ! decodebin ! appsink", true, true},
+               {"videotestsrc num-buffers=5 ! appsink", true, true},
+               {"https://host/Road.MP4?expires=1.5", false, true},
+               {"rtsp://camera/live.mp4", false, false},
+               {"http://camera/video.mjpg", false, false},
+               {"nvarguscamerasrc ! nvvidconv ! appsink", false, false}};
+  for (const auto& c : cases) {
+    EXPECT_EQ(has_an_end(c.name), c.ends) << c.name;
+    EXPECT_EQ(looks_recorded(c.name), c.recorded) << c.name;
+  }
 }
 
 }  // namespace

@@ -1,42 +1,44 @@
 #include "video/pipeline.h"
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 
 #include "base/random.h"
-#include "video/fixtures.h"
+#include "base/text.h"
 #include "video/rate_meter.h"
+#include "video/scripted_source.h"
 
 namespace detector::video {
 namespace {
 
 using namespace test;
-
-class SpotSource final : public Source {
- public:
-  /// `before_read` hears the index of each frame that is asked for, also of the one after the last.
-  SpotSource(int frames, bool live, std::function<void(int)> before_read = {})
-      : frames_(frames), live_(live), before_read_(std::move(before_read)) {}
-
-  bool read(Image& image) override {
-    if (before_read_) before_read_(next_);
-    if (next_ == frames_) return false;
-    const Image frame = spot_frame(next_++);
-    image = frame;  // A copy, which keeps the storage.
-    return true;
-  }
-  double fps() const override { return 40; }
-  bool live() const override { return live_; }
-
- private:
-  int frames_;
-  bool live_;
-  std::function<void(int)> before_read_;
-  int next_ = 0;
-};
+using Numbers = std::vector<std::int64_t>;
 
 void dawdle(Random& random) { std::this_thread::sleep_for(std::chrono::microseconds(random.integer(0, 400))); }
-bool never() { return false; }
+
+Input file_of(int frames, const std::function<void(int)>& before_read = {}) {
+  return {"file", [=] { return std::make_unique<ScriptedSource>(Script{frames, false, before_read}); }};
+}
+
+Input camera_of(const Script& script) {
+  return {"camera", [=] { return std::make_unique<ScriptedSource>(script); }, true, true, false};
+}
+
+Event next(Pipeline& pipeline) {
+  for (;;) {
+    Event event = pipeline.next(std::chrono::milliseconds(50));
+    if (event.kind != Event::nothing) return event;
+  }
+}
+
+/// The next frame, or null at the end of an input. Throws that input's failure.
+const Frame* next_frame(Pipeline& pipeline) {
+  Event event = next(pipeline);
+  while (event.kind == Event::began) event = next(pipeline);
+  if (event.failure) std::rethrow_exception(event.failure);
+  return event.frame;
+}
 
 class PipelineTest : public ::testing::Test {
  protected:
@@ -46,9 +48,14 @@ class PipelineTest : public ::testing::Test {
     return Model(files, options);
   }
 
+  void SetUp() override {
+    options_.patience.reconnects = 0;
+    options_.patience.stall_ms = 1e9;
+  }
+
   TempFolder folder_;
   Model model_ = load(write_spot_model(folder_));
-  Context context_{model_};
+  PipelineOptions options_;
 };
 
 TEST_F(PipelineTest, GivesEveryFrameOnceWithItsOwnBoxes) {
@@ -56,21 +63,25 @@ TEST_F(PipelineTest, GivesEveryFrameOnceWithItsOwnBoxes) {
     const char* why;
     int frames;
     bool slow_source, slow_caller;
-  } cases[] = {{"the warm-up frame is also the last", 1, false, false},
-               {"fewer frames than stages", 2, false, false},
-               {"queues that run dry", 100, true, false},
-               {"queues that stay full", 100, false, true},
-               {"both in turn", 100, true, true}};
+    int workers, batch, depth;
+  } cases[] = {{"the first frame is also the last", 1, false, false, 1, 1, 1},
+               {"fewer frames than stages", 2, false, false, 1, 1, 2},
+               {"queues that run dry", 100, true, false, 1, 1, 2},
+               {"queues that stay full", 100, false, true, 1, 1, 2},
+               {"workers that overtake each other", 100, true, true, 3, 1, 1},
+               {"whole batches, part batches and single frames", 100, true, true, 2, 4, 2}};
   for (const auto& c : cases) {
     SCOPED_TRACE(c.why);
     Random source_random(1);
     Random caller_random(2);
-    Pipeline pipeline(
-        std::make_unique<SpotSource>(c.frames, false, [&](int) { c.slow_source ? dawdle(source_random) : void(); }),
-        context_, {});
+    options_.workers = c.workers;
+    options_.worker.batch = c.batch;
+    options_.worker.depth = c.depth;
+    Pipeline pipeline(model_, {file_of(c.frames, [&](int) { c.slow_source ? dawdle(source_random) : void(); })},
+                      options_);
     int count = 0;
     std::set<const void*> buffers;
-    for (; const Frame* frame = pipeline.next(never); ++count) {
+    for (; const Frame* frame = next_frame(pipeline); ++count) {
       if (c.slow_caller) dawdle(caller_random);
       EXPECT_EQ(frame->number, count + 1);
       EXPECT_EQ(frame->time_ms, count * 25);
@@ -79,34 +90,33 @@ TEST_F(PipelineTest, GivesEveryFrameOnceWithItsOwnBoxes) {
       buffers.insert(frame->image.pixels.data());
     }
     EXPECT_EQ(count, c.frames);
-    EXPECT_LE(buffers.size(), 8U);
+    EXPECT_LE(static_cast<int>(buffers.size()), c.workers * c.batch * c.depth + 6);
+    EXPECT_EQ(next(pipeline).kind, Event::all_ended);
   }
 }
 
 TEST_F(PipelineTest, ReadsAheadOfTheCallerButNotFar) {
-  std::promise<void> ahead;
-  std::atomic<int> asked{0};
+  Gate ahead;
+  const auto asked = std::make_shared<std::atomic<int>>(0);
   {
-    const auto note = [&](int index) {
-      asked = index;
-      if (index == 4) ahead.set_value();
+    const auto note = [=](int index) {
+      *asked = index;
+      if (index == 4) ahead.open();
     };
-    Pipeline pipeline(std::make_unique<SpotSource>(1000, false, note), context_, {});
-    ahead.get_future().wait();
-    ASSERT_NE(pipeline.next(never), nullptr);
+    Pipeline pipeline(model_, {file_of(1000, note)}, options_);
+    ASSERT_NE(next_frame(pipeline), nullptr);
+    ahead.wait();
   }
-  EXPECT_LT(asked, 10);
-  EXPECT_EQ(spot_of(context_.detect(spot_frame(9).view())), 9) << "an abandoned pipeline leaves nothing in flight";
+  EXPECT_LT(*asked, 10);
 }
 
 TEST_F(PipelineTest, ALiveSourceNeverWaitsAndItsNewestFrameArrives) {
-  std::promise<void> ended;
-  Pipeline pipeline(
-      std::make_unique<SpotSource>(60, true, [&](int index) { index == 60 ? ended.set_value() : void(); }), context_,
-      {});
-  ended.get_future().wait();
-  std::vector<std::int64_t> numbers;
-  while (const Frame* frame = pipeline.next(never)) {
+  Gate ended;
+  Pipeline pipeline(model_, {camera_of({60, true, [=](int index) { index == 60 ? ended.open() : void(); }})}, options_);
+  ASSERT_EQ(next(pipeline).kind, Event::began);
+  ended.wait();
+  Numbers numbers;
+  while (const Frame* frame = next_frame(pipeline)) {
     EXPECT_EQ(spot_of(frame->detections), frame->number - 1);
     numbers.push_back(frame->number);
   }
@@ -118,31 +128,108 @@ TEST_F(PipelineTest, AFailingSourceFirstGivesWhatItHad) {
   const auto fail_at_5 = [](int index) {
     if (index == 5) throw Error("it broke", "mend it");
   };
-  Pipeline pipeline(std::make_unique<SpotSource>(9, false, fail_at_5), context_, {});
+  Pipeline pipeline(model_, {file_of(9, fail_at_5)}, options_);
   int count = 0;
   EXPECT_EQ(error_of([&] {
-              while (pipeline.next(never) != nullptr) ++count;
+              while (next_frame(pipeline) != nullptr) ++count;
             }),
             "it broke; mend it");
   EXPECT_EQ(count, 5);
 }
 
 TEST_F(PipelineTest, AFailingWarmUpThrowsAtOnce) {
-  DetectOptions options;
-  options.classes = {7};
-  EXPECT_TRUE(mentions(error_of([&] { Pipeline pipeline(std::make_unique<SpotSource>(3, false), context_, options); }),
-                       {"no class 7"}));
+  options_.worker.detect.classes = {7};
+  options_.workers = 2;
+  EXPECT_TRUE(mentions(error_of([&] { Pipeline pipeline(model_, {file_of(3)}, options_); }), {"no class 7"}));
 }
 
-TEST_F(PipelineTest, AStalledSourceHoldsBackNoResultAndCanBeCancelled) {
-  std::promise<void> resume;
-  Pipeline pipeline(
-      std::make_unique<SpotSource>(9, false, [&](int index) { index == 3 ? resume.get_future().wait() : void(); }),
-      context_, {});
-  for (int index = 0; index < 3; ++index) EXPECT_EQ(spot_of(pipeline.next(never)->detections), index);
-  int asked = 0;
-  EXPECT_EQ(pipeline.next([&] { return ++asked == 2; }), nullptr);
-  resume.set_value();
+TEST_F(PipelineTest, ABlockedSourceHoldsBackNoResultAndIsLeftBehind) {
+  const Gate blocked;
+  const Gate resume;
+  const auto block_at_3 = [=](int index) {
+    if (index != 3) return;
+    blocked.open();
+    resume.wait();
+  };
+  options_.worker.depth = 2;
+  Pipeline pipeline(model_, {file_of(9, block_at_3)}, options_);
+  for (int index = 0; index < 3; ++index) EXPECT_EQ(spot_of(next_frame(pipeline)->detections), index);
+  blocked.wait();
+  EXPECT_EQ(pipeline.next(std::chrono::milliseconds(1)).kind, Event::nothing);
+  pipeline.stop();
+  EXPECT_TRUE(pipeline.left_threads_behind());
+  EXPECT_EQ(next(pipeline).kind, Event::ended);
+  resume.open();
+  EXPECT_TRUE(eventually([&] { return !pipeline.left_threads_behind(); }));
+}
+
+TEST_F(PipelineTest, FilesPlayInTurnBesideACameraThatNeverAnswers) {
+  const Gate never;
+  Script silent{9, true, [=](int) { never.wait(); }};
+  silent.on_interrupt = [=] { never.open(); };
+  Pipeline pipeline(model_, {camera_of(silent), file_of(2), file_of(1)}, options_);
+  std::string story;
+  while (story.find("e2") == std::string::npos) {
+    const Event event = next(pipeline);
+    story += concat(event.kind == Event::began ? " b" : event.kind == Event::ended ? " e" : " f", event.input);
+  }
+  EXPECT_EQ(story, " b0 b1 f1 f1 e1 b2 f2 e2");
+}
+
+TEST_F(PipelineTest, EverySourceOfABatchGetsItsOwnBoxes) {
+  constexpr int kSources = 5;
+  std::vector<Input> inputs;
+  for (int source = 0; source < kSources; ++source) {
+    Script script{200, source > 0, {}};  // The first is a file on a server, which must lose nothing.
+    script.first_spot = 7 * source;
+    inputs.push_back(camera_of(script));
+  }
+  options_.worker.batch = 4;
+  options_.worker.depth = 2;
+  Pipeline pipeline(model_, inputs, options_);
+  std::vector<Numbers> numbers(kSources);
+  for (Event event = next(pipeline); event.kind != Event::all_ended; event = next(pipeline)) {
+    if (event.kind != Event::detected) continue;
+    EXPECT_EQ(spot_of(event.frame->detections), (event.frame->number - 1 + 7 * static_cast<int>(event.input)) % 64);
+    numbers[event.input].push_back(event.frame->number);
+  }
+  EXPECT_EQ(numbers[0].size(), 200U);
+  for (const Numbers& each : numbers) {
+    EXPECT_TRUE(std::adjacent_find(each.begin(), each.end(), std::greater_equal<>()) == each.end());
+    EXPECT_EQ(each.back(), 200);
+  }
+}
+
+TEST_F(PipelineTest, AWorkerFillsABatchOnlyWhereThatPays) {
+  options_.worker.batch = 4;
+  const Worker worker(model_, options_.worker);
+  const std::size_t expected[] = {0, 1, 1, 3, 4, 4};
+  for (std::size_t ready = 0; ready < std::size(expected); ++ready) EXPECT_EQ(worker.appetite(ready), expected[ready]);
+}
+
+TEST_F(PipelineTest, ACameraThatIsDownAtTheStartIsAwaitedWhileAnotherPlays) {
+  options_.patience = {1e9, 0, -1, 1, 1};
+  const Input lasting = camera_of({-1, true, [](int) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }});
+  const auto tries = std::make_shared<std::atomic<int>>(0);
+  const Input late = camera_of({-1, true, [=](int) {
+                                  if (++*tries < 3) throw Error("it is down", "");
+                                }});
+  Pipeline pipeline(model_, {late, lasting}, options_);
+  Event event;
+  while (event.kind != Event::detected || event.input != 0) {
+    event = next(pipeline);
+    ASSERT_NE(event.kind, Event::ended);
+  }
+}
+
+TEST_F(PipelineTest, CamerasThatAreAllDownAtTheStartFail) {
+  options_.patience = {1e9, 0, -1, 1, 1};
+  const Input dead = camera_of({1, true, [](int) { throw Error("it is down", ""); }});
+  Pipeline pipeline(model_, {dead, dead, dead}, options_);
+  int failures = 0;
+  for (Event event = next(pipeline); event.kind != Event::all_ended; event = next(pipeline))
+    failures += event.failure ? 1 : 0;
+  EXPECT_EQ(failures, 3);
 }
 
 TEST(RateMeter, IsTrueFromTheFirstFrameAndNotInflatedByBursts) {

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -14,15 +15,22 @@
 #include <opencv2/imgproc.hpp>
 #include <opencv2/videoio.hpp>
 #include <opencv2/videoio/registry.hpp>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/opencv_module.h"
+#include "video/opencv/hooks.h"
 
 namespace detector {
 
 struct OpenCvReader {
+  Probe probe;
+  GStreamerPipeline pipeline;
   cv::VideoCapture capture;
+  bool stream = false;
+  int read_timeout_ms = 0;
   cv::Size size;  // Of the last frame, as stored.
   cv::Mat unturned;
 };
@@ -44,6 +52,8 @@ thread_local bool callers_thread = false;
 // From FFmpeg's own decoding threads, until a reader collects it.
 std::mutex stray_mutex;
 std::string stray_complaint;
+// Those threads do not say whose they are, and streams complain all day. A file must not be blamed for that.
+std::atomic<int> open_streams{0};
 
 void complain(std::string words) {
   words.erase(words.find_last_not_of(" .\n") + 1);
@@ -54,7 +64,7 @@ void complain(std::string words) {
 
 void collect_stray_complaint() {
   const std::lock_guard<std::mutex> lock(stray_mutex);
-  if (complaint.empty()) complaint = stray_complaint;
+  if (complaint.empty() && open_streams == 0) complaint = stray_complaint;
   stray_complaint.clear();
 }
 
@@ -86,8 +96,10 @@ Function* linked_function(const char* name) {
 void hear_ffmpeg(void* /*source*/, int level, const char* format, va_list values) {
   constexpr int kErrorLevel = 16;  // AV_LOG_ERROR
   if (level > kErrorLevel) return;
-  char words[256];
-  if (std::vsnprintf(words, sizeof words, format, values) > 0) complain(words);
+  char words[1024];
+  const int length = std::vsnprintf(words, sizeof words, format, values);
+  // Half of a URL could hold a password that can no longer be recognised.
+  if (length > 0) complain(length < static_cast<int>(sizeof words) ? words : "a long error message");
 }
 
 /// OpenCV and FFmpeg print their errors and return none. Ours is one line, so listen instead, unless the user has
@@ -116,24 +128,52 @@ bool decode_image(const std::uint8_t* bytes, std::size_t size, int channels, Pix
   });
 }
 
+bool encode_jpeg(const ImageView* picture, int quality, PixelSink sink) {
+  return guarded(false, [&] {
+    const cv::Mat pixels(picture->height, picture->width, CV_8UC3, const_cast<std::uint8_t*>(picture->pixels),
+                         picture->row_bytes);
+    std::vector<std::uint8_t> file;
+    if (!cv::imencode(".jpg", pixels, file, {cv::IMWRITE_JPEG_QUALITY, quality})) return false;
+    std::uint8_t* bytes = sink.reserve(sink.owner, static_cast<int>(file.size()), 1);
+    if (bytes != nullptr) std::copy(file.begin(), file.end(), bytes);
+    return bytes != nullptr;
+  });
+}
+
 /// Left to itself, OpenCV hands what FFmpeg refused to GStreamer and others, which print errors of their own.
 int file_backend() { return cv::videoio_registry::hasBackend(cv::CAP_FFMPEG) ? cv::CAP_FFMPEG : cv::CAP_ANY; }
 
-bool open_capture(cv::VideoCapture& capture, const std::string& name) {
-  silence_logs();
-  if (name.rfind("/dev/video", 0) == 0) return capture.open(name, cv::CAP_V4L2);
-  return capture.open(name, name.find("appsink") != std::string::npos ? cv::CAP_GSTREAMER : file_backend());
+int backend_for(const std::string& name) {
+  if (name.rfind("/dev/video", 0) == 0) return cv::CAP_V4L2;
+  return name.find("appsink") != std::string::npos ? cv::CAP_GSTREAMER : file_backend();
 }
 
-OpenCvReader* open_reader(const char* name, int camera, VideoProperties* properties) {
-  return guarded<OpenCvReader*>(nullptr, [&]() -> OpenCvReader* {
-    auto reader = std::make_unique<OpenCvReader>();
+bool open_capture(OpenCvReader& reader, const ReaderSettings& settings) {
+  silence_logs();
+  if (settings.name == nullptr) return reader.capture.open(settings.camera, cv::CAP_V4L2);
+  const int backend = backend_for(settings.name);
+  reader.probe.allow(settings.open_timeout_ms);
+  if (settings.may_block && backend == cv::CAP_FFMPEG && Probe::possible() && !reader.probe.open(settings.name))
+    return false;
+  const OpeningScope scope(reader.probe, reader.pipeline, settings.decoder_threads);
+  return reader.capture.open(settings.name, backend);
+}
+
+OpenCvReader* new_reader() {
+  return guarded<OpenCvReader*>(nullptr, [] { return new OpenCvReader; });
+}
+
+bool open_reader(OpenCvReader* reader, const ReaderSettings* settings, VideoProperties* properties) {
+  return guarded(false, [&] {
+    reader->stream = settings->stream;
+    if (reader->stream) ++open_streams;
     cv::VideoCapture& capture = reader->capture;
-    silence_logs();
-    if (!(name != nullptr ? open_capture(capture, name) : capture.open(camera, cv::CAP_V4L2))) return nullptr;
+    reader->read_timeout_ms = settings->read_timeout_ms;
+    if (!open_capture(*reader, *settings)) return false;
     // FFmpeg will play a text file, as a picture of a terminal.
-    if (capture.get(cv::CAP_PROP_FOURCC) == cv::VideoWriter::fourcc('a', 'n', 's', 'i')) return nullptr;
-    capture.set(kOrientationAuto, 0);
+    if (capture.get(cv::CAP_PROP_FOURCC) == cv::VideoWriter::fourcc('a', 'n', 's', 'i')) return false;
+    // Setting anything restarts a GStreamer pipeline, after which rtspsrc is no longer linked.
+    if (capture.getBackendName() != "GSTREAMER") capture.set(kOrientationAuto, 0);
     const auto property = [&](int id, double most) {
       const double value = capture.get(id);
       return value > 0 && value <= most ? value : 0;
@@ -143,11 +183,17 @@ OpenCvReader* open_reader(const char* name, int camera, VideoProperties* propert
     *properties = {reader->size.width, reader->size.height, property(cv::CAP_PROP_FPS, 1e4),
                    static_cast<std::int64_t>(property(cv::CAP_PROP_FRAME_COUNT, 1e12)),
                    static_cast<int>(property(kOrientationTag, 360))};
-    return reader.release();
+    return true;
   });
 }
 
+void interrupt_reader(OpenCvReader* reader) {
+  reader->probe.interrupt();
+  reader->pipeline.stop_soon();
+}
+
 bool advance(OpenCvReader* reader) {
+  reader->probe.allow(reader->read_timeout_ms);
   const bool decoded = guarded(false, [&] { return reader->capture.grab(); });
   collect_stray_complaint();
   return decoded;
@@ -175,15 +221,19 @@ bool retrieve(OpenCvReader* reader, int clockwise, PixelSink sink) {
 }
 
 void close_reader(OpenCvReader* reader) {
+  const bool stream = reader->stream;
+  reader->probe.prepare_to_close();
   delete reader;
   collect_stray_complaint();  // It must not be blamed on the next video.
+  if (stream) --open_streams;
   complaint.clear();
 }
 
 std::int64_t count_frames(const char* path) {
   return guarded<std::int64_t>(-1, [&]() -> std::int64_t {
     cv::VideoCapture capture;
-    if (!open_capture(capture, path)) return -1;
+    silence_logs();
+    if (!capture.open(path, file_backend())) return -1;
     capture.set(cv::CAP_PROP_FORMAT, -1);  // Packets instead of pictures.
     std::int64_t frames = 0;
     while (capture.grab()) ++frames;
@@ -223,7 +273,7 @@ bool display_answers() {
   return display != nullptr;
 }
 
-bool window_open = false;
+std::set<std::string> open_windows;
 
 bool show(const char* title, const ImageView* picture) {
   return guarded(false, [&] {
@@ -231,7 +281,7 @@ bool show(const char* title, const ImageView* picture) {
                          const_cast<std::uint8_t*>(picture->pixels), picture->row_bytes);
     cv::Mat swapped;
     if (picture->format == PixelFormat::rgb) cv::cvtColor(pixels, swapped, cv::COLOR_RGB2BGR);
-    if (!std::exchange(window_open, true)) {
+    if (open_windows.insert(title).second) {
       const double scale = std::min({1.0, 1280.0 / pixels.cols, 720.0 / pixels.rows});  // Fits a laptop's screen.
       cv::namedWindow(title, cv::WINDOW_NORMAL | cv::WINDOW_GUI_NORMAL);
       cv::resizeWindow(title, cvCeil(pixels.cols * scale), cvCeil(pixels.rows * scale));
@@ -254,7 +304,7 @@ int wait_key(const char* title, int ms) {
 }
 
 void close_windows() {
-  window_open = false;
+  open_windows.clear();
   guarded(false, [] {
     cv::destroyAllWindows();
     return true;
@@ -266,9 +316,23 @@ void close_windows() {
 
 extern "C" __attribute__((visibility("default"))) const detector::OpenCvModule* detector_opencv_module() {
   using namespace detector;
-  static const OpenCvModule module = {
-      kOpenCvModuleVersion, take_complaint, decode_image, open_reader,  advance,         retrieve, close_reader,
-      count_frames,         open_writer,    write,        close_writer, display_answers, show,     wait_key,
-      close_windows};
+  static const OpenCvModule module = {kOpenCvModuleVersion,
+                                      take_complaint,
+                                      decode_image,
+                                      encode_jpeg,
+                                      new_reader,
+                                      open_reader,
+                                      interrupt_reader,
+                                      advance,
+                                      retrieve,
+                                      close_reader,
+                                      count_frames,
+                                      open_writer,
+                                      write,
+                                      close_writer,
+                                      display_answers,
+                                      show,
+                                      wait_key,
+                                      close_windows};
   return &module;
 }

@@ -1,0 +1,37 @@
+// A source on a thread of its own, since opening and reading can block for ever.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <thread>
+
+#include "video/source.h"
+
+namespace detector::video {
+
+class Connection {
+ public:
+  struct Arrival {
+    enum Kind { nothing, frame, end } kind = nothing;
+    bool live = false;
+    double fps = 0;
+    double read_ms = 0;
+  };
+
+  /// Starts to open `source`. The thread holds a copy of `token` for as long as it runs.
+  Connection(std::unique_ptr<Source> source, std::shared_ptr<const void> token);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  /// Waits only briefly. A thread that is still blocked is left behind, and closes the source once it wakes.
+  ~Connection();
+
+  /// Waits at most that long for the next frame, and swaps it with `image`. Throws what the source threw.
+  Arrival take(Image& image, std::chrono::milliseconds most);
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+  std::thread thread_;
+};
+
+}  // namespace detector::video

@@ -1,0 +1,24 @@
+// The little of HTTP that the ports speak.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace detector::video {
+
+/// A client has said enough with this many bytes.
+inline constexpr std::size_t kLongestRequestLine = 2048;
+
+/// The path that a request asks for, without its query; "/" if it is not HTTP. Empty until the first line is whole.
+std::optional<std::string> requested_path(std::string_view received);
+
+/// Darknet's head for a body that lasts until the connection closes.
+std::string stream_head(std::string_view content_type);
+
+/// `status` is like "200 OK". Each of `more_headers` ends in CRLF.
+std::string whole_reply(std::string_view status, std::string_view content_type, std::string_view body,
+                        std::string_view more_headers = "");
+
+}  // namespace detector::video
