@@ -1,0 +1,37 @@
+"""What the driver and the workers send each other."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+PART_RECORDS = 256
+
+
+class Place(NamedTuple):
+    """A point in the run's output."""
+
+    input: int  # From 0.
+    records: int = 0  # Of that input, before this point.
+
+
+class Task(NamedTuple):
+    """Inputs that follow each other, of which the first may be a video that is partly done."""
+
+    start: Place
+    paths: list[str]
+
+    @property
+    def end(self) -> Place:
+        return Place(self.start.input + len(self.paths))
+
+
+class Part(NamedTuple):
+    """All output from one place to another. Chained end to start, parts hold each record exactly once."""
+
+    start: Place
+    end: Place
+    data: bytes
+    records: int
+    boxes: int
+    failures: list[str]
+    node: str

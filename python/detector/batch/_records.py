@@ -1,0 +1,117 @@
+"""A record for each picture or frame, as JSON Lines or as Parquet. Workers encode, so that the driver only copies."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import IO, TYPE_CHECKING, Any, Dict, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+if TYPE_CHECKING:
+    from .._results import Result
+
+Record = Dict[str, Any]
+
+DECIMALS = 6  # As in the program's files.
+HIDDEN_PREFIX = "dont_show"  # Darknet's way to leave a class out.
+ROW_GROUP_BYTES = 32 << 20
+COORDINATES = ("center_x", "center_y", "width", "height")
+
+_OBJECT = pa.struct(
+    [
+        ("class_id", pa.int32()),
+        ("name", pa.string()),
+        ("relative_coordinates", pa.struct([(key, pa.float32()) for key in COORDINATES])),
+        ("confidence", pa.float32()),
+        ("track_id", pa.int64()),
+    ]
+)
+SCHEMA = pa.schema(
+    [
+        ("frame_id", pa.int64()),
+        ("filename", pa.string()),
+        ("time_ms", pa.float64()),
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        ("objects", pa.list_(_OBJECT)),
+    ],
+    metadata={"detector_format": "1"},
+)
+
+
+def to_record(result: Result, path: str, input_index: int, names: Sequence[str]) -> Record:
+    boxes = result.boxes
+    numbers = np.column_stack([boxes.xywhn.numpy(), boxes.conf.numpy()]).astype(np.float64)
+    objects = [
+        {
+            "class_id": class_id,
+            "name": names[class_id],
+            "relative_coordinates": dict(zip(COORDINATES, row)),
+            "confidence": row[-1],
+        }
+        for class_id, row in zip(
+            boxes.cls.numpy().astype(int).tolist(), np.nan_to_num(numbers).round(DECIMALS).tolist()
+        )
+    ]
+    if boxes.id is not None:
+        for found, track_id in zip(objects, boxes.id.tolist()):
+            found["track_id"] = int(track_id)
+    record: Record = {
+        "frame_id": input_index + 1 if result.frame is None else result.frame,
+        "filename": os.fsencode(path).decode(errors="replace"),
+    }
+    if result.time_ms is not None:
+        record["time_ms"] = round(result.time_ms, 3)
+    record["height"], record["width"] = result.orig_shape
+    record["objects"] = [found for found in objects if not names[found["class_id"]].startswith(HIDDEN_PREFIX)]
+    return record
+
+
+class JsonLines:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    @staticmethod
+    def encode(records: list[Record]) -> bytes:
+        # In ASCII, so that no character of a name can pass for the end of a line.
+        return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+
+    def close(self) -> None:
+        pass
+
+
+class Parquet:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._writer = pq.ParquetWriter(file, SCHEMA)
+        self._waiting: list[pa.RecordBatch] = []
+        self._waiting_bytes = 0
+
+    @staticmethod
+    def encode(records: list[Record]) -> bytes:
+        return bytes(pa.RecordBatch.from_pylist(records, SCHEMA).serialize())
+
+    def write(self, data: bytes) -> None:
+        self._waiting.append(pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA))
+        self._waiting_bytes += len(data)
+        if self._waiting_bytes >= ROW_GROUP_BYTES:
+            self._flush()
+
+    def close(self) -> None:
+        try:
+            self._flush()
+        finally:
+            self._writer.close()
+
+    def _flush(self) -> None:
+        batches, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        if batches:
+            self._writer.write_table(pa.Table.from_batches(batches))
+
+
+FORMATS: dict[str, type[JsonLines] | type[Parquet]] = {".jsonl": JsonLines, ".parquet": Parquet}

@@ -1,0 +1,183 @@
+"""A whole run, as the driver sees it. Ray is imported late, so that help and usage errors need none."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import os
+import re
+from collections import Counter
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
+
+from .._call import _class_ids, whole
+from .._detector import Detector
+from .._errors import Error, log
+from .._files import FilePath
+from .._models import find_files
+from ._chain import Chain
+from ._inputs import find_inputs, refuse_to_replace, split
+from ._parts import Part
+
+if TYPE_CHECKING:
+    from ._cluster import Cluster
+    from ._output import Output
+
+MOST_THREADS = 1024
+
+
+@dataclasses.dataclass
+class Summary:
+    inputs: int  # Files in all.
+    done: int = 0  # Files that have come back, failed ones included.
+    records: int = 0  # Pictures and frames.
+    boxes: int = 0
+    failures: list[str] = dataclasses.field(default_factory=list)  # A message for each input that failed.
+    nodes: Counter[str] = dataclasses.field(default_factory=Counter)  # Records, by Ray's id of the node.
+
+
+def require_ray() -> None:
+    for package in ("ray", "pyarrow", "pandas"):
+        if find_spec(package) is None:
+            raise Error(f"batch runs need the package {package}; in detector's source folder, run pip install '.[ray]'")
+
+
+def _check(out: str, address: str | None, device: str, num_gpus: float | None) -> None:
+    if Path(out).suffix.lower() not in (".jsonl", ".parquet"):
+        raise ValueError(f"{out}: the extension chooses the format; end the name with .parquet or .jsonl")
+    if address not in (None, "auto"):
+        match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", str(address))
+        if not match or int(match[1]) > 0xFFFF:
+            raise ValueError("the address is not HOST:PORT or auto; give the head node's, without ray://")
+    if device not in ("auto", "cpu", "cuda"):
+        raise ValueError(f"the device is {device!r}; give auto, cpu or cuda, since Ray chooses each worker's GPU")
+    if num_gpus is None:
+        return
+    if not (num_gpus == 0 or 0.01 <= num_gpus <= 1):
+        raise ValueError(f"num_gpus is {num_gpus!r}; give 0, or a worker's share of one GPU from 0.01 to 1")
+    if device == ("cpu" if num_gpus else "cuda"):
+        raise ValueError(f"num_gpus is {num_gpus:g}, but the device is {device}; leave out one of them")
+
+
+def _by_number(classes: Any, names: dict[int, str]) -> list[int]:
+    """Workers get no names file. As on the program's command line, digits that are no class's name are its number."""
+    wanted = [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes
+    known = set(names.values())
+    return _class_ids([int(c) if isinstance(c, str) and c.isdecimal() and c not in known else c for c in wanted], names)
+
+
+def _collect(
+    cluster: Cluster, paths: list[str], output: Output, summary: Summary, progress: Callable[[Summary], object] | None
+) -> None:
+    """Submits what is missing until nothing is, which takes one round unless Ray's own retries leave a gap."""
+    from ._cluster import ClusterError
+
+    def accept(part: Part) -> None:
+        output.write(part.data)
+        summary.records += part.records
+        summary.boxes += part.boxes
+        summary.nodes[part.node] += part.records
+        _report(part.failures, summary)
+
+    chain = Chain(paths, output.spool, accept)
+    while gaps := list(chain.gaps()):
+        advanced = False
+        try:
+            with closing(cluster.parts(list(split(gaps, cluster.pool.workers)))) as parts:
+                for part in parts:
+                    with output.explaining_failures():
+                        if not chain.add(part):
+                            continue
+                    advanced = True
+                    summary.done = min(summary.done + part.end.input - part.start.input, summary.inputs)
+                    if progress is not None:
+                        progress(summary)
+        except ClusterError as error:
+            if not advanced:
+                raise
+            log.warning("%s. Going on with what is missing.", error)
+        if not advanced:
+            raise Error(f"{gaps[0].paths[0]}: Ray gave no result for it and no reason; see Ray's logs")
+
+
+def _report(failures: list[str], summary: Summary) -> None:
+    summary.failures += failures
+    for failure in failures:
+        log.error("%s", failure)
+
+
+def run(
+    inputs: FilePath | Iterable[FilePath],
+    out: FilePath,
+    cfg: FilePath | None = None,
+    weights: FilePath | None = None,
+    names: FilePath | None = None,
+    *,
+    address: str | None = None,
+    workers: int | None = None,
+    threads: int | None = None,
+    num_gpus: float | None = None,
+    device: str = "auto",
+    half: bool | None = None,
+    imgsz: int | Sequence[int] | None = None,
+    letterbox: bool = False,
+    track: bool = False,
+    progress: Callable[[Summary], object] | None = None,
+    **options: Any,
+) -> Summary:
+    """Writes a record for each picture and frame to `out`, a .parquet or .jsonl file, in the order of the inputs.
+
+    An input that fails is logged and listed in the summary. Any other failure raises, and leaves `out` as it was.
+
+    inputs: pictures, videos, folders, glob patterns and .txt lists, which every node must see at the same path.
+    cfg, weights, names, half, imgsz, letterbox: as for `Detector`. Only this machine needs the files.
+    address: a cluster's HOST:PORT, or "auto". None starts Ray on this machine, unless the caller has.
+    workers, threads, num_gpus: how many engines run, and each one's CPUs and share of a GPU. None fills the cluster.
+    device: "auto", "cpu" or "cuda".
+    track: give the objects of each video ids.
+    progress: called with the summary so far, whenever results come in.
+    options: the keywords of `Detector.predict`, such as conf and classes.
+    """
+    out = os.path.expanduser(os.fsdecode(out))
+    named = [inputs] if isinstance(inputs, (str, os.PathLike)) else inputs
+    sources = [os.path.expanduser(os.fsdecode(name)) for name in named]
+    _check(out, address, device, num_gpus)
+    workers = None if workers is None else whole("workers", workers, 1)
+    threads = None if threads is None else whole("threads", threads, 1, MOST_THREADS)
+    require_ray()
+
+    files = [os.fsdecode(file) for file in find_files(cfg, weights, names)]
+    # Loaded here too, so that a fault in the model or the options shows before Ray starts.
+    with Detector(files[0], files[1], files[2] or None, device="cpu", imgsz=imgsz, letterbox=letterbox) as model:
+        if options.get("classes") is not None:
+            options["classes"] = _by_number(options["classes"], model.names)
+        model.predict([], **options)
+    paths, failures = find_inputs(sources)
+    refuse_to_replace(out, itertools.chain(files, sources, paths))
+    summary = Summary(len(paths))
+    _report(failures, summary)
+    if not paths:
+        raise Error(f"{out}: not written, since there is no input; name pictures, videos, folders or lists")
+
+    from ._output import Output
+
+    with Output(out) as output:
+        from ._cluster import Cluster, plan
+        from ._session import session
+        from ._worker import Job
+
+        with session(address):
+            pool = plan(len(paths), device, workers, threads, num_gpus)
+            log.info("%d inputs; %d workers, each with %d CPU and %g GPU", len(paths), *pool)
+            device = device if pool.num_gpus else "cpu"
+            setup = {"device": device, "half": half, "imgsz": imgsz, "letterbox": letterbox, "threads": pool.threads}
+            class_names = list(model.names.values())
+            job = Job(Path(files[1]).suffix, class_names, setup, options, track, Path(out).suffix.lower(), os.getcwd())
+            cluster = Cluster(job, [Path(file).read_bytes() for file in files[:2]], pool)
+            _collect(cluster, paths, output, summary, progress)
+        if not summary.records:
+            raise Error(f"{out}: not written, since no input could be read; see the errors above")
+        output.commit()
+    return summary

@@ -1,0 +1,162 @@
+"""Detection on a worker: from a task to its parts."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import stat
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generator, Iterator, NamedTuple, Protocol, Sequence, Union
+
+import numpy as np
+
+from .._detector import Detector
+from .._errors import Error
+from .._sources import LISTS
+from ._inputs import is_video
+from ._parts import PART_RECORDS, Part, Place, Task
+from ._records import FORMATS, Record, to_record
+
+if TYPE_CHECKING:
+    from .._results import Result
+
+Outcome = Union[Record, str]  # Or why there is no record.
+
+
+class Job(NamedTuple):
+    """What is the same for all tasks."""
+
+    model_suffix: str
+    names: list[str]
+    setup: dict[str, Any]  # The keywords of Detector.
+    options: dict[str, Any]  # The keywords of its calls.
+    track: bool
+    format: str
+    folder: str  # Where relative paths start.
+
+
+class Watch(Protocol):
+    """Finds the files that kill their workers, which Ray would otherwise try for ever."""
+
+    def is_repeat(self, start: Place) -> bool: ...
+    def may_open(self, input_index: int) -> bool: ...
+    def survived(self, input_index: int) -> None: ...
+
+
+def load_model(job: Job, cfg: bytes, weights: bytes) -> Detector:
+    with tempfile.TemporaryDirectory(prefix="detector-") as folder:
+        files = Path(folder, "model.cfg"), Path(folder, "model" + job.model_suffix)
+        files[0].write_bytes(cfg)
+        files[1].write_bytes(weights)
+        return Detector(*files, **job.setup)
+
+
+class Worker:
+    def __init__(self, job: Job, model: Detector, watch: Watch, node: str) -> None:
+        self._job = job
+        self._model = model
+        self._watch = watch
+        self._node = node
+
+    def parts(self, task: Task) -> Iterator[Part]:
+        """Where parts end depends on no box, so a repeated task gives parts that fit those of its first attempt."""
+        wary = self._watch.is_repeat(task.start)
+        for video, group in itertools.groupby(enumerate(task.paths, task.start.input), lambda item: is_video(item[1])):
+            while inputs := list(itertools.islice(group, 1 if video else PART_RECORDS)):
+                first, path = inputs[0]
+                if video:
+                    yield from self._video(max(task.start, Place(first)), path, wary)
+                else:
+                    outcomes = self._watched_pictures(inputs) if wary else self._pictures(inputs)
+                    yield self._part(Place(first), Place(first + len(inputs)), list(outcomes))
+
+    def _part(self, start: Place, end: Place, outcomes: Sequence[Outcome]) -> Part:
+        records = [outcome for outcome in outcomes if not isinstance(outcome, str)]
+        failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        boxes = sum(len(record["objects"]) for record in records)
+        return Part(start, end, FORMATS[self._job.format].encode(records), len(records), boxes, failures, self._node)
+
+    def _pictures(self, inputs: Sequence[tuple[int, str]]) -> Iterator[Outcome]:
+        """One call for many, so that they are decoded ahead and batched."""
+        refusals = {index: refusal for index, path in inputs if (refusal := self._refusal(path))}
+        yield from refusals.values()
+        rest = [(index, path) for index, path in inputs if index not in refusals]
+        while rest:
+            done = 0
+            try:
+                with closing(self._results([path for _, path in rest], False)) as results:
+                    for (index, path), result in zip(rest, results):
+                        yield to_record(result, path, index, self._job.names)
+                        done += 1
+            except Exception as error:
+                if len(rest) == 1:
+                    yield self._failure(rest[0][1], error)
+                else:  # The fault may lie with a later picture of the batch.
+                    yield from self._pictures(rest[done : done + 1])
+            rest = rest[done + 1 :]
+
+    def _watched_pictures(self, inputs: Sequence[tuple[int, str]]) -> Iterator[Outcome]:
+        for index, path in inputs:
+            if self._watch.may_open(index):
+                yield from self._pictures([(index, path)])
+                self._watch.survived(index)
+            else:
+                yield _deadly(path)
+
+    def _video(self, start: Place, path: str, wary: bool) -> Iterator[Part]:
+        after = Place(start.input + 1)
+        if wary and not self._watch.may_open(start.input):
+            yield self._part(start, after, [_deadly(path)])
+            return
+        outcomes: list[Outcome] = []
+        for outcome in self._frames(start, path):
+            outcomes.append(outcome)
+            if len(outcomes) == PART_RECORDS and not isinstance(outcome, str):
+                end = Place(start.input, start.records + PART_RECORDS)
+                yield self._part(start, end, outcomes)
+                start, outcomes = end, []
+        if wary:
+            self._watch.survived(start.input)
+        yield self._part(start, after, outcomes)
+
+    def _frames(self, start: Place, path: str) -> Iterator[Outcome]:
+        """Always run from the first frame, on which the tracks' ids depend."""
+        if refusal := self._refusal(path):
+            yield refusal
+            return
+        try:
+            with closing(self._results([path], self._job.track)) as results:
+                for result in itertools.islice(results, start.records, None):
+                    yield to_record(result, path, start.input, self._job.names)
+        except Exception as error:
+            yield self._failure(path, error)
+
+    def _results(self, paths: list[str], track: bool) -> Generator[Result, None, None]:
+        call = self._model.track if track else self._model.predict
+        return call([os.path.join(self._job.folder, path) for path in paths], stream=True, **self._job.options)
+
+    def _refusal(self, path: str) -> str | None:
+        """Only a plain file ends, and can be read again after a worker's death."""
+        try:
+            mode = os.stat(os.path.join(self._job.folder, path)).st_mode
+        except (OSError, ValueError) as error:
+            if "://" in path:  # Not named in full, since it may hold a password.
+                return f"{path.partition('://')[0]}://...: URLs are not read; download it, or use `detector demo`"
+            reason = getattr(error, "strerror", error)
+            return f"{path}: cannot read the file: {reason}; check the path, and that every node has the file there"
+        if not stat.S_ISREG(mode) or Path(path).suffix.lower() in LISTS:
+            return f"{path}: this is not a picture or a video file; leave it out"
+        return None
+
+    def _failure(self, path: str, error: Exception) -> str:
+        # If the device has failed, this raises too and ends the run, instead of every file being blamed.
+        self._model(np.zeros((8, 8, 3), np.uint8), **self._job.options)
+        if isinstance(error, Error):
+            return str(error)
+        return f"{path}: cannot process the file ({type(error).__name__}: {error}); check that it opens"
+
+
+def _deadly(path: str) -> str:
+    return f"{path}: workers keep dying on this file; check that it opens, and that the nodes have enough memory"
