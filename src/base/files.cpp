@@ -79,6 +79,15 @@ std::string read_file(const std::string& path, std::size_t limit) {
               "check that it is the right file");
 }
 
+void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& use) {
+  const InputFile file(path, 0);
+  char chunk[1 << 16];
+  for (ssize_t count = 0; (count = read(file.descriptor(), chunk, sizeof chunk)) != 0;) {
+    if (count > 0) use({chunk, static_cast<std::size_t>(count)});
+    if (count < 0 && errno != EINTR) fail_to_read(path, errno);
+  }
+}
+
 MappedFile::MappedFile(const std::string& path) {
   const InputFile file(path, O_NONBLOCK);  // Opening a pipe must not wait for a writer.
   if (!file.regular()) throw Error({path}, "this is not a regular file", "save it to disk first");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,9 @@ namespace detector {
 
 /// Also reads pipes. A file of more than `limit` bytes is refused.
 std::string read_file(const std::string& path, std::size_t limit);
+
+/// Gives the file's bytes in order, a few thousand at a time. Also reads pipes.
+void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& use);
 
 /// A regular file, mapped read-only.
 class MappedFile {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "cli/folders.h"
 #include "cli/inputs.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
@@ -152,7 +153,7 @@ void assign_files(const Words& words, Draft& draft) {
     const auto at = static_cast<std::size_t>(found - roles.begin() + step);
     if (found == roles.end() || !role.empty() || at >= words.size() || roles[at] != nullptr) return;
     const bool list = extension_of(words[at]) == ".txt" && &role == &files.weights;
-    if (!list && !looks_like_media(words[at])) assign(at, role);
+    if (!list && !looks_like_media(words[at]) && !is_pattern(words[at])) assign(at, role);
   };
   assign_beside(files.cfg, 1, files.weights);
   assign_beside(files.weights, -1, files.cfg);

@@ -1,7 +1,10 @@
 #include "cli/console.h"
 
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
@@ -19,13 +22,37 @@
 namespace detector::cli {
 namespace {
 
-// A progress line stays until the next write wipes it.
+// What goes to a file or to /dev/null cannot end up on the terminal. What goes to a pipe can.
+bool may_reach_terminal(int descriptor) {
+  struct stat status {};
+  return isatty(descriptor) != 0 || fstat(descriptor, &status) != 0 ||
+         !(S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+std::atomic<bool> progress_shown{false};
+
+// A progress line stays until the next write to its terminal wipes it.
 int write_console(int descriptor, std::string_view text, bool is_progress = false) {
   static std::mutex mutex;
-  static bool progress_shown = false;
   const std::lock_guard<std::mutex> lock(mutex);
-  if (std::exchange(progress_shown, is_progress)) write_all(STDERR_FILENO, "\r\033[K");
+  if (progress_shown && may_reach_terminal(descriptor)) {
+    write_all(STDERR_FILENO, "\r\033[K");
+    progress_shown = false;
+  }
+  if (is_progress) progress_shown = true;
   return write_all(descriptor, text);
+}
+
+std::string clock_time(double ms) {
+  const auto seconds = static_cast<long>(ms / 1000);
+  if (seconds < 3600) return format("%ld:%02ld", seconds / 60, seconds % 60);
+  return format("%ld:%02ld:%02ld", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+// A line that wraps could not be wiped.
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 }  // namespace
@@ -77,23 +104,31 @@ bool stdout_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 bool have_display() { return can_show_windows(); }
 
 void show_progress(std::string_view line) {
-  if (isatty(STDERR_FILENO) != 0) write_console(STDERR_FILENO, line, true);
+  if (isatty(STDERR_FILENO) != 0) write_console(STDERR_FILENO, line.substr(0, terminal_columns() - 1), true);
 }
 
-Progress::Progress(std::string what, std::size_t total) : what_(std::move(what)), total_(total) {}
+Progress::Progress(std::string what, std::size_t total)
+    : what_(std::move(what)), total_(total), visible_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() { print_log(""); }
 
 void Progress::advance() {
   constexpr double kRefreshMs = 200;
   ++done_;
+  if (!visible_ || done_ >= total_) return;
   const double ms = clock_.ms();
-  if (ms - shown_ms_ < kRefreshMs || done_ >= total_) return;
+  if (progress_shown && ms - shown_ms_ < kRefreshMs) return;
   shown_ms_ = ms;
-  if (isatty(STDERR_FILENO) == 0) return;
-  const auto left = static_cast<long>(ms / 1000 * static_cast<double>(total_ - done_) / static_cast<double>(done_));
-  write_console(STDERR_FILENO,
-                format("%s: %zu of %zu, %ld:%02ld left", what_.c_str(), done_, total_, left / 60, left % 60), true);
+  constexpr std::size_t kCells = 20;
+  std::string bar(kCells * done_ / total_, '#');
+  bar.resize(kCells, '.');
+  const double each_ms = ms / static_cast<double>(done_ - skipped_);
+  show_progress(format("%s: %zu of %zu [%s] %.1f/s, %s left", what_.c_str(), done_, total_, bar.c_str(), 1000 / each_ms,
+                       clock_time(each_ms * static_cast<double>(total_ - done_)).c_str()));
+}
+
+void Progress::skip() {
+  if (done_++ == skipped_++) clock_.lap_ms();
 }
 
 }  // namespace detector::cli

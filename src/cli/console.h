@@ -41,7 +41,7 @@ bool have_display();
 /// Shows a line on stderr, if that is a terminal, until other output wipes it.
 void show_progress(std::string_view line);
 
-/// A line on stderr that counts a long job, if stderr is a terminal. Other output wipes it first.
+/// A bar on stderr that counts a long job, if stderr is a terminal. Other output wipes it first.
 class Progress {
  public:
   Progress(std::string what, std::size_t total);
@@ -50,11 +50,15 @@ class Progress {
   ~Progress();
 
   void advance();
+  /// Counts one that took no work, and so says nothing of the time left.
+  void skip();
 
  private:
   std::string what_;
   std::size_t total_;
+  bool visible_;
   std::size_t done_ = 0;
+  std::size_t skipped_ = 0;
   Stopwatch clock_;
   double shown_ms_ = 0;
 };

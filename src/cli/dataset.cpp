@@ -1,6 +1,6 @@
 #include "cli/dataset.h"
 
-#include <deque>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
+#include "cli/picture_pool.h"
 #include "cli/setup.h"
 #include "darknet/labels.h"
 #include "darknet/paths.h"
@@ -53,9 +54,8 @@ Dataset open_dataset(const Arguments& arguments, Split split) {
   const auto data = data_file(arguments, split == Split::train ? arguments.model.log : LogSink());
   if (data) dataset.data = *data;
   if (!arguments.inputs.empty()) {
-    Pictures found = find_pictures(arguments.inputs);
-    dataset.pictures = std::move(found.paths);
-    dataset.failed = found.failed;
+    const auto keep = [&](const std::string& path) { dataset.pictures.push_back(path); };
+    dataset.failed = !for_each_picture(arguments.inputs, keep);
     dataset.source = arguments.inputs.front();
     dataset.data.difficult.clear();  // It is parallel to the list that these replace.
   } else {
@@ -115,31 +115,22 @@ OutputGuard guard_dataset(const Arguments& arguments, const Dataset& dataset) {
 
 void detect_all(const Model& model, const DetectOptions& options, Dataset& dataset,
                 const std::function<void(Sighting)>& use, const std::optional<TileOptions>& tiling) {
-  // A GPU works on one picture while the next is decoded. The pixels must outlive the context.
-  std::deque<std::pair<std::size_t, Image>> in_flight;
-  Context context(model);
-  const auto finish_oldest = [&] {
-    const auto& [index, picture] = in_flight.front();
-    BatchResult result = tiling ? detect_tiled(model, context, 1, picture.view(), options, *tiling) : context.wait();
-    use({index, picture.width, picture.height, std::move(result.images.at(0))});
-    in_flight.pop_front();
-  };
-
+  const std::size_t total = dataset.pictures.size();
+  PicturePool pool(model, options, tiling, crew_for(model.info(), 1, total_threads(0), total, tiling.has_value()));
   std::size_t unread = 0;
-  Progress progress("Pictures", dataset.pictures.size());
-  for (std::size_t index = 0; index < dataset.pictures.size(); ++index, progress.advance()) {
+  Progress progress("Pictures", total);
+  for (std::size_t index = 0, added = 0; index < total; ++index, progress.advance()) {
+    for (; added < total && !pool.full(); ++added) pool.add(std::make_unique<PictureJob>(dataset.pictures[added]));
     stop_if_interrupted();
-    try {
-      in_flight.emplace_back(index, load_image(dataset.pictures[index], model.info().input.c));
-    } catch (const Error& error) {
-      report_error(error);
-      ++unread;
+    const std::unique_ptr<PictureJob> job = pool.take();
+    if (!job->failure) {
+      use({index, job->picture.width, job->picture.height, std::move(job->detections)});
       continue;
     }
-    if (!tiling) context.submit({in_flight.back().second.view()}, options);
-    if (in_flight.size() == Context::kMaxInFlight) finish_oldest();
+    if (!job->picture.pixels.empty()) throw Error(*job->failure);  // A score must not hide a fault of the model.
+    report_error(*job->failure);
+    ++unread;
   }
-  while (!in_flight.empty()) finish_oldest();
 
   if (unread == 0) return;
   const std::string count = concat(unread, " of ", dataset.pictures.size(), " pictures could not be read");

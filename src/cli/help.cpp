@@ -17,18 +17,22 @@ struct Page {
 };
 
 constexpr Page kPages[] = {
-    {Command::test, "Find objects in pictures", "[DATA] [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
+    {Command::test, "Find objects in pictures", "[DATA] [CFG WEIGHTS] [PICTURE | FOLDER | 'PATTERN' | LIST.txt]...",
      "Prints the boxes and draws them in predictions.jpg. Without an input it reads paths from stdin.\n"
+     "In a pattern, ** stands for any number of folders.\n"
      "`detector detect` is the same, with the names of cfg/coco.data and a threshold of 0.24.",
-     "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
-     "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights photos -out boxes.csv -out_dir drawn\n"
+     "  detector test photo.jpg\n"
+     "  detector test photos -out boxes.csv -out_dir drawn -save_crops\n"
+     "  detector test -model yolov4 'archive/**/*.jpg' -out boxes.jsonl -resume > /dev/null\n"
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights -ext_output -dont_show < list.txt\n"},
     {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] [CFG WEIGHTS] [VIDEO | URL]...",
      "Without an input it opens a camera.",
-     "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"
-     "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -benchmark\n"},
+     "  detector demo video.mp4 -benchmark\n"
+     "  detector demo rtsp://camera/stream -classes car -count_line 0,0.5,1,0.5 -mjpeg_port 8090\n"
+     "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"},
     {Command::map, "Measure accuracy on labelled pictures", "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
      "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.",
+     "  detector map voc.data\n"
      "  detector map obj.data yolo-obj.cfg yolo-obj.weights\n"
      "  detector map obj.names yolo-obj.cfg yolo-obj.weights photos -coco -out_dir charts\n"},
     {Command::valid, "Write result files for VOC or COCO scoring",
@@ -70,12 +74,14 @@ std::string overview() {
   for (const Page& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
   return text +
          "\nExamples:\n"
+         "  detector test photo.jpg\n"
+         "  detector demo video.mp4 -benchmark\n"
+         "  detector map voc.data\n"
          "  detector pull yolov4-tiny && detector test -model yolov4-tiny dog.jpg\n"
          "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
-         "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -benchmark\n"
-         "  detector map obj.data yolo-obj.cfg yolo-obj.weights -coco\n"
          "\nFiles are told apart by extension; DATA is a .data or .names file. Flags take one dash or two, anywhere.\n"
          "A model is CFG WEIGHTS, or -model NAME after `detector pull NAME`.\n"
+         "With neither, the built-in model runs, which knows the 20 classes of PASCAL VOC.\n"
          "`detector COMMAND --help` lists a command's flags, and `detector --version` the build's switches.\n"
          "Exit status: 0 done, 1 an input or output failed, 2 wrong usage.\n";
 }

@@ -10,7 +10,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "cli/console.h"
+#include "cli/folders.h"
 #include "cli/interrupt.h"
+#include "cli/list_file.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 
@@ -29,39 +31,79 @@ bool named_like_picture(const std::string& path) {
                               ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".jp2", ".jxl"});
 }
 
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
+bool named_like_list(const std::string& path) { return has_extension(path, {".txt", ".list"}); }
+
+void use_folder(const std::string& folder, const PathSink& use) {
+  PathSorter sorter;
+  for_each_file_in(folder, [&](const std::string& path) {
+    if (named_like_picture(path)) sorter.add(path);
+  });
+  if (sorter.drain(use) > 0) return;
+  throw Error({folder}, "the folder holds no pictures",
+              "name the folder that holds them directly, or give '" + (fs::path(folder) / "**").native() +
+                  "' in quotes for its subfolders");
 }
 
-std::vector<std::string> pictures_in(const std::string& folder) {
-  std::vector<std::string> paths;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder, failure); !failure && entry != fs::end(entry); entry.increment(failure)) {
-    // macOS leaves a hidden "._name.jpg" beside each picture that it copies.
-    const std::string path = entry->path();
-    const bool hidden = entry->path().filename().native().front() == '.';
-    std::error_code ignored;
-    if (!hidden && named_like_picture(path) && !entry->is_directory(ignored) && !entry->is_other(ignored)) {
-      paths.push_back(path);
+void use_file(const std::string& path, const PathSink& use) {
+  if (!named_like_list(path)) return use(path);
+  bool any = false;
+  for_each_listed(path, [&](const std::string& listed) {
+    any = true;
+    use(listed);
+  });
+  if (!any) throw Error({path}, "the list names no pictures", "give one path on each line");
+}
+
+class PictureSearch {
+ public:
+  PictureSearch(const PathSink& use, const std::vector<std::string>& excluded) : use_(use), excluded_(excluded) {}
+
+  bool failed() const { return failed_; }
+
+  void add(const std::string& input) {
+    attempt([&] {
+      if (is_folder(input)) return use_folder(input, use_);
+      if (input.find("://") != std::string::npos && !darknet::path_exists(input)) {
+        throw Error({input}, "pictures are not read from URLs", "download it first, or use demo for a stream");
+      }
+      is_pattern(input) ? add_matches(input) : use_file(input, use_);
+    });
+  }
+
+ private:
+  // A pattern that spells out an extension means those files, whatever they are.
+  void add_matches(const std::string& pattern) {
+    const std::string extension = extension_of(pattern);
+    PathSorter sorter;
+    const auto keep = [&](const std::string& path) {
+      if (named_like_picture(path) || (!extension.empty() && extension_of(path) == extension)) sorter.add(path);
+    };
+    for_each_match(pattern, {keep, [&](const Error& error) { report(error); }, excluded_});
+    if (sorter.drain([&](const std::string& path) { attempt([&] { use_file(path, use_); }); }) > 0) return;
+    throw Error({pattern}, "no file has this name, and no picture matches it",
+                "check the path and its letter case; ** stands for any number of folders");
+  }
+
+  template <class Action>
+  void attempt(const Action& action) {
+    try {
+      action();
+    } catch (const ScratchError&) {
+      throw;
+    } catch (const Error& error) {
+      report(error);
     }
   }
-  if (failure) throw Error({folder}, "cannot read the folder: " + failure.message(), "check its permissions");
-  if (paths.empty()) throw Error({folder}, "the folder holds no pictures", "name the folder that holds them directly");
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
 
-std::vector<std::string> pictures_of(const std::string& input) {
-  if (is_folder(input)) return pictures_in(input);
-  if (input.find("://") != std::string::npos && !darknet::path_exists(input)) {
-    throw Error({input}, "pictures are not read from URLs", "download it first, or use demo for a stream");
+  void report(const Error& error) {
+    report_error(error);
+    failed_ = true;
   }
-  if (!has_extension(input, {".txt", ".list"})) return {input};
-  std::vector<std::string> paths = darknet::read_image_list(input);
-  if (paths.empty()) throw Error({input}, "the list names no pictures", "give one path on each line");
-  return paths;
-}
+
+  const PathSink& use_;
+  const std::vector<std::string>& excluded_;
+  bool failed_ = false;
+};
 
 }  // namespace
 
@@ -74,17 +116,11 @@ bool looks_like_media(const std::string& word) {
          has_extension(word, {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"});
 }
 
-Pictures find_pictures(const std::vector<std::string>& inputs) {
-  Pictures pictures;
-  for (const std::string& input : inputs) {
-    try {
-      for (std::string& path : pictures_of(input)) pictures.paths.push_back(std::move(path));
-    } catch (const Error& error) {
-      report_error(error);
-      pictures.failed = true;
-    }
-  }
-  return pictures;
+bool for_each_picture(const std::vector<std::string>& inputs, const PathSink& use,
+                      const std::vector<std::string>& excluded) {
+  PictureSearch search(use, excluded);
+  for (const std::string& input : inputs) search.add(input);
+  return !search.failed();
 }
 
 std::optional<std::string> read_path_from_stdin() {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <cstdint>
 #include <optional>
 
 #include "cli/setup.h"
@@ -9,10 +10,11 @@
 namespace detector::cli {
 namespace {
 
-std::optional<std::pair<std::uint64_t, std::uint64_t>> identity(const std::string& path) {
+std::optional<std::string> identity(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return std::pair<std::uint64_t, std::uint64_t>(status.st_dev, status.st_ino);
+  const std::uint64_t numbers[] = {status.st_dev, status.st_ino};
+  return std::string(reinterpret_cast<const char*>(numbers), sizeof numbers);
 }
 
 }  // namespace
@@ -28,14 +30,14 @@ OutputGuard::OutputGuard(const Arguments& arguments) {
 }
 
 void OutputGuard::protect(const std::string& input) {
-  if (const auto file = identity(input)) inputs_[*file] = input;
+  if (const auto file = identity(input)) inputs_.set(*file, input);
 }
 
 bool OutputGuard::is_input(const std::string& path) const {
   const auto file = identity(path);
-  const auto input = file ? inputs_.find(*file) : inputs_.end();
+  const auto input = file ? inputs_.find(*file) : std::nullopt;
   // An input that has been deleted since may have passed its inode on to another file.
-  return input != inputs_.end() && identity(input->second) == file;
+  return input && identity(*input) == file;
 }
 
 void OutputGuard::check(const std::string& output) const {

@@ -1,12 +1,10 @@
 // Keeps outputs from replacing inputs.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <string>
-#include <utility>
 
 #include "cli/arguments.h"
+#include "cli/scratch.h"
 
 namespace detector::cli {
 
@@ -25,7 +23,7 @@ class OutputGuard {
   void check(const std::string& output) const;
 
  private:
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> inputs_;  // By device and inode.
+  ScratchMap inputs_;  // Paths by device and inode.
 };
 
 }  // namespace detector::cli

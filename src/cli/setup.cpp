@@ -66,6 +66,17 @@ std::optional<TileOptions> tile_options(const Arguments& arguments) {
   return tiling;
 }
 
+Counter counter_of(const Arguments& arguments) {
+  std::vector<CountLine> lines;
+  for (const std::vector<float>& xy : arguments.count_lines) lines.push_back({{xy[0], xy[1]}, {xy[2], xy[3]}});
+  std::vector<CountZone> zones;
+  for (const std::vector<float>& xy : arguments.count_zones) {
+    std::vector<Point>& corners = zones.emplace_back().corners;
+    for (std::size_t at = 0; at < xy.size(); at += 2) corners.push_back({xy[at], xy[at + 1]});
+  }
+  return Counter(lines, zones);
+}
+
 std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log) {
   if (extension_of(arguments.files.names) != ".data") return std::nullopt;
   return darknet::read_data_file(arguments.files.names, log);

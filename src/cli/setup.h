@@ -9,6 +9,7 @@
 #include "detector/context.h"
 #include "detector/model.h"
 #include "detector/tiling.h"
+#include "detector/tracking.h"
 
 namespace detector::cli {
 
@@ -20,6 +21,9 @@ DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model)
 
 /// Nothing without -tile. A tile has the network's shape, so only the longer side of -tile_size counts.
 std::optional<TileOptions> tile_options(const Arguments& arguments);
+
+/// For -count_line and -count_zone.
+Counter counter_of(const Arguments& arguments);
 
 /// The contents of DATA, if that is a .data file. Throws Error.
 std::optional<darknet::DataFile> data_file(const Arguments& arguments, const LogSink& log);

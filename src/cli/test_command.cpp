@@ -1,6 +1,8 @@
 // detector test: boxes in pictures.
+#include <unistd.h>
+
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,15 +14,17 @@
 #include "cli/box_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/escape.h"
+#include "cli/crops.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
+#include "cli/ledger.h"
 #include "cli/output_guard.h"
+#include "cli/picture_files.h"
+#include "cli/picture_pool.h"
 #include "cli/results.h"
 #include "cli/setup.h"
-#include "darknet/paths.h"
-#include "darknet/text_file.h"
 #include "vision/draw.h"
+#include "vision/draw_counts.h"
 #include "vision/encode.h"
 
 namespace detector::cli {
@@ -28,200 +32,318 @@ namespace {
 
 constexpr const char* kPredictions = "predictions.jpg";
 
+using State = JournalEntry::State;
+
 // Darknet's numbers for its layer types.
 int layer_type(HeadKind kind) { return kind == HeadKind::region ? 27 : kind == HeadKind::yolo ? 28 : 29; }
 
-struct Found {
-  Image picture;
-  std::vector<Detection> detections;
-  double network_ms = 0;
+struct TestJob : PictureJob {
+  TestJob(std::string file, const Arguments& given, const std::vector<std::string>& class_names)
+      : PictureJob(std::move(file)), arguments(given), names(class_names) {}
+
+  // Tracks are known only in the order of the inputs.
+  void after_detection() override {
+    if (!arguments.track) encode();
+  }
+
+  void encode() {
+    try {
+      if (arguments.save_crops) crops = cut_crops(picture, detections, names);
+      if (!arguments.out_dir.empty()) jpeg = encode_jpeg(drawing());
+    } catch (const Error& error) {
+      unencoded = Error({path}, error.what(), "");
+    }
+  }
+
+  ImageView drawing() {
+    if (std::exchange(drawn, true)) return picture.view();
+    if (picture.format != PixelFormat::rgb) picture = to_rgb(picture.view());
+    draw_detections(canvas_of(picture), detections, names, track_ids);
+    draw_counts(canvas_of(picture), counts, names);
+    return picture.view();
+  }
+
+  const Arguments& arguments;
+  const std::vector<std::string>& names;
+  bool failed_before = false;  // In an earlier run, which gave it a frame_id.
+  TrackIds track_ids;
+  Counts counts;
+  bool drawn = false;
+  std::vector<Crop> crops;
+  std::string jpeg;
+  std::optional<Error> unencoded;
 };
+
+struct Listing {
+  PathList paths;
+  bool failed = false;
+};
+
+Listing list_pictures(const Arguments& arguments) {
+  std::vector<std::string> outputs;
+  if (!arguments.out_dir.empty()) outputs.push_back(arguments.out_dir);
+  if (arguments.save_crops) outputs.push_back(crops_folder(arguments.out_dir));
+  Listing listing;
+  const auto keep = [&](const std::string& path) {
+    listing.paths.add(path);
+    if (listing.paths.size() % 4096 == 0) show_progress(concat("Listing: ", listing.paths.size()));
+  };
+  listing.failed = !for_each_picture(arguments.inputs, keep, outputs);
+  return listing;
+}
 
 class TestRun {
  public:
   explicit TestRun(const Arguments& arguments)
       : arguments_(arguments),
-        model_(load_detector(arguments)),
+        from_stdin_(arguments.inputs.empty()),
+        listing_(list_pictures(arguments)),
+        model_(load_for_crew(arguments, listing_.paths.size())),
         info_(model_.info()),
         options_(detect_options(arguments, info_)),
-        context_(model_),
+        tracker_({options_.threshold}),
+        counter_(counter_of(arguments)),
         guard_(arguments),
-        show_(!arguments.dont_show && have_display()) {}
+        files_(arguments, guard_),
+        pool_(model_, searched(), tile_options(arguments),
+              crew_for(info_, arguments.workers, total_threads(arguments.model.threads), listing_.paths.size(),
+                       arguments.tile)),
+        show_(!arguments.dont_show && have_display()),
+        failed_(listing_.failed) {}
 
   int run() {
-    const Pictures pictures = find_pictures(arguments_.inputs);
-    failed_ = pictures.failed;
-    for (const std::string& path : pictures.paths) guard_.protect(path);
+    std::string path;
+    for (PathList::Reader reader(listing_.paths); reader.next(path);) guard_.protect(path);
     if (!arguments_.out_dir.empty()) make_folder(arguments_.out_dir);
-    if (!arguments_.out.empty()) {
-      guard_.check(arguments_.out);
-      defer_interrupts();
-      results_.emplace(arguments_.out, result_format(arguments_.out), info_.names, arguments_.inputs.empty());
+    if (!(arguments_.out + arguments_.out_dir).empty() || arguments_.save_crops) defer_interrupts();
+    if (!arguments_.out.empty()) open_results();
+    try {
+      from_stdin_ ? serve_stdin() : work_through_listing();
+    } catch (const Interrupted&) {
+      close_results(false);
+      throw;
+    } catch (const Error&) {
+      if (!interrupted()) throw;
+      close_results(false);  // Ctrl-C also ends the program that reads our output.
+      stop_if_interrupted();
     }
-
-    if (arguments_.inputs.empty()) {
-      serve_stdin();
-    } else {
-      Progress progress("Pictures", pictures.paths.size());
-      for (const std::string& path : pictures.paths) {
-        process(path);
-        progress.advance();
-      }
-      write_predictions();
-    }
-
-    // A run in which nothing could be read must not replace earlier results with none.
-    if (results_ && (any_read_ || !failed_)) {
-      if (arguments_.inputs.empty() && result_format(arguments_.out) == ResultFormat::json)
-        guard_.check(arguments_.out);
-      results_->finish();
-    }
+    close_results(true);
+    if (any_read_) print(count_lines(counter_.counts(), info_.names));
     return failed_ ? kExitFailed : kExitDone;
   }
 
  private:
+  DetectOptions searched() const {
+    DetectOptions options = options_;
+    if (arguments_.track) options.threshold = tracker_.detection_threshold();
+    return options;
+  }
+
+  void open_results() {
+    const std::string& out = arguments_.out;
+    guard_.check(out);
+    const bool stream = is_stream(out);
+    if (stream && arguments_.resume) throw UsageError("-resume cannot continue " + out, "give -out a regular file");
+    const bool long_run = from_stdin_ ? isatty(STDIN_FILENO) == 0 : listing_.paths.size() > 1;
+    if (!stream && (long_run || arguments_.resume)) ledger_.emplace(arguments_, info_, options_);
+    ResultOptions options;
+    options.live = from_stdin_;
+    options.track_column = arguments_.track;
+    options.sole_writer = ledger_.has_value();
+    results_.emplace(out, result_format(out), info_.names, options);
+    if (ledger_) ledger_->replay([&](JournalEntry entry) { recall(std::move(entry)); });
+  }
+
+  // Brings the results, the tracks and the names of files to where they were after an input of an earlier run.
+  void recall(JournalEntry entry) {
+    ++frame_id_;
+    if (entry.state == State::unreadable) return;
+    const PictureFiles::Names names = files_.assign(entry.path);
+    if (entry.state == State::done && !names.drawing.empty()) ledger_->pass_over(names.drawing);
+    const TrackIds ids = track(entry.detections);
+    results_->add({frame_id_, entry.path, entry.width, entry.height}, entry.detections, ids);
+    any_read_ = true;
+  }
+
+  void close_results(bool complete) {
+    // A run in which nothing was read must not replace earlier results with none.
+    if (results_ && (any_read_ || (complete && !failed_))) {
+      if (from_stdin_ && result_format(arguments_.out) == ResultFormat::json) guard_.check(arguments_.out);
+      results_->finish();
+    }
+    if (ledger_) ledger_->close(complete);
+  }
+
+  // Returns false if an earlier run has done it.
+  bool start(const std::string& path) {
+    const Ledger::Past past = ledger_ ? ledger_->claim(path) : Ledger::Past::none;
+    if (past == Ledger::Past::done) return false;
+    auto job = std::make_unique<TestJob>(path, arguments_, info_.names);
+    job->failed_before = past == Ledger::Past::unreadable;
+    pool_.add(std::move(job));
+    return true;
+  }
+
+  void work_through_listing() {
+    Progress progress("Pictures", listing_.paths.size());
+    PathList::Reader reader(listing_.paths);
+    for (std::string path;;) {
+      stop_if_interrupted();
+      if (!pool_.full() && reader.next(path)) {
+        if (!start(path)) progress.skip();
+        continue;
+      }
+      if (pool_.empty()) break;
+      finish_oldest();
+      progress.advance();
+    }
+    write_predictions();
+  }
+
+  // Whoever writes the paths may wait for each answer, so nothing is read ahead.
   void serve_stdin() {
+    if (arguments_.workers > 1) {
+      warn(arguments_.model.log, {}, "-workers has no effect on paths from stdin", "name the list as a .txt file");
+    }
     while (true) {
+      stop_if_interrupted();
       print("Enter Image Path: ");
       const std::optional<std::string> path = read_path_from_stdin();
       if (!path) return;
       if (path->empty()) continue;
       guard_.protect(*path);
-      process(*path);
+      if (start(*path)) finish_oldest();
       write_predictions();
     }
   }
 
   // What fails for one picture is reported, and the run goes on.
   template <class Action>
-  void attempt(const Action& action) {
+  bool attempt(const Action& action) {
     try {
       action();
+      return true;
     } catch (const Error& error) {
-      report_error(error);
-      failed_ = true;
+      fail(error);
+      return false;
     }
   }
 
-  void process(const std::string& path) {
-    stop_if_interrupted();
-    ++frame_id_;
-    std::optional<Found> found;
-    attempt([&] { found = detect(path); });
-    if (!found) return;
-    any_read_ = true;
-    const Image& picture = found->picture;
-    print(report(path, *found));
-    if (results_) results_->add({frame_id_, path, picture.width, picture.height}, found->detections);
-    if (arguments_.save_labels) attempt([&] { save_labels(path, found->detections); });
+  void fail(const Error& error) {
+    report_error(error);
+    failed_ = true;
+  }
 
-    if (arguments_.out_dir.empty() && !show_) {
-      latest_ = std::move(found);  // Each would replace the one before, so only the last is drawn.
+  void finish_oldest() {
+    std::unique_ptr<TestJob> job(static_cast<TestJob*>(pool_.take().release()));
+    if (job->failure) {
+      fail(*job->failure);
+      if (job->failed_before) return;
+      ++frame_id_;
+      if (ledger_) ledger_->add({State::unreadable, job->path});
       return;
     }
-    const Image drawn = draw(std::move(*found));
-    attempt([&] { arguments_.out_dir.empty() ? save_as_predictions(drawn) : save(drawn, own_picture_path(path)); });
-    if (show_) show(drawn);
-  }
-
-  Found detect(const std::string& path) {
-    Found found;
-    found.picture = load_image(path, info_.input.c);
-    try {
-      context_.submit({found.picture.view()}, options_);
-      BatchResult result = context_.wait();
-      found.detections = std::move(result.images.at(0));
-      found.network_ms = result.times.network_ms;
-    } catch (const Error& error) {
-      throw Error({path}, error.what(), "");
+    ++frame_id_;
+    JournalEntry entry = {State::done, job->path, job->picture.width, job->picture.height, job->detections};
+    if (arguments_.track) {
+      job->track_ids = track(job->detections);
+      job->counts = counter_.counts();
+      job->encode();
     }
-    return found;
+    print(report(*job));
+    if (results_) results_->add({frame_id_, job->path, entry.width, entry.height}, job->detections, job->track_ids);
+    any_read_ = true;
+    if (!save_files(*job)) entry.state = State::incomplete;
+    if (ledger_) ledger_->add(entry);  // Last, so that all that a killed run left undone is done again.
+
+    if (!show_) {
+      if (arguments_.out_dir.empty()) latest_ = std::move(job);  // Each would replace the one before.
+      return;
+    }
+    if (arguments_.out_dir.empty()) attempt([&] { save_as_predictions(job->drawing()); });
+    show(job->drawing());
   }
 
-  std::string report(const std::string& path, const Found& found) const {
+  // Keeps the boxes to report, and returns their ids.
+  TrackIds track(std::vector<Detection>& detections) {
+    if (!arguments_.track) return {};
+    Tracks tracks = tracker_.update(detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
+    counter_.update(tracks);
+    detections = std::move(tracks.detections);
+    return std::move(tracks.ids);
+  }
+
+  std::string report(const TestJob& job) const {
     std::string text;
     for (const HeadInfo& head : info_.heads) {
       text += format(" Detection layer: %d - type = %d \n", head.layer, layer_type(head.kind));
     }
-    text += format("%s: Predicted in %f milli-seconds.%s\n", printable(path).c_str(), found.network_ms,
+    text += format("%s: Predicted in %f milli-seconds.%s\n", printable(job.path).c_str(), job.network_ms,
                    simulated_note(info_.device));
-    const Image& picture = found.picture;
-    return text + test_box_lines(found.detections, info_.names, picture.width, picture.height, arguments_.ext_output);
+    const Image& picture = job.picture;
+    return text + test_box_lines(job.detections, info_.names, picture.width, picture.height, arguments_.ext_output);
   }
 
-  void save_labels(const std::string& path, const std::vector<Detection>& detections) {
-    const std::string labels = darknet::label_path(path);
-    guard_.check(labels);
-    const std::string& owner = label_owners_.try_emplace(labels, path).first->second;
-    if (owner != path) {
-      throw Error({labels}, concat("this is the label file of both ", owner, " and ", path), "rename one of them");
+  bool save_files(const TestJob& job) {
+    const PictureFiles::Names names = files_.assign(job.path);
+    const bool labels = names.labels.empty() || attempt([&] { files_.save_labels(job.path, names, job.detections); });
+    const bool pictures = names.stem.empty() || attempt([&] {
+                            if (job.unencoded) throw Error(*job.unencoded);
+                            save_crops(job.crops, crops_folder(arguments_.out_dir), names.stem, guard_);
+                            if (names.drawing.empty()) return;
+                            guard_.check(names.drawing);
+                            write_file(names.drawing, job.jpeg);
+                          });
+    return labels && pictures;
+  }
+
+  void save_as_predictions(const ImageView& picture) const {
+    if (guard_.is_input(kPredictions)) {
+      warn(arguments_.model.log, {kPredictions}, "this is an input, so it is left as it is",
+           "use -out_dir for pictures");
+      return;
     }
-    const std::size_t slash = labels.rfind('/');
-    if (slash != std::string::npos) make_folder(labels.substr(0, slash + 1));
-    write_file(labels, label_lines(detections));
-  }
-
-  Image draw(Found found) const {
-    Image picture = found.picture.format == PixelFormat::rgb ? std::move(found.picture) : to_rgb(found.picture.view());
-    draw_detections(canvas_of(picture), found.detections, info_.names);
-    return picture;
-  }
-
-  // Inputs that share a name are numbered. Letter case does not tell names apart on every disk.
-  std::string own_picture_path(const std::string& input) {
-    const std::string stem = safe_file_name(stem_of(input));
-    std::string name = stem;
-    int& uses = name_uses_[darknet::lower_case(stem)];
-    if (uses++ > 0) {
-      while (!name_uses_.try_emplace(darknet::lower_case(name = concat(stem, "-", uses)), 1).second) ++uses;
-    }
-    return concat(arguments_.out_dir, "/", name, ".jpg");
-  }
-
-  void save(const Image& picture, const std::string& path) const {
-    guard_.check(path);
     std::string bytes;
     try {
-      bytes = encode_jpeg(picture.view());
+      bytes = encode_jpeg(picture);
     } catch (const Error& error) {
-      throw Error({path}, error.what(), "");
+      throw Error({kPredictions}, error.what(), "");
     }
-    write_file(path, bytes);
-  }
-
-  void save_as_predictions(const Image& picture) const {
-    if (!guard_.is_input(kPredictions)) return save(picture, kPredictions);
-    warn(arguments_.model.log, {kPredictions}, "this is an input, so it is left as it is", "use -out_dir for pictures");
+    write_file(kPredictions, bytes);
   }
 
   void write_predictions() {
-    if (latest_) attempt([&] { save_as_predictions(draw(std::move(*latest_))); });
+    if (latest_) attempt([&] { save_as_predictions(latest_->drawing()); });
     latest_.reset();
   }
 
   // Any key goes on to the next picture; Escape goes on without a window.
-  void show(const Image& picture) {
+  void show(const ImageView& picture) {
     constexpr const char* kTitle = "predictions";
     const OpenCvModule& module = opencv_module("", "a window");
-    const ImageView view = picture.view();
-    show_ = module.show(kTitle, &view) && module.wait_key(kTitle, 0) != kEscapeKey;
+    show_ = module.show(kTitle, &picture) && module.wait_key(kTitle, 0) != kEscapeKey;
     module.close_windows();
   }
 
   const Arguments& arguments_;
+  const bool from_stdin_;
+  const Listing listing_;
   const Model model_;
   const ModelInfo& info_;
   const DetectOptions options_;
-  Context context_;
+  Tracker tracker_;
+  Counter counter_;
   OutputGuard guard_;
-  bool show_;
+  PictureFiles files_;
+  PicturePool pool_;
+  std::optional<Ledger> ledger_;
   std::optional<ResultWriter> results_;
-  std::optional<Found> latest_;
-  std::map<std::string, std::string> label_owners_;
-  std::map<std::string, int> name_uses_;
+  std::unique_ptr<TestJob> latest_;
   std::int64_t frame_id_ = 0;
+  std::int64_t tracked_frame_id_ = 0;
+  bool show_;
+  bool failed_;
   bool any_read_ = false;
-  bool failed_ = false;
 };
 
 }  // namespace

@@ -10,14 +10,6 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string without_times(std::string out) {
-  for (std::size_t at = 0; (at = out.find("Predicted in ", at)) != std::string::npos;) {
-    at += "Predicted in "s.size();
-    out.replace(at, out.find(' ', at) - at, "T");
-  }
-  return out;
-}
-
 std::string heading(const std::string& path) {
   return " Detection layer: 2 - type = 28 \n" + path + ": Predicted in T milli-seconds.\n";
 }

@@ -1,6 +1,7 @@
 #include "cli/workshop.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,11 +61,29 @@ void cap(int resource, rlim_t most) {
   setrlimit(resource, &limit);
 }
 
+int open_terminal() {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  const winsize size = {24, 60};
+  if (terminal < 0 || unlockpt(terminal) != 0 || ioctl(terminal, TIOCSWINSZ, &size) != 0) {
+    throw std::runtime_error("cannot make a terminal");
+  }
+  return terminal;
+}
+
+std::string drain_terminal(int terminal) {
+  std::string text;
+  char chunk[256];
+  for (ssize_t count = 0; (count = read(terminal, chunk, sizeof chunk)) > 0;) text.append(chunk, count);
+  close(terminal);
+  return text;
+}
+
 [[noreturn]] void become_program(Words words, const std::string& folder, const TempFolder& streams, int input,
-                                 const Conditions& conditions) {
+                                 int terminal, const Conditions& conditions) {
   dup2(input, STDIN_FILENO);
   dup2(open(streams.path("out").c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   dup2(open(streams.path("err").c_str(), O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+  if (terminal >= 0) dup2(open(ptsname(terminal), O_WRONLY | O_NOCTTY | O_CLOEXEC), STDERR_FILENO);
   if (conditions.close_stdout) close(STDOUT_FILENO);
   cap(RLIMIT_CPU, 20);
   alarm(120);
@@ -102,6 +121,21 @@ Words words_of(const std::string& line) {
   return ::testing::AssertionFailure() << "status " << outcome.status << ", with: " << outcome.err;
 }
 
+std::size_t count_of(const std::string& part, const std::string& text) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += part.size()) ++count;
+  return count;
+}
+
+std::string without_times(std::string out) {
+  const std::string before = "Predicted in ";
+  for (std::size_t at = 0; (at = out.find(before, at)) != std::string::npos;) {
+    at += before.size();
+    out.replace(at, out.find(' ', at) - at, "T");
+  }
+  return out;
+}
+
 std::string quarters(const std::string& colours, int width, int height) {
   std::string file = concat("P6 ", width, " ", height, " 255\n");
   for (int y = 0; y < height; ++y) {
@@ -128,9 +162,10 @@ Outcome Workshop::run(const Words& words, const Conditions& conditions) const {
   if (pipe2(input, O_CLOEXEC) != 0 || ::write(input[1], conditions.input.data(), conditions.input.size()) < 0) {
     throw std::runtime_error("cannot make a pipe");
   }
+  const int terminal = conditions.terminal ? open_terminal() : -1;
   const pid_t child = fork();
   if (child < 0) throw std::runtime_error("cannot start a process");
-  if (child == 0) become_program(words, path(), streams, input[0], conditions);
+  if (child == 0) become_program(words, path(), streams, input[0], terminal, conditions);
   close(input[0]);
 
   int status = 0;
@@ -146,8 +181,13 @@ Outcome Workshop::run(const Words& words, const Conditions& conditions) const {
     if (!ended) kill(child, SIGINT);
   }
   close(input[1]);
+  while (!ended && conditions.watch && !conditions.watch(child, text_of("out"))) {
+    usleep(200);
+    ended = waitpid(child, &status, WNOHANG) == child;
+  }
   if (!ended) waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), text_of("out"), text_of("err")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), text_of("out"),
+          terminal >= 0 ? drain_terminal(terminal) : text_of("err")};
 }
 
 Outcome Workshop::run_model(const std::string& command, const std::string& rest, const Conditions& conditions) const {

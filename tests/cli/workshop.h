@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct Conditions {
   std::size_t largest_file = 0;     ///< Stands for a full disk, also under stdout and stderr; 0 means no limit.
   std::string interrupt_at_output;  ///< Keeps stdin open, and sends SIGINT once stdout ends with this.
   bool close_stdout = false;
+  /// Gets the program's process id and its stdout so far, again and again, until it returns true or the program ends.
+  std::function<bool(int, const std::string&)> watch;
+  bool terminal = false;  ///< stderr is one, 60 columns wide. Only the first few kilobytes fit in it.
 };
 
 struct Outcome {
@@ -32,6 +36,11 @@ struct Outcome {
 
 /// For EXPECT_TRUE: whether the status is right, and just one line of stderr is an error, which holds the parts.
 ::testing::AssertionResult fails_with(const Outcome& outcome, int status, std::initializer_list<std::string> parts);
+
+std::size_t count_of(const std::string& part, const std::string& text);
+
+/// With "T" for each time that `test` printed.
+std::string without_times(std::string out);
 
 /// A PPM file. Each of the four letters colours a quarter, row by row: r(ed), b(lue), m(agenta: both) or "." (black).
 std::string quarters(const std::string& colours, int width = 64, int height = 64);

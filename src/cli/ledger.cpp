@@ -1,0 +1,235 @@
+#include "cli/ledger.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <set>
+#include <sstream>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/interrupt.h"
+#include "cli/setup.h"
+#include "darknet/paths.h"
+
+namespace detector::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kWorthResuming = 100;
+constexpr const char* kFolderKey = ".folder";  // Keys with a dot need not agree.
+constexpr const char* kPlaceKey = ".place";
+
+using Settings = std::map<std::string, std::string>;
+
+struct Tally {
+  std::uint32_t done = 0;
+  std::uint32_t unreadable = 0;
+};
+
+Tally tally_of(const std::optional<std::string>& bytes) {
+  Tally tally;
+  if (bytes) std::memcpy(&tally, bytes->data(), sizeof tally);
+  return tally;
+}
+
+std::string_view bytes_of(const Tally& tally) { return {reinterpret_cast<const char*>(&tally), sizeof tally}; }
+
+std::string journal_path(const std::string& out) {
+  constexpr std::size_t kLongestName = 240;
+  const std::string name = fs::path(out).filename();
+  return (name.size() <= kLongestName ? out : fs::path(out).replace_filename(Hash().add(name).hex()).native()) +
+         ".journal";
+}
+
+// By its contents, so that the model may have moved. A pipe cannot be read again.
+std::string file_hash(const std::string& path) {
+  Hash hash;
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored)) read_in_pieces(path, [&](std::string_view piece) { hash.add(piece); });
+  return hash.hex();
+}
+
+template <class Numbers>
+std::string joined(const Numbers& numbers) {
+  std::string text;
+  for (const auto number : numbers) text += concat(text.empty() ? "" : ",", number);
+  return text;
+}
+
+std::string shapes_text(const std::vector<std::vector<float>>& shapes) {
+  std::string text;
+  for (const std::vector<float>& shape : shapes) text += (text.empty() ? "" : " ") + joined(shape);
+  return text;
+}
+
+// All that changes the results or the files written; not the device, the threads or what is printed. A setting that is
+// off is absent, so that a later version can add some.
+Settings settings_of(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options) {
+  const auto flag = [](bool on) { return on ? "on" : ""; };
+  const auto place = [](const std::string& path) -> std::string {
+    return path.empty() ? "" : fs::absolute(path + "/.").lexically_normal().lexically_relative(fs::current_path());
+  };
+  Hash names;
+  for (const std::string& name : model.names) names.add(name);
+  const std::optional<TileOptions> tiling = tile_options(arguments);
+  const Precision precision = arguments.model.precision;
+  return {{"another .cfg file", file_hash(arguments.files.cfg)},
+          {"other weights", file_hash(arguments.files.weights)},
+          {"other class names", names.hex()},
+          {"-size", concat(model.input.w, "x", model.input.h)},
+          {"-letter_box", flag(model.letterbox)},
+          {"-precision", precision == Precision::automatic ? "" : precision_name(precision)},
+          {"-thresh", concat(options.threshold)},
+          {"-nms", concat(options.nms)},
+          {"-agnostic_nms", flag(options.agnostic_nms)},
+          {"-classes", joined(std::set(options.classes.begin(), options.classes.end()))},
+          {"-tile", flag(arguments.tile)},
+          {"-tile_size", tiling && tiling->size > 0 ? concat(tiling->size) : ""},
+          {"-tile_overlap", tiling ? concat(tiling->overlap) : ""},
+          {"-track", flag(arguments.track)},
+          {"-count_line", shapes_text(arguments.count_lines)},
+          {"-count_zone", shapes_text(arguments.count_zones)},
+          {"-out_dir", place(arguments.out_dir)},
+          {"-save_crops", flag(arguments.save_crops)},
+          {"-save_labels", flag(arguments.save_labels)},
+          {kFolderKey, fs::current_path()},
+          {kPlaceKey, place(arguments.out)}};
+}
+
+// Keys and values in turn, each closed by a zero.
+std::string settings_bytes(const Settings& settings) {
+  std::string bytes;
+  for (const auto& [key, value] : settings) bytes += value.empty() ? "" : concat(key, '\0', value, '\0');
+  return bytes;
+}
+
+Settings parse_settings(const std::string& bytes) {
+  Settings settings;
+  std::istringstream stream(bytes);
+  for (std::string key; std::getline(stream, key, '\0');) std::getline(stream, settings[key], '\0');
+  return settings;
+}
+
+// Such as "-thresh 0.5, other weights"; empty if they agree.
+std::string differences(Settings earlier, const Settings& now) {
+  for (const auto& setting : now) earlier.try_emplace(setting.first);
+  std::string text;
+  for (const auto& [key, value] : earlier) {
+    const auto present = now.find(key);
+    if (key[0] == '.' || value == (present == now.end() ? "" : present->second)) continue;
+    const bool valued = key[0] == '-' && !value.empty() && value != "on";
+    text += concat(text.empty() ? "" : ", ", value.empty() ? "no " : "", key, valued ? " " + value : "");
+  }
+  return text;
+}
+
+}  // namespace
+
+Ledger::Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options)
+    : arguments_(arguments),
+      classes_(model.classes),
+      folder_(fs::current_path()),
+      journal_(journal_path(arguments.out)) {
+  Settings settings = settings_of(arguments, model, options);
+  std::string record;
+  const bool earlier_run = journal_.read(record);
+  resumed_ = earlier_run && arguments.resume;
+  if (resumed_) {
+    Settings earlier = parse_settings(record);
+    if (earlier[kFolderKey] != settings[kFolderKey] && earlier[kPlaceKey] != settings[kPlaceKey]) {
+      earlier_folder_ = earlier[kFolderKey];
+      const bool same_folder = fs::weakly_canonical(fs::path(earlier_folder_) / earlier["-out_dir"] / ".") ==
+                               fs::weakly_canonical(folder_ / settings["-out_dir"] / ".");
+      if (same_folder) settings["-out_dir"] = earlier["-out_dir"];
+    }
+    const std::string other = differences(earlier, settings);
+    if (other.empty()) return;
+    throw Error({journal_.path()}, "the run that -resume would continue had " + other,
+                "give the same model and flags, or leave out -resume to start over");
+  }
+  if (earlier_run) {
+    warn(arguments.model.log, {journal_.path()}, "this journal of an earlier run is replaced",
+         "-resume continues a run");
+  } else if (arguments.resume && darknet::path_exists(arguments.out)) {
+    warn(arguments.model.log, {arguments.out}, "this file has no journal, so all inputs are done again", "");
+  }
+  try {
+    journal_.clear();
+    journal_.append(settings_bytes(settings));
+  } catch (const Error&) {
+    journal_.remove();
+    throw;
+  }
+}
+
+Ledger::~Ledger() {
+  if (!keep_ && !resumed_ && entries_ < kWorthResuming) journal_.remove();
+}
+
+void Ledger::replay(const std::function<void(JournalEntry)>& use) {
+  std::size_t incomplete = 0;
+  for (std::string record; resumed_ && journal_.read(record); ++entries_) {
+    stop_if_interrupted();
+    std::optional<JournalEntry> entry = parse_entry(record, classes_);
+    if (!entry) throw Error({journal_.path()}, "the journal is damaged", "leave out -resume to start over");
+    if (!earlier_folder_.empty() && entry->path.front() != '/') {
+      throw Error({journal_.path()}, "the run that -resume would continue has paths relative to " + earlier_folder_,
+                  "run the command in that folder");
+    }
+    count(entry->path, entry->state == JournalEntry::State::unreadable ? Past::unreadable : Past::done);
+    incomplete += entry->state == JournalEntry::State::incomplete ? 1 : 0;
+    use(std::move(*entry));
+    if (entries_ % 4096 == 0) show_progress(concat("Reading the journal: ", entries_));
+  }
+  if (resumed_) inform(arguments_.model.log, concat("Resuming after ", entries_, entries_ == 1 ? " input" : " inputs"));
+  if (incomplete == 0) return;
+  warn(arguments_.model.log, {journal_.path()},
+       concat("for ", incomplete, " of them a picture, crop or label file could not be written"),
+       "run those again with another -out");
+}
+
+// "photos/a.jpg", "./photos/a.jpg" and its full path are one input.
+std::string Ledger::key_of(const std::string& path) const { return (folder_ / path).lexically_normal(); }
+
+void Ledger::count(const std::string& path, Past past) {
+  const std::string key = key_of(path);
+  Tally tally = tally_of(unclaimed_.find(key));
+  if (past == Past::done) ++tally.done;
+  if (past == Past::unreadable) ++tally.unreadable;
+  unclaimed_.set(key, bytes_of(tally));
+}
+
+Ledger::Past Ledger::claim(const std::string& path) {
+  if (!resumed_) return Past::none;
+  const std::string key = key_of(path);
+  Tally tally = tally_of(unclaimed_.find(key));
+  const Past past = tally.done > 0 ? Past::done : tally.unreadable > 0 ? Past::unreadable : Past::none;
+  if (past == Past::none) return past;
+  --(past == Past::done ? tally.done : tally.unreadable);
+  unclaimed_.set(key, bytes_of(tally));
+  return past;
+}
+
+void Ledger::add(const JournalEntry& entry) {
+  journal_.append(entry_bytes(entry));
+  ++entries_;
+}
+
+void Ledger::close(bool complete) {
+  keep_ = entries_ > 0 && (arguments_.resume || !complete);
+  if (!keep_) journal_.remove();
+  if (keep_ && !complete) inform(arguments_.model.log, "The same command with -resume goes on from here");
+  keep_ = true;
+}
+
+}  // namespace detector::cli

@@ -1,0 +1,55 @@
+// -resume: which inputs a run of `test` has done, and what it found in them. Methods throw Error.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "cli/arguments.h"
+#include "cli/journal.h"
+#include "cli/journal_entry.h"
+#include "cli/scratch.h"
+
+namespace detector::cli {
+
+/// The journal's first record holds the run's settings, and each further one an input.
+class Ledger {
+ public:
+  enum class Past { none, unreadable, done };
+
+  /// Opens the journal of `arguments.out`. With -resume, one of other settings is refused; without, it is emptied.
+  Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  /// A run that failed leaves its journal only if that is worth resuming.
+  ~Ledger();
+
+  /// Gives the entries of the earlier runs, in order. Call it once, before `add`.
+  void replay(const std::function<void(JournalEntry)>& use);
+  /// Lets `claim` take a file that an earlier run wrote for done, should it now be among the inputs.
+  void pass_over(const std::string& path) { count(path, Past::done); }
+
+  /// What became of the input. An entry is given out once, so an input that is named twice is done twice.
+  Past claim(const std::string& path);
+  void add(const JournalEntry& entry);
+
+  /// The results have been written, of all inputs or of those before an interrupt.
+  void close(bool complete);
+
+ private:
+  std::string key_of(const std::string& path) const;
+  void count(const std::string& path, Past past);
+
+  const Arguments& arguments_;
+  int classes_;
+  std::filesystem::path folder_;
+  Journal journal_;
+  std::string earlier_folder_;  // Set if the earlier runs' relative paths would mean other files here.
+  bool resumed_ = false;
+  bool keep_ = false;
+  std::size_t entries_ = 0;
+  ScratchMap unclaimed_;
+};
+
+}  // namespace detector::cli

@@ -1,0 +1,287 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <map>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "cli/journal.h"
+#include "cli/journal_entry.h"
+#include "cli/workshop.h"
+
+namespace detector::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+constexpr const char* kPredicted = ": Predicted in";
+
+std::string picture(int number) {
+  const char* const colours[] = {"r...", "....", "rb..", "m..b", "...."};
+  return quarters(colours[number % 5], 8, 8);
+}
+
+class Archive : public Workshop {
+ public:
+  explicit Archive(int count) {
+    for (int i = 0; i < count; ++i) write(concat("in/", 100 + i, ".ppm"), picture(i));
+  }
+
+  Outcome test(const std::string& rest, const Conditions& conditions = {}) const {
+    return run_model("test m.names", rest, conditions);
+  }
+
+  // Sends the signal after the third picture. The run cannot have ended by then, since in/120.ppm is a pipe until then.
+  Outcome stop(const std::string& rest, int signal) const {
+    const std::string pipe = path("in/120.ppm");
+    std::string list;
+    for (const std::string& name : this->list("in")) list += "in/" + name + "\n";
+    write("list.txt", list);
+    fs::rename(pipe, path("kept"));
+    mkfifo(pipe.c_str(), 0600);
+    const int writer = open(pipe.c_str(), O_RDWR | O_CLOEXEC);
+    Conditions conditions;
+    conditions.watch = [&](int process, const std::string& out) {
+      if (count_of(kPredicted, out) < 3) return false;
+      kill(process, signal);
+      fs::rename(path("kept"), pipe);
+      write_all(writer, picture(20));
+      close(writer);
+      return true;
+    };
+    return test("list.txt " + rest, conditions);
+  }
+
+  std::map<std::string, std::string> files_in(const std::string& folder) const {
+    std::map<std::string, std::string> files;
+    for (const auto& entry : fs::recursive_directory_iterator(path(folder))) {
+      if (!entry.is_regular_file() || entry.path().extension() == ".part") continue;
+      files[entry.path().lexically_relative(path(folder))] = read_file(entry.path(), kMaxTextFileBytes);
+    }
+    return files;
+  }
+};
+
+TEST(Resume, AfterKillsAtSeededPointsGivesWhatOneRunGives) {
+  constexpr int kPictures = 30;
+  const Archive archive(kPictures);
+  archive.write("in/107.ppm", "P6 broken");
+  archive.write("more/103.ppm", picture(0));
+  Random random(11);
+  for (const std::string flags : {".json", ".jsonl -workers 3", ".csv", ".csv -track -save_crops -out_dir run/drawn"}) {
+    const std::string command = "in more in/100.ppm -out run/r" + flags;
+    const auto start_afresh = [&] {
+      fs::remove_all(archive.path("run"));
+      fs::create_directory(archive.path("run"));
+    };
+    start_afresh();
+    archive.test(command);
+    const auto expected = archive.files_in("run");
+    for (int round = 0; round < 8; ++round) {
+      start_afresh();
+      for (int kills = 0, most = random.integer(1, 3); kills < most; ++kills) {
+        const std::size_t pictures = random.integer(0, kPictures / most + 2);
+        const int delay = random.integer(0, pictures == 0 ? 8000 : 200);
+        Conditions conditions;
+        conditions.watch = [&](int process, const std::string& out) {
+          if (count_of(kPredicted, out) < pictures) return false;
+          usleep(delay);
+          return kill(process, SIGKILL) == 0;
+        };
+        archive.test(command + (kills > 0 ? " -resume" : ""), conditions);
+      }
+      EXPECT_TRUE(fails_with(archive.test(command + " -resume"), 1, {"in/107.ppm"}));
+      auto found = archive.files_in("run");
+      EXPECT_EQ(found.erase("r" + words_of(flags)[0] + ".journal"), 1U);
+      ASSERT_TRUE(found == expected) << flags << ", round " << round;
+    }
+  }
+}
+
+TEST(Resume, AJournalMayEndOrBeDamagedAnywhere) {
+  const Archive archive(5);
+  archive.test("in -out r.csv -resume");
+  const std::string expected = archive.read("r.csv");
+  const std::string journal = archive.read("r.csv.journal");
+  Random random(5);
+  for (std::size_t at = 0; at <= journal.size(); at += random.integer(1, at < 30 ? 8 : 30)) {
+    std::string damaged = journal.substr(0, at);
+    if (at > 20 && random.integer(0, 1) == 0)
+      damaged += std::string(journal.size() - at, random.one_of({'\0', '\xFF'}));
+    archive.write("r.csv.journal", damaged);
+    archive.write("r.csv", "old");
+    EXPECT_EQ(archive.test("in -out r.csv -resume").status, 0) << at;
+    ASSERT_EQ(archive.read("r.csv"), expected) << at;
+    ASSERT_EQ(archive.read("r.csv.journal"), journal) << at;
+  }
+}
+
+TEST(Resume, DoesOnlyWhatIsLeftOfAFolderThatHasChanged) {
+  const Archive archive(30);
+  archive.write("r.jsonl", "old");
+  const Outcome killed = archive.stop("-out r.jsonl", SIGKILL);
+  EXPECT_EQ(killed.status, -SIGKILL);
+  EXPECT_EQ(archive.read("r.jsonl"), "old");
+  fs::remove(archive.path("in/100.ppm"));
+  fs::remove(archive.path("in/129.ppm"));
+  archive.write("in/000.ppm", picture(0));
+  const Outcome resumed = archive.test("./in/ -out r.jsonl -resume -workers 2");
+  EXPECT_EQ(resumed.status, 0);
+  EXPECT_LE(count_of(kPredicted, killed.out + resumed.out), 31U) << "only the picture in hand is done again";
+  const std::string results = archive.read("r.jsonl");
+  EXPECT_EQ(count_of("\n", results), 30U);
+  for (int i = 0; i < 29; ++i) EXPECT_EQ(count_of(concat("in/", 100 + i, ".ppm"), results), 1U) << i;
+  for (int id = 1; id <= 30; ++id) EXPECT_EQ(count_of(concat("\"frame_id\":", id, ","), results), 1U) << id;
+  EXPECT_EQ(count_of("in/000.ppm", results), 1U);
+  EXPECT_EQ(archive.list(), (Words{"a.ppm", "in", "list.txt", "m.cfg", "m.names", "m.weights", "predictions.jpg",
+                                   "r.jsonl", "r.jsonl.journal"}));
+}
+
+TEST(Resume, AnInterruptLeavesValidResultsAndTheJournal) {
+  const Archive archive(30);
+  archive.test("in -out whole.json");
+  EXPECT_FALSE(archive.has("whole.json.journal"));
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const Outcome stopped = archive.stop("-out r.json", signal);
+    EXPECT_EQ(stopped.status, -signal);
+    const std::string part = archive.read("r.json");
+    EXPECT_EQ(count_of("frame_id", part), count_of(kPredicted, stopped.out));
+    EXPECT_EQ(part, archive.read("whole.json").substr(0, part.size() - 7) + " ] \n}\n]");
+    EXPECT_EQ(count_of(kPredicted, stopped.out + archive.test("in -out r.json -resume").out), 30U);
+    EXPECT_EQ(archive.read("r.json"), archive.read("whole.json"));
+  }
+}
+
+TEST(Resume, AFinishedRunTakesUpNewAndRepairedPictures) {
+  const Archive archive(3);
+  archive.write("in/101.ppm", "");
+  const std::string command = "in -out r.csv -out_dir in -resume";
+  EXPECT_TRUE(fails_with(archive.test(command), 1, {"in/101.ppm"}));
+  archive.write("in/101.ppm", picture(0));
+  archive.write("in/103.ppm", picture(0));
+  const Outcome outcome = archive.test(command);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(count_of(kPredicted, outcome.out), 2U);
+  EXPECT_TRUE(
+      mentions(archive.read("r.csv"), {"\n1,in/100.ppm", "\n3,in/102.ppm", "\n4,in/101.ppm", "\n5,in/103.ppm"}));
+  EXPECT_EQ(archive.test(command).out, "");
+}
+
+TEST(Resume, ServesPathsFromStdin) {
+  const Archive archive(3);
+  archive.test("in -out whole.jsonl");
+  archive.test("-out r.jsonl", {"in/100.ppm\n", 0, "88%\nEnter Image Path: "});
+  const Outcome outcome = archive.test("-out r.jsonl -resume", {"in/100.ppm\nin/101.ppm\nin/102.ppm\n"});
+  EXPECT_EQ(count_of(kPredicted, outcome.out), 2U);
+  EXPECT_EQ(archive.read("r.jsonl"), archive.read("whole.jsonl"));
+}
+
+TEST(Resume, SurvivesAFullDisk) {
+  const Archive archive(150);
+  archive.test("in -out whole.json");
+  const std::size_t room = archive.read("whole.json").size() * 5 / 6;
+  EXPECT_TRUE(fails_with(archive.test("in -out r.json", {"", room}), 1, {"r.json", "free some space"}));
+  EXPECT_LT(count_of(kPredicted, archive.test("in -out r.json -resume").out), 50U);
+  EXPECT_EQ(archive.read("r.json"), archive.read("whole.json"));
+}
+
+TEST(Resume, RefusesAnotherModelOrOtherOptions) {
+  const Archive archive(3);
+  const std::string command = "in -out r.csv -resume ";
+  archive.test(command);
+  const auto before = archive.files_in(".");
+  const std::pair<const char*, const char*> flags[] = {{"-thresh 0.5", "had -thresh 0.25"},
+                                                       {"-classes red", "no -classes"},
+                                                       {"-size 32", "-size 64x64"},
+                                                       {"-track", "no -track"},
+                                                       {"-tile", "no -tile"},
+                                                       {"-save_labels", "no -save_labels"},
+                                                       {"-out_dir in", "no -out_dir"}};
+  for (const auto& [flag, message] : flags) EXPECT_TRUE(fails_with(archive.test(command + flag), 1, {message}));
+  const std::pair<std::string, std::string> files[] = {{"m.weights", before.at("m.weights").substr(0, 131) + "\1"},
+                                                       {"m.cfg", before.at("m.cfg") + "scale_x_y=2\n"},
+                                                       {"m.names", "a\nb\n"}};
+  for (const auto& [name, contents] : files) {
+    archive.write(name, contents);
+    EXPECT_TRUE(fails_with(archive.test(command), 1, {"r.csv.journal", "other", name.substr(2)}));
+    archive.write(name, before.at(name));
+  }
+  EXPECT_TRUE(archive.files_in(".") == before);
+  EXPECT_TRUE(fails_with(archive.test("in -out /dev/stdout -resume"), 2, {"regular file"}));
+
+  const Outcome afresh = archive.test("in -out r.csv -thresh 0.5");
+  EXPECT_EQ(count_of(kPredicted, afresh.out), 3U);
+  EXPECT_TRUE(mentions(afresh.err, {"warning: r.csv.journal", "-resume"}));
+}
+
+TEST(Resume, FollowsATreeThatMovesButNotResultsThatLeaveIt) {
+  const Archive first(3);
+  const Archive moved(4);
+  first.test("in -out r.csv -resume");
+  moved.write("r.csv.journal", first.read("r.csv.journal"));
+  EXPECT_EQ(count_of(kPredicted, moved.test("in -out r.csv -resume").out), 1U);
+  EXPECT_TRUE(fails_with(moved.test(first.path("in") + " -resume -out " + first.path("r.csv")), 1, {"in that folder"}));
+}
+
+TEST(Resume, LeavesOtherFilesAndOtherRunsAlone) {
+  const Archive archive(2);
+  for (const auto& [contents, message] :
+       {std::pair{"Dear diary", "not a journal"}, std::pair{"detector journal 2\n", "another version"}}) {
+    archive.write("r.csv.journal", contents);
+    for (const char* resume : {"", " -resume"}) {
+      EXPECT_TRUE(fails_with(archive.test("in -out r.csv"s + resume), 1, {"r.csv.journal", message}));
+    }
+    EXPECT_EQ(archive.read("r.csv.journal"), contents);
+  }
+  const cli::Journal held(archive.path("s.csv.journal"));
+  EXPECT_TRUE(fails_with(archive.test("in -out s.csv -resume"), 1, {"another run"}));
+}
+
+TEST(JournalEntry, DamagedBytesAreRefusedOrSafeToUse) {
+  const Detection box = {{0.5F, 0.5F, 0.1F, 0.2F}, 1, 2, 0.9F, {{0, 0.3F}, {2, 0.9F}}};
+  const std::string good = cli::entry_bytes({cli::JournalEntry::State::done, "a.jpg", 4, 3, {box, box}});
+  ASSERT_EQ(cli::entry_bytes(cli::parse_entry(good, 3).value()), good);
+  Random random(3);
+  for (int round = 0; round < 5000; ++round) {
+    std::string bytes = good.substr(0, round % 4 == 0 ? random.integer(1, 999) % good.size() + 1 : good.size());
+    bytes[random.next() % bytes.size()] = static_cast<char>(random.one_of({0, 1, 3, 0x7F, 0x80, 0xFF}));
+    const auto entry = cli::parse_entry(bytes, 3);
+    if (!entry) continue;
+    ASSERT_EQ(cli::entry_bytes(*entry), bytes);
+    for (const Detection& found : entry->detections) {
+      ASSERT_FALSE(found.scores.empty());
+      for (const ClassScore& score : found.scores) ASSERT_TRUE(score.class_id >= 0 && score.class_id < 3);
+    }
+  }
+}
+
+// Later versions must go on reading this, so it is written here by hand.
+TEST(Resume, ReadsVersion1) {
+  const Archive archive(0);
+  const auto record = [](const std::string& contents) {
+    std::uint32_t frame[2] = {static_cast<std::uint32_t>(contents.size()), 0x811C9DC5};
+    for (const unsigned char byte : contents) frame[1] = (frame[1] ^ byte) * 0x01000193;
+    return std::string(reinterpret_cast<const char*>(frame), sizeof frame) + contents;
+  };
+  const std::string settings =
+      "-nms\0000.45\0-size\00064x64\0-thresh\0000.25\0.place\0r.csv/\0another .cfg file\0CFGHASH\0"
+      "other weights\0WEIGHTSHASH\0other class names\0NAMESHASH\0"s;
+  const std::string half = "\0\0\0\x3F"s;
+  const std::string one = "\1\0\0\0"s;
+  const std::string entry =
+      one + "\x20\0\0\0\x10\0\0\0\5\0\0\0a.ppm"s + half + half + half + half + half + one + half + one + one + half;
+  archive.write("r.csv.journal", "detector journal 1\n" + record(settings) + record(entry));
+  const Outcome outcome = archive.test("a.ppm -out r.csv -resume");
+  EXPECT_EQ(outcome.out, "") << outcome.err;
+  EXPECT_TRUE(
+      mentions(archive.read("r.csv"), {"\n1,a.ppm,,1,blue,0.500000,0.500000,0.500000,0.500000,0.500000,8.0,4.0,"}));
+}
+
+}  // namespace
+}  // namespace detector::test
