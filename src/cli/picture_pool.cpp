@@ -83,7 +83,8 @@ std::unique_ptr<PictureJob> PicturePool::take() {
 
 // Pictures take at most half of the memory, counting the copy that decoding or drawing makes of each.
 bool PicturePool::may_decode() const {
-  return !to_decode_.empty() && (held_ == 0 || (picture_bytes_ > 0 && (held_ + 1) * picture_bytes_ <= memory_ / 4));
+  const std::size_t room = held_ < window_ ? memory_ / 4 : kSmallBytes;
+  return !to_decode_.empty() && (held_ == 0 || (picture_bytes_ > 0 && (held_ + 1) * picture_bytes_ <= room));
 }
 
 void PicturePool::finish(Slot& slot) {
@@ -163,6 +164,10 @@ void PicturePool::deliver(const Batch& batch, BatchResult result) {
   for (std::size_t i = 0; i < batch.size(); ++i) {
     batch[i]->job->detections = std::move(result.images[i]);
     batch[i]->job->network_ms = result.times.network_ms / static_cast<double>(batch.size());
+    if (!batch[i]->job->has_follow_up) {
+      finish(*batch[i]);
+      continue;
+    }
     to_follow_up_.push_back(batch[i]);
     helpers_.notify_one();
   }

@@ -25,10 +25,11 @@ struct PictureJob {
   explicit PictureJob(std::string file) : path(std::move(file)) {}
   virtual ~PictureJob() = default;
 
-  /// Runs on a thread of the pool, once the boxes are known.
+  /// Runs on a thread of the pool, once the boxes are known, if `has_follow_up`.
   virtual void after_detection() {}
 
   std::string path;
+  bool has_follow_up = false;
   Image picture;
   std::vector<Detection> detections;
   double network_ms = 0;
@@ -45,7 +46,7 @@ class PicturePool {
   ~PicturePool();
 
   /// Whether enough is under way to keep every thread busy.
-  bool full() const { return slots_.size() >= window_; }
+  bool full() const { return slots_.size() >= window_ + kMoreIfSmall; }
   bool empty() const { return slots_.empty(); }
 
   void add(std::unique_ptr<PictureJob> job);
@@ -53,6 +54,10 @@ class PicturePool {
   std::unique_ptr<PictureJob> take();
 
  private:
+  // Small pictures are done in less time than a thread takes to wake, so each thread should find several waiting.
+  static constexpr std::size_t kMoreIfSmall = 64;
+  static constexpr std::size_t kSmallBytes = 4 << 20;  // For all of them.
+
   struct Slot {
     std::unique_ptr<PictureJob> job;
     bool alone = false;  // Its batch failed, so it is tried by itself.

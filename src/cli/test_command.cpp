@@ -39,12 +39,12 @@ int layer_type(HeadKind kind) { return kind == HeadKind::region ? 27 : kind == H
 
 struct TestJob : PictureJob {
   TestJob(std::string file, const Arguments& given, const std::vector<std::string>& class_names)
-      : PictureJob(std::move(file)), arguments(given), names(class_names) {}
-
-  // Tracks are known only in the order of the inputs.
-  void after_detection() override {
-    if (!arguments.track) encode();
+      : PictureJob(std::move(file)), arguments(given), names(class_names) {
+    // Tracks are known only in the order of the inputs.
+    has_follow_up = !arguments.track && (arguments.save_crops || !arguments.out_dir.empty());
   }
+
+  void after_detection() override { encode(); }
 
   void encode() {
     try {

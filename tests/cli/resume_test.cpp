@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <map>
@@ -174,10 +175,10 @@ TEST(Resume, AFinishedRunTakesUpNewAndRepairedPictures) {
 }
 
 TEST(Resume, ServesPathsFromStdin) {
-  const Archive archive(3);
-  archive.test("in -out whole.jsonl");
-  archive.test("-out r.jsonl", {"in/100.ppm\n", 0, "88%\nEnter Image Path: "});
-  const Outcome outcome = archive.test("-out r.jsonl -resume", {"in/100.ppm\nin/101.ppm\nin/102.ppm\n"});
+  const Archive archive(2);
+  archive.test("a.ppm in -out whole.jsonl");
+  EXPECT_EQ(archive.test("-out r.jsonl", {"a.ppm\n", 0, "88%\nEnter Image Path: "}).status, -SIGINT);
+  const Outcome outcome = archive.test("-out r.jsonl -resume", {"a.ppm\nin/100.ppm\nin/101.ppm\n"});
   EXPECT_EQ(count_of(kPredicted, outcome.out), 2U);
   EXPECT_EQ(archive.read("r.jsonl"), archive.read("whole.jsonl"));
 }
@@ -261,7 +262,7 @@ TEST(JournalEntry, DamagedBytesAreRefusedOrSafeToUse) {
   }
 }
 
-// Later versions must go on reading this, so it is written here by hand.
+// Later versions must go on reading this, so it is spelled out here.
 TEST(Resume, ReadsVersion1) {
   const Archive archive(0);
   const auto record = [](const std::string& contents) {
@@ -269,9 +270,10 @@ TEST(Resume, ReadsVersion1) {
     for (const unsigned char byte : contents) frame[1] = (frame[1] ^ byte) * 0x01000193;
     return std::string(reinterpret_cast<const char*>(frame), sizeof frame) + contents;
   };
-  const std::string settings =
-      "-nms\0000.45\0-size\00064x64\0-thresh\0000.25\0.place\0r.csv/\0another .cfg file\0CFGHASH\0"
-      "other weights\0WEIGHTSHASH\0other class names\0NAMESHASH\0"s;
+  std::string settings =
+      "-nms|0.45|-size|64x64|-thresh|0.25|.place|r.csv/|another .cfg file|67c85a26f6636f8e6c447949c176688f|"
+      "other weights|b697785e816bb294b7eb741f2652ce5a|other class names|801bf3c837c619dec5da2dc338d6f715|";
+  std::replace(settings.begin(), settings.end(), '|', '\0');
   const std::string half = "\0\0\0\x3F"s;
   const std::string one = "\1\0\0\0"s;
   const std::string entry =
