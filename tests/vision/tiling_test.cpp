@@ -146,7 +146,10 @@ TEST(Seams, FollowsTheOptionsOfNms) {
   EXPECT_EQ(merged[0].class_id, 1);
   EXPECT_EQ(merged[0].scores.size(), 2);
   EXPECT_EQ(merge_tiles(tiles, found, {0, false, 0}).size(), 2);
-  EXPECT_EQ(merge_tiles(tiles, found, {0.45F, true, 0}).at(0).scores.size(), 1);
+
+  const std::vector<std::vector<Detection>> rivals = {found[0], {{found[1][0].box, 1, 1, 0.9F, {{1, 0.9F}}}}};
+  EXPECT_EQ(merge_tiles(tiles, rivals, {}).size(), 2);
+  EXPECT_EQ(merge_tiles(tiles, rivals, {0.45F, true, 0}).size(), 1);
 }
 
 }  // namespace

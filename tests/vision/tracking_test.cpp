@@ -159,7 +159,7 @@ TEST(Counter, CountsEachRealCrossingOnce) {
       {"hidden while it crosses", {{0.5F, 0.3F}, gap, gap, {0.5F, 0.7F}}, 1, 0},
   };
   for (const auto& c : cases) {
-    const LineCounts line = counts_of(Counter({{{0.2F, 0.5F}, {0.8F, 0.5F}}}), c.path).lines.at(0);
+    const LineCounts line = counts_of(Counter({CountLine{{0.2F, 0.5F}, {0.8F, 0.5F}}}), c.path).lines.at(0);
     EXPECT_EQ(total(line.forward), c.forward) << c.why;
     EXPECT_EQ(total(line.backward), c.backward) << c.why;
   }
@@ -187,7 +187,7 @@ TEST(Counter, CountsEachVisitorOfAZoneOnce) {
 
 TEST(Counter, CountsUnderTheUsualClassOfTheTrack) {
   Tracker tracker;
-  Counter counter({{{0, 0.5F}, {1, 0.5F}}});
+  Counter counter({CountLine{{0, 0.5F}, {1, 0.5F}}});
   for (float y = 0.2F; y < 0.8F; y += 0.02F) {
     counter.update(tracker.update({seen(0.5F, y, 0.9F, std::abs(y - 0.52F) < 0.05F ? 7 : 2)}));
   }
@@ -197,8 +197,8 @@ TEST(Counter, CountsUnderTheUsualClassOfTheTrack) {
 TEST(Counter, ExplainsWrongShapes) {
   using test::error_of;
   using test::mentions;
-  EXPECT_TRUE(mentions(error_of([] { Counter({{{0, 360}, {640, 360}}}); }), {"line 1", "0,360", "fractions"}));
-  EXPECT_TRUE(mentions(error_of([] { Counter({{{0.5F, 0.5F}, {0.5F, 0.5F}}}); }), {"no length"}));
+  EXPECT_TRUE(mentions(error_of([] { Counter({CountLine{{0, 360}, {640, 360}}}); }), {"line 1", "0,360", "fractions"}));
+  EXPECT_TRUE(mentions(error_of([] { Counter({CountLine{{0.5F, 0.5F}, {0.5F, 0.5F}}}); }), {"no length"}));
   EXPECT_TRUE(mentions(error_of([] { Counter({}, {CountZone{{{0, 0}, {0.5F, 0.5F}, {1, 1}}}}); }), {"no area"}));
   EXPECT_TRUE(mentions(error_of([] { Counter({}, {CountZone{}}); }), {"zone 1", "3 or more"}));
 }
