@@ -8,7 +8,6 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/devices.h"
@@ -33,14 +32,15 @@ Choice compile_on(const std::string& name, const Graph& graph, const ModelOption
 std::string title(const KnownGpu& gpu) { return concat(gpu.id, " (", gpu.name, ")"); }
 
 std::string times_of(const Verdict& verdict) {
-  return concat("takes ", fixed(verdict.gpu_ms, 1), verdict.sample_only ? " ms for a sample network" : " ms a frame",
-                ", and the CPU ", fixed(verdict.cpu_ms, 1), " ms");
+  const auto ms = [](double value) { return fixed(value, value < 1 ? 3 : 1) + " ms"; };
+  return concat("takes ", ms(verdict.gpu_ms), verdict.sample_only ? " for a sample network" : " a frame",
+                ", and the CPU ", ms(verdict.cpu_ms));
 }
 
 class Chooser {
  public:
-  Chooser(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock)
-      : cpu_(cpu), graph_(graph), options_(options), trial_(cpu, graph, options, clock) {}
+  Chooser(const Device& cpu, const Graph& graph, const ModelOptions& options, const Gauges& gauges)
+      : cpu_(cpu), graph_(graph), options_(options), trial_(cpu, graph, options, gauges) {}
 
   /// Empty if no GPU will do; `objections` then has a line for each.
   std::optional<Choice> choose_gpu(const GpuFinder& finder) {
@@ -138,9 +138,9 @@ class Chooser {
 }  // namespace
 
 Choice choose_by_trial(const Device& cpu, const GpuFinder& finder, const Graph& graph, const ModelOptions& options,
-                       const Clock& clock, const std::string& without_cuda) {
+                       const Gauges& gauges, const std::string& without_cuda) {
   compile_options(options, Precision::fp32);  // A wrong option must not pass for a GPU's fault.
-  Chooser chooser(cpu, graph, options, clock);
+  Chooser chooser(cpu, graph, options, gauges);
   if (std::optional<Choice> choice = chooser.choose_gpu(finder)) return std::move(*choice);
   std::string reasons = without_cuda;
   for (const std::string& objection : chooser.objections()) reasons += (reasons.empty() ? "" : ". ") + objection;
@@ -163,9 +163,7 @@ Choice choose_device(const Graph& graph, const ModelOptions& options) {
       without_cuda = error.what();
     }
   }
-  const Stopwatch watch;
-  const Clock clock = [&watch] { return watch.ms(); };
-  return choose_by_trial(*cpu::open_device(), OpenclFinder(), graph, options, clock, without_cuda);
+  return choose_by_trial(*cpu::open_device(), OpenclFinder(), graph, options, real_gauges(), without_cuda);
 }
 
 }  // namespace detector

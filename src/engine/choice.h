@@ -27,6 +27,6 @@ Choice choose_device(const Graph& graph, const ModelOptions& options);
 /// fp16, which no CPU has, agreement is enough, and no such GPU is an Error. `without_cuda` says why that is not in
 /// use.
 Choice choose_by_trial(const Device& cpu, const GpuFinder& finder, const Graph& graph, const ModelOptions& options,
-                       const Clock& clock, const std::string& without_cuda = "");
+                       const Gauges& gauges, const std::string& without_cuda = "");
 
 }  // namespace detector

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "backends/reference/cases.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -70,10 +72,16 @@ bool self_test(const ModelOptions& options, const std::function<void(const SelfT
   bool passed = true;
   const std::unique_ptr<Device> device = first_device(options);
   inform(options.log, concat("Checking ", device->info().id, " (", device->info().name, ") against the reference"));
+  // Each case is compiled anew, and would repeat what the device says while it compiles.
+  std::set<std::string> said;
+  ModelOptions terse = options;
+  terse.log = [&](Severity severity, const std::string& line) {
+    if (options.log && (severity == Severity::warning || said.insert(line).second)) options.log(severity, line);
+  };
   for (const Precision precision : {Precision::fp32, Precision::fp16}) {
     const bool wanted = options.precision == Precision::automatic || options.precision == precision;
     if (!wanted || (precision == Precision::fp16 && !device->has_fp16())) continue;
-    passed = SelfTest(*device, compile_options(options, precision), report).run() && passed;
+    passed = SelfTest(*device, compile_options(terse, precision), report).run() && passed;
   }
   return passed;
 }

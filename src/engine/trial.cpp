@@ -1,10 +1,13 @@
 #include "engine/trial.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
+#include <thread>
 #include <utility>
 
 #include "backends/reference/cases.h"
+#include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "engine/devices.h"
@@ -39,8 +42,16 @@ std::string disagreement(const Response& gpu, const Response& cpu, Precision pre
 
 }  // namespace
 
-DeviceTrial::DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock)
-    : cpu_(cpu), graph_(graph), options_(options), clock_(clock) {}
+Gauges real_gauges() {
+  const auto busy = [] {
+    double load = 0;  // Of the last minute, and of the whole machine even in a container.
+    return getloadavg(&load, 1) == 1 && 2 * load > std::thread::hardware_concurrency();
+  };
+  return {[watch = Stopwatch()] { return watch.ms(); }, busy};
+}
+
+DeviceTrial::DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Gauges& gauges)
+    : cpu_(cpu), graph_(graph), options_(options), gauges_(gauges) {}
 
 std::shared_ptr<const Plan> DeviceTrial::cpu_plan() {
   if (!cpu_plan_) cpu_plan_ = cpu_.compile(graph_, compile_options(options_, Precision::fp32));
@@ -62,13 +73,14 @@ DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) cons
   const ImageView frame = image.view();
   const Request request{1, pixels ? &frame : nullptr, pixels ? nullptr : tensor.values.data(), false, std::nullopt};
   const std::unique_ptr<Executor> executor = plan.open(1);
-  Lap lap{{}, std::numeric_limits<double>::max()};
-  const double first_start = clock_();
-  for (int pass = 0; pass < kLeastPasses || (pass < kMostPasses && clock_() - first_start < kEnoughMs); ++pass) {
-    const double start = clock_();
+  Lap lap{{}, std::numeric_limits<double>::max(), gauges_.busy()};
+  const double first_start = gauges_.now_ms();
+  for (int pass = 0; pass < kLeastPasses || (pass < kMostPasses && gauges_.now_ms() - first_start < kEnoughMs);
+       ++pass) {
+    const double start = gauges_.now_ms();
     executor->submit(request);
     executor->wait(lap.response);
-    lap.ms = std::min(lap.ms, clock_() - start);
+    lap.ms = std::min(lap.ms, gauges_.now_ms() - start);
   }
   return lap;
 }
@@ -76,7 +88,8 @@ DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) cons
 DeviceTrial::Result DeviceTrial::run_model(const Device& gpu, const Lap& on_cpu) const {
   CompiledModel compiled = compile_model(gpu, graph_, options_);
   const Lap on_gpu = run_lap(*compiled.plan, graph_);
-  const Verdict verdict{disagreement(on_gpu.response, on_cpu.response, compiled.precision), on_gpu.ms, on_cpu.ms};
+  Verdict verdict{disagreement(on_gpu.response, on_cpu.response, compiled.precision), on_gpu.ms, on_cpu.ms};
+  verdict.provisional = on_cpu.busy && on_gpu.ms < on_cpu.ms;
   return {verdict, std::move(compiled)};
 }
 

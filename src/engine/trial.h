@@ -13,13 +13,18 @@
 
 namespace detector {
 
-/// Milliseconds since any fixed moment.
-using Clock = std::function<double()>;
+/// What a trial reads off the machine.
+struct Gauges {
+  std::function<double()> now_ms;  ///< Since any fixed moment.
+  std::function<bool()> busy;      ///< Whether other work is taking much of the CPU.
+};
+
+Gauges real_gauges();
 
 /// The CPU's side is compiled and timed once, however many GPUs are tried. The arguments must outlive the object.
 class DeviceTrial {
  public:
-  DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Clock& clock);
+  DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Gauges& gauges);
 
   struct Result {
     Verdict verdict;
@@ -35,6 +40,7 @@ class DeviceTrial {
   struct Lap {
     Response response;
     double ms = 0;
+    bool busy = false;
   };
 
   Lap run_lap(const Plan& plan, const Graph& graph) const;
@@ -43,7 +49,7 @@ class DeviceTrial {
   const Device& cpu_;
   const Graph& graph_;
   const ModelOptions& options_;
-  const Clock& clock_;
+  const Gauges& gauges_;
   std::shared_ptr<const Plan> cpu_plan_;
   std::optional<Lap> cpu_lap_;
 };

@@ -35,13 +35,15 @@ std::optional<Verdict> Verdicts::recall(const std::string& gpu) const {
   if (!verdict.fault.empty()) return verdict;
   std::istringstream text(read_cache(kTimesKind, key_ + gpu, kTimesLifetime).value_or(""));
   text.imbue(std::locale::classic());
-  if (text >> verdict.gpu_ms >> verdict.cpu_ms >> verdict.sample_only) return verdict;
-  return std::nullopt;
+  if (!(text >> verdict.gpu_ms >> verdict.cpu_ms >> verdict.sample_only >> verdict.provisional)) return std::nullopt;
+  if (verdict.provisional && !read_cache(kTimesKind, key_ + gpu, kFaultLifetime)) return std::nullopt;
+  return verdict;
 }
 
 void Verdicts::store(const std::string& gpu, const Verdict& verdict) const {
   if (!verdict.fault.empty()) return write_cache(kFaultKind, key_ + gpu, verdict.fault);
-  write_cache(kTimesKind, key_ + gpu, concat(verdict.gpu_ms, " ", verdict.cpu_ms, " ", verdict.sample_only));
+  write_cache(kTimesKind, key_ + gpu,
+              concat(verdict.gpu_ms, " ", verdict.cpu_ms, " ", verdict.sample_only, " ", verdict.provisional));
 }
 
 }  // namespace detector

@@ -16,6 +16,7 @@ struct Verdict {
   double gpu_ms = 0;
   double cpu_ms = 0;
   bool sample_only = false;  ///< The times are of the sample network, which left no hope for the model.
+  bool provisional = false;  ///< The GPU beat a CPU that had other work, so the times are kept no longer than a fault.
 };
 
 /// The verdicts on any GPU for one model, with these options and this CPU to beat.

@@ -141,6 +141,17 @@ TEST_F(AutoDevice, ForgetsAFaultAfterADayAndTimesAfterAMonth) {
   EXPECT_EQ(chosen(), "cpu");
 }
 
+TEST_F(AutoDevice, AWinOverABusyCpuLastsADayButALossToOneStands) {
+  busy = true;
+  EXPECT_EQ(chosen(), "opencl:0");
+  cpu.ms = 5;
+  EXPECT_TRUE(chosen() == "opencl:0" && !tried());
+  let_hours_pass(25);
+  EXPECT_EQ(chosen(), "cpu");
+  let_hours_pass(25);
+  EXPECT_TRUE(chosen() == "cpu" && !tried());
+}
+
 TEST_F(AutoDevice, ADamagedOrUnwritableCacheCostsOnlyATrial) {
   load();
   for (const std::string& path : cache_entries()) write_file(path, read_file(path, 1000) + "0");

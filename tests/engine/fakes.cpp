@@ -129,7 +129,8 @@ Model FakeMachine::load(darknet::Network network, const ModelFiles& files) {
   cpu.flop_compiled = gpu.flop_compiled = 0;
   cpu.requests = gpu.requests = 0;
   return Model(load_model(std::move(network), files, options, [this](const Graph& graph, const ModelOptions& given) {
-    return choose_by_trial(FakeDevice({cpu, now_ms_}), *this, graph, given, [this] { return now_ms_.load(); });
+    const Gauges gauges{[this] { return now_ms_.load(); }, [this] { return busy; }};
+    return choose_by_trial(FakeDevice({cpu, now_ms_}), *this, graph, given, gauges);
   }));
 }
 

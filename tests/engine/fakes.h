@@ -60,6 +60,7 @@ class FakeMachine : public ::testing::Test, private GpuFinder {
   FakeHardware cpu{"cpu", 100};
   FakeHardware gpu{"opencl:0", 10};
   std::vector<FakeHardware*> gpus{&gpu};
+  bool busy = false;
   std::string log;
   mutable bool driver_loaded = false;
 
