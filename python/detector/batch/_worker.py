@@ -135,7 +135,9 @@ class Worker:
 
     def _results(self, paths: list[str], track: bool) -> Generator[Result, None, None]:
         call = self._model.track if track else self._model.predict
-        return call([os.path.join(self._job.folder, path) for path in paths], stream=True, **self._job.options)
+        files = [os.path.join(self._job.folder, path) for path in paths]
+        results: Generator[Result, None, None] = call(files, stream=True, **self._job.options)
+        return results
 
     def _refusal(self, path: str) -> str | None:
         """Only a plain file ends, and can be read again after a worker's death."""
