@@ -1,0 +1,3 @@
+if(DETECTOR_OPENCL)
+  detector_tests(opencl USES detector_opencl detector_reference)
+endif()

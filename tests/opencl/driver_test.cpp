@@ -1,0 +1,199 @@
+// What the back end asks of a driver, and how it takes a driver's limits and faults.
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
+#include "opencl/spy.h"
+#include "runtime/compare.h"
+
+namespace detector::opencl {
+namespace {
+
+using test::error_of;
+using test::mentions;
+
+std::string device_error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+  return "(no error)";
+}
+
+class Driver : public OpenClTest {
+ protected:
+  std::string kernel_for(const Device& device, const CompileOptions& options = {}) const {
+    const std::vector<float> input(graph.input_shape().size());
+    return device.compile(graph, options)->open(1)->profile({1, nullptr, input.data()}, 1).back().kernel;
+  }
+
+  const Graph graph = chain(3);
+};
+
+TEST_F(Driver, TheFasterKernelIsChosenWithinTheWorkspace) {
+  EXPECT_EQ(kernel_for(*open()), "convolve_direct, FP32");
+  spy->tiled_is_faster = true;
+  const std::unique_ptr<Device> device = open();
+  EXPECT_EQ(kernel_for(*device, {Precision::fp32, 0, "", 0}), "convolve_direct, FP32");
+  EXPECT_EQ(kernel_for(*device), "convolve_tiled, FP32");
+}
+
+TEST_F(Driver, AFrameHasOneWaitAndIsMappedOnSharedMemory) {
+  for (const bool shared : {true, false}) {
+    hardware.shares_memory = shared;
+    const auto plan = open()->compile(graph, {});
+    const auto executor = plan->open(1);
+    spy->waits = spy->maps = spy->copies = 0;
+    spy->largest_buffer = 0;
+    run_tensors(*executor, std::vector<float>(graph.input_shape().size()).data(), 1);
+    EXPECT_EQ(spy->waits, 1);
+    EXPECT_EQ(spy->maps > 0, shared);
+    EXPECT_EQ(spy->copies > 0, !shared);
+    EXPECT_EQ(spy->largest_buffer, 0U);
+  }
+}
+
+TEST_F(Driver, LongLayersAreSplit) {
+  settings.launch_ms = 0.15;  // The spy's timer gives a work-item of this shape 0.3 microseconds.
+  Graph wide({16, 64, 64});
+  wide.outputs = {wide.add(graph.nodes[1].op, {0}, 0)};
+  const auto plan = open()->compile(wide, {});
+  std::vector<int> shares;
+  spy->before_launch = [&](const Arguments& a) {
+    if (a.blocks > 0) shares.push_back(a.end_item - a.first_item);
+    return CL_SUCCESS;
+  };
+  run_once(*plan, wide);
+  EXPECT_EQ(shares, (std::vector<int>{384, 384, 256}));
+}
+
+TEST_F(Driver, BuffersStayWithinTheLimitOrAreRefused) {
+  hardware.allocation_bytes = 200'000;
+  Graph wide({16, 48, 48});  // Each tensor fits, but no two together.
+  wide.outputs = {wide.add(graph.nodes[1].op, {wide.add(graph.nodes[1].op, {0}, 0)}, 1)};
+  const std::unique_ptr<Device> device = open();
+  EXPECT_LT(reference::tensor_error(*device, {}, wide), 1e-4);
+  EXPECT_LE(spy->largest_buffer, hardware.allocation_bytes);
+  const auto plan = device->compile(wide, {});
+  EXPECT_TRUE(mentions(error_of([&] { plan->open(2); }), {"at batch 2", "in one buffer", "smaller size or batch"}));
+
+  Random random(1);
+  Graph deep({128, 1, 1});
+  deep.outputs = {deep.add(reference::seeded_conv(random, 128, 512, {}), {0}, 4)};
+  EXPECT_TRUE(mentions(error_of([&] { device->compile(deep, {}); }), {"weights of layer 4", "in one buffer"}));
+  hardware.memory_bytes = 300'000;
+  EXPECT_TRUE(mentions(error_of([&] { open()->compile(wide, {}); }), {"tensors", "left"}));
+}
+
+TEST_F(Driver, ASecondStartBuildsAndTunesNothingAndABadCacheCostsOnlyTime) {
+  const test::TempFolder folder;
+  const Variable cache("DETECTOR_CACHE_DIR", folder.path());
+  const auto start = [&] {
+    spy->source_builds = spy->timings = 0;
+    EXPECT_LT(reference::tensor_error(*open(), {}, graph), 1e-4);
+    return std::pair<bool, bool>(spy->source_builds > 0, spy->timings > 0);
+  };
+  const std::pair<bool, bool> everything(true, true), nothing(false, false);
+  spy->tiled_is_faster = true;
+  std::thread rival([&] { open()->compile(graph, {}); });
+  open()->compile(graph, {});
+  rival.join();
+  EXPECT_EQ(start(), nothing);
+  spy->tiled_is_faster = false;
+  EXPECT_EQ(kernel_for(*open()), "convolve_tiled, FP32");
+
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
+    if (entry.is_regular_file()) std::filesystem::resize_file(entry, entry.file_size() - 1);
+  }
+  EXPECT_EQ(start(), everything) << "corrupt";
+  EXPECT_EQ(start(), nothing) << "repaired";
+
+  spy->before_build = [refusals = 1]() mutable { return refusals-- > 0 ? CL_INVALID_BINARY : CL_SUCCESS; };
+  EXPECT_EQ(start(), std::make_pair(true, false)) << "a binary that the driver refuses";
+  hardware.driver += ".1";
+  EXPECT_EQ(start(), everything) << "a new driver";
+  const Variable unwritable("DETECTOR_CACHE_DIR", folder.write("file", "") + "/cache");
+  EXPECT_EQ(start(), everything) << "unwritable";
+}
+
+TEST_F(Driver, AFailedLaunchNamesItsLayerAndSparesOtherExecutors) {
+  const auto plan = open()->compile(graph, {});
+  const auto executor = plan->open(1);
+  const std::vector<float> input(graph.input_shape().size());
+  const auto run = [&] { run_tensors(*executor, input.data(), 1); };
+  spy->before_launch = [](const Arguments& a) { return a.layer == 1 ? CL_OUT_OF_RESOURCES : CL_SUCCESS; };
+  EXPECT_TRUE(mentions(device_error_of(run), {"opencl:0", "layer 1", "CL_OUT_OF_RESOURCES"}));
+  spy->before_launch = nullptr;
+  EXPECT_TRUE(mentions(device_error_of(run), {"layer 1"}));
+  EXPECT_EQ(run_once(*plan, graph).tensors.size(), 1U);
+}
+
+TEST_F(Driver, AStallNamesItsLayerAndTheDeviceIsLeftAlone) {
+  settings.deadline_s = 1;
+  {
+    const auto plan = open()->compile(graph, {});
+    const auto executor = plan->open(1);
+    const std::vector<float> input(graph.input_shape().size());
+    spy->stalled_layer = 1;
+    spy->releases = 0;
+    for (int i = 0; i < 2; ++i) executor->submit({1, nullptr, input.data()});
+    Response response;
+    for (int i = 0; i < 2; ++i) {
+      EXPECT_TRUE(
+          mentions(device_error_of([&] { executor->wait(response); }), {"stopped answering", "layer 1", "1 s"}));
+    }
+    EXPECT_TRUE(mentions(device_error_of([&] { plan->open(1); }), {"stopped answering"}));
+  }
+  EXPECT_EQ(spy->releases, 0);
+}
+
+TEST_F(Driver, ACallThatNeverReturnsIsAStall) {
+  const auto hang = [] {
+    std::this_thread::sleep_for(std::chrono::hours(24));
+    return CL_SUCCESS;
+  };
+  settings.deadline_s = 1;
+  spy->before_launch = [hang](const Arguments& a) { return a.span == 16 ? hang() : CL_SUCCESS; };
+  EXPECT_TRUE(mentions(device_error_of([&] { open()->compile(graph, {}); }), {"stopped answering", "tuning layer 0"}));
+  settings.build_deadline_s = 1;
+  spy->before_build = hang;
+  EXPECT_TRUE(mentions(device_error_of([&] { open()->compile(graph, {}); }), {"stopped answering", "building"}));
+}
+
+TEST_F(Driver, ASlowDeviceThatAdvancesIsNoStall) {
+  settings.deadline_s = 1;
+  const Graph deep = chain(24);
+  const auto plan = open()->compile(deep, {});
+  spy->before_launch = [](const Arguments& /*unused*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return CL_SUCCESS;
+  };
+  EXPECT_EQ(run_once(*plan, deep).tensors.size(), 1U);
+}
+
+// It builds a program of its own, so only scripts/check_opencl.sh asks for it.
+TEST_F(Driver, DISABLED_SmallWorkGroupsAndLittleLocalMemoryLeaveTheDirectKernel) {
+  spy->tiled_is_faster = true;
+  hardware.group_items = 24;
+  hardware.local_bytes = 1024;
+  const std::unique_ptr<Device> device = open();
+  EXPECT_EQ(kernel_for(*device), "convolve_direct, FP32");
+  EXPECT_LT(reference::tensor_error(*device, {}, graph), 1e-4);
+  EXPECT_EQ(spy->largest_group, 24U);
+}
+
+TEST(Settings, AreReadOrRefusedByName) {
+  const auto deadline = [](const char* value) {
+    const Variable variable("DETECTOR_OPENCL_DEADLINE", value);
+    return read_settings().deadline_s;
+  };
+  EXPECT_EQ(deadline(" 0.5\r"), 0.5);
+  EXPECT_EQ(deadline(""), Settings().deadline_s);
+  for (const char* bad : {"0", "-1", "5s", "nan", "1e99"}) {
+    EXPECT_TRUE(mentions(error_of([&] { deadline(bad); }), {"DETECTOR_OPENCL_DEADLINE", bad, "seconds"}));
+  }
+}
+
+}  // namespace
+}  // namespace detector::opencl

@@ -1,0 +1,67 @@
+// The first OpenCL device, with its driver's calls counted and, on request, disturbed.
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backends/opencl/device.h"
+#include "backends/opencl/kernels/arguments.h"
+#include "backends/reference/cases.h"
+#include "support/support.h"
+
+namespace detector::opencl {
+
+struct Spy {
+  std::atomic<int> source_builds = 0, timings = 0, launches = 0, waits = 0, maps = 0, copies = 0, releases = 0;
+  std::atomic<std::size_t> largest_group = 0, largest_buffer = 0;
+
+  /// Falsifies the driver's timer.
+  std::atomic<bool> tiled_is_faster = false;
+  /// These run on the back end's threads before the real call. Any answer but CL_SUCCESS takes its place.
+  std::function<cl_int(const Arguments&)> before_launch;
+  std::function<cl_int()> before_build;
+  /// The launches of this layer stay CL_RUNNING.
+  std::atomic<int> stalled_layer = -2;
+};
+
+/// Sets an environment variable for as long as it lives.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+class OpenClTest : public ::testing::Test {
+ protected:
+  /// Skips the test if there is no device.
+  void SetUp() override;
+
+  /// With `hardware` and `settings` as they are now.
+  std::unique_ptr<Device> open() const { return open_hardware(hardware, settings); }
+
+  Hardware hardware;
+  Settings settings;
+  std::shared_ptr<Spy> spy;
+
+ private:
+  Variable no_cache_{"DETECTOR_CACHE_DIR", "off"};  // The spy's times must not reach the user's cache.
+};
+
+/// Convolutions of 16 channels on 12x12, numbered from layer 0.
+Graph chain(int layers);
+
+/// One run on ones.
+Response run_once(const Plan& plan, const Graph& graph);
+
+}  // namespace detector::opencl

@@ -1,0 +1,5 @@
+find_library(CLBLAST_LIBRARY clblast)
+if(DETECTOR_OPENCL AND CLBLAST_LIBRARY)
+  add_executable(clblast_yardstick main.cpp)
+  target_link_libraries(clblast_yardstick PRIVATE detector_opencl detector_darknet ${CLBLAST_LIBRARY})
+endif()
