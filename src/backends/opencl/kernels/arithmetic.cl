@@ -42,7 +42,7 @@ kernel void pool(PARAMETERS) {
 
 INLINE float4 channel_shares(const struct Arguments a, global const Value* values, int channel, float shift) {
   const float4 x = LOAD4(values + channel);
-  const float4 shares = a.kind == NORMALIZE_RELU ? fmax(x, 0.0f) : exp(x - shift);
+  const float4 shares = a.kind == NORMALIZE_RELU ? fmax(x, (float4)0.0f) : exp(x - shift);
   return channel + LANES < a.in.c ? shares : (float4)0.0f;
 }
 

@@ -21,7 +21,7 @@ typedef float Value;
 #endif
 
 // Every kernel takes the same parameters. The three tensors may share a buffer.
-#define PARAMETERS                                                                                         \
+#define PARAMETERS                                                                                     \
   global Value *out, global const Value *in, global const Value *other, global const float *constants, \
       global int *status, const struct Arguments a
 #define OPERANDS out, in, other, constants, status, a

@@ -18,7 +18,7 @@ INLINE struct Tile tile_of(const struct Arguments a, int blocks) {
   struct Tile tile;
   tile.block = run % blocks;
   tile.pixel = (run / blocks * kRun + item_of(a) % kRun) * kItemPixels;
-  const int4 pixels = min(tile.pixel + LANES, a.pixels - 1);
+  const int4 pixels = min(tile.pixel + LANES, (int4)(a.pixels - 1));
   const int4 rows = pixels / a.out.w;
   const int4 images = rows / a.out.h;
   tile.top = images * a.in.h;
@@ -120,14 +120,14 @@ kernel __attribute__((reqd_work_group_size(kGroupItems, 1, 1))) void convolve_ti
     patches[run][3][lane] = LOAD4(in + at.s3);
     filters[run][lane] = LOAD16(weights + min(start + lane, depth - 1) * kBlock);
     barrier(CLK_LOCAL_MEM_FENCE);
-#define ACCUMULATE_QUAD(q)                                              \
-  {                                                                     \
+#define ACCUMULATE_QUAD(q)                                             \
+  {                                                                    \
     const float4 in0 = patches[q][0][lane], in1 = patches[q][1][lane]; \
     const float4 in2 = patches[q][2][lane], in3 = patches[q][3][lane]; \
-    ACCUMULATE(filters[run][q * kQuad], s0)                             \
-    ACCUMULATE(filters[run][q * kQuad + 1], s1)                         \
-    ACCUMULATE(filters[run][q * kQuad + 2], s2)                         \
-    ACCUMULATE(filters[run][q * kQuad + 3], s3)                         \
+    ACCUMULATE(filters[run][q * kQuad], s0)                            \
+    ACCUMULATE(filters[run][q * kQuad + 1], s1)                        \
+    ACCUMULATE(filters[run][q * kQuad + 2], s2)                        \
+    ACCUMULATE(filters[run][q * kQuad + 3], s3)                        \
   }
     ACCUMULATE_QUAD(0)
     ACCUMULATE_QUAD(1)

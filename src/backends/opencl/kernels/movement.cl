@@ -30,7 +30,8 @@ kernel void pick_channels(PARAMETERS) {
 kernel void rearrange(PARAMETERS) {
   if (item_of(a) >= a.end_item) return;
   const struct Spot spot = spot_of(a);
-  const int4 at = vload4(0, (global const int*)constants + (spot.y * a.out.w + spot.x) * padded(a.out.c) + spot.channel);
+  const int cell = spot.y * a.out.w + spot.x;
+  const int4 at = vload4(0, (global const int*)constants + cell * padded(a.out.c) + spot.channel);
   global const Value* image = in + AT(a.in, spot.image * a.in.h * a.in.w, 0);
 #define SOURCE(lane) LOAD(image + at.s##lane)
   store(OPERANDS, spot.pixel, spot.channel, EACH_LANE(SOURCE));
