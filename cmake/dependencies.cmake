@@ -27,7 +27,12 @@ endif()
 detector_settle(OPENCL "headers in ${opencl_folder}" "${opencl_missing}"
                 "install opencl-c-headers or set OPENCL_INCLUDE_DIR")
 add_library(detector_opencl_headers INTERFACE)
-target_include_directories(detector_opencl_headers SYSTEM INTERFACE ${opencl_folder})
+if(DETECTOR_OPENCL AND NOT opencl_folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  # Only CL/: the rest of /usr/include would hide the headers of a compiler that has a sysroot of its own.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/opencl)
+  file(CREATE_LINK ${opencl_folder}/CL ${PROJECT_BINARY_DIR}/opencl/CL SYMBOLIC)
+  target_include_directories(detector_opencl_headers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/opencl)
+endif()
 
 if(NOT want_AVX STREQUAL "auto")
   detector_choose(AVX ${want_AVX} "not needed, since the instruction set is chosen at run time (see -isa)")

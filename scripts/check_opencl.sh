@@ -34,7 +34,7 @@ check_limits() {
     check limits fp32 "$@"
 }
 
-# start NAME: prints what a start says on stderr, and keeps PoCL's account of its compiler's work in NAME.
+# start NAME: keeps in NAME what the program says, and PoCL's account of its compiler's work.
 start() {
   POCL_DEBUG=llvm "$program" bench "$model".{cfg,weights} -device opencl -runs 1 >/dev/null 2>"$scratch/$1" ||
     fail "the $1 start failed: $(tail -n 1 "$scratch/$1")"

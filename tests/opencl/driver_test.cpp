@@ -54,6 +54,13 @@ TEST_F(Driver, AFrameHasOneWaitAndIsMappedOnSharedMemory) {
   }
 }
 
+TEST_F(Driver, EverythingIsUnmappedAndReleased) {
+  run_once(*open()->compile(graph, {}), graph);
+  EXPECT_GT(spy->creations, 0);
+  EXPECT_EQ(spy->releases, spy->creations);
+  EXPECT_EQ(spy->unmaps, spy->maps);
+}
+
 TEST_F(Driver, LongLayersAreSplit) {
   settings.launch_ms = 0.15;  // The spy's timer gives a work-item of this shape 0.3 microseconds.
   Graph wide({16, 64, 64});

@@ -46,6 +46,7 @@ TEST_F(Results, TiledInHalf) {
 // Small enough for Oclgrind, which scripts/check_opencl.sh runs it under: it finds races that a CPU device hides.
 TEST_F(Results, EveryKernelOnATinyGraph) {
   Random random(1);
+  spy->item_ns = 100'000;  // A slow device is timed on little work.
   Graph graph({3, 4, 6});
   const auto conv = [&](NodeId input, int filters, int size, int groups) {
     const Window window = square_window(size, 1, size / 2);

@@ -6,6 +6,9 @@
 
 #include "runtime/compare.h"
 
+// PoCL's compiler leaks, and a stalled device's memory is kept on purpose. The spy counts our resources instead.
+extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }
+
 namespace detector::opencl {
 namespace {
 
@@ -57,10 +60,14 @@ void count_calls(Api& cl) {
   COUNT(clEnqueueMapBuffer, maps);
   COUNT(clEnqueueReadBuffer, copies);
   COUNT(clEnqueueWriteBuffer, copies);
+  COUNT(clEnqueueUnmapMemObject, unmaps);
+  COUNT(clCreateContext, creations);
+  COUNT(clCreateCommandQueue, creations);
   COUNT(clReleaseMemObject, releases);
   COUNT(clReleaseCommandQueue, releases);
   COUNT(clReleaseContext, releases);
   cl.clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t bytes, void* host, cl_int* status) {
+    ++current()->creations;
     raise(current()->largest_buffer, bytes);
     return shared.real.clCreateBuffer(context, flags, bytes, host, status);
   };
@@ -80,7 +87,6 @@ void follow_launches(Api& cl) {
                                  const std::size_t* global, const std::size_t* local, cl_uint count,
                                  const cl_event* events, cl_event* event) {
     const std::shared_ptr<Spy> spy = current();
-    ++spy->launches;
     raise(spy->largest_group, local[0] * local[1]);
     cl_int status = spy->before_launch ? spy->before_launch(recall(kernel).arguments) : CL_SUCCESS;
     if (status != CL_SUCCESS) return status;
@@ -111,7 +117,9 @@ void disturb(Api& cl) {
     ++spy->timings;
     const Launch launch = recall(event);
     const cl_ulong items = launch.arguments.end_item - launch.arguments.first_item;
-    const cl_ulong item_ns = !launch.tiled ? 1000 : spy->tiled_is_faster ? 10 : 100'000;
+    const cl_ulong item_ns = !launch.tiled          ? spy->item_ns.load()
+                             : spy->tiled_is_faster ? spy->item_ns / 100
+                                                    : spy->item_ns * 100;
     *static_cast<cl_ulong*>(value) = key == CL_PROFILING_COMMAND_END ? items * item_ns : 0;
     return CL_SUCCESS;
   };

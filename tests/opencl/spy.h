@@ -16,10 +16,12 @@
 namespace detector::opencl {
 
 struct Spy {
-  std::atomic<int> source_builds = 0, timings = 0, launches = 0, waits = 0, maps = 0, copies = 0, releases = 0;
+  std::atomic<int> source_builds = 0, timings = 0, waits = 0, maps = 0, unmaps = 0, copies = 0;
+  std::atomic<int> creations = 0, releases = 0;  ///< Of contexts, queues and buffers.
   std::atomic<std::size_t> largest_group = 0, largest_buffer = 0;
 
-  /// Falsifies the driver's timer.
+  /// These two replace the driver's timer.
+  std::atomic<cl_ulong> item_ns = 1000;
   std::atomic<bool> tiled_is_faster = false;
   /// These run on the back end's threads before the real call. Any answer but CL_SUCCESS takes its place.
   std::function<cl_int(const Arguments&)> before_launch;
