@@ -39,10 +39,21 @@ std::vector<video::Input> inputs_of(const Arguments& arguments) {
   return inputs;
 }
 
+int total_threads_of(const Arguments& arguments) {
+  return arguments.model.threads > 0 ? arguments.model.threads : default_threads();
+}
+
+/// When the decoder takes a core, the threads of one context all wait for the one that lost it, while a second context
+/// goes on. That doubles each frame's time, so it is not for live sources.
+int workers_on_cpu(const Arguments& arguments, const std::vector<video::Input>& inputs) {
+  if (arguments.workers > 0) return arguments.workers;
+  const bool files = std::none_of(inputs.begin(), inputs.end(), [](const video::Input& input) { return input.stream; });
+  return files && total_threads_of(arguments) % 2 == 0 ? 2 : 1;
+}
+
 /// The workers share the threads.
-Model load_for_workers(Arguments arguments) {
-  int& threads = arguments.model.threads;
-  if (arguments.workers > 1) threads = std::max(1, (threads > 0 ? threads : default_threads()) / arguments.workers);
+Model load_for_workers(Arguments arguments, int workers) {
+  if (workers > 1) arguments.model.threads = std::max(1, total_threads_of(arguments) / workers);
   return load_detector(arguments);
 }
 
@@ -53,6 +64,7 @@ video::PipelineOptions pipeline_options(const Arguments& arguments, const std::v
                                  patience_of(arguments),
                                  arguments.model.log};
   options.worker.detect.threshold = detection_threshold(arguments);
+  if (model.device.id == "cpu") options.workers = workers_on_cpu(arguments, inputs);
   if (model.device.id == "cpu" || model.device.id == "reference") return options;
 
   constexpr int kLargestBatch = 8;  // A larger one gains little, and each of its frames waits for all.
@@ -79,7 +91,7 @@ class Demo {
   explicit Demo(const Arguments& arguments)
       : arguments_(arguments),
         inputs_(inputs_of(arguments)),
-        model_(load_for_workers(arguments)),
+        model_(load_for_workers(arguments, workers_on_cpu(arguments, inputs_))),
         options_(pipeline_options(arguments, inputs_, model_.info())),
         outputs_(arguments, inputs_, model_.info().names),
         pipeline_(model_, inputs_, options_) {}
@@ -148,7 +160,7 @@ class Demo {
     }
     if (playback.totals.rate.frames() > 0) {
       say(heading(playback) + (stopped_ ? "" : "Stream closed.\n") + "input video stream closed. \n" +
-          demo_summary(playback.totals, model_.info()) +
+          demo_summary(playback.totals, model_.info(), options_.workers) +
           counts_summary(playback.counter.counts(), model_.info().names));
     }
     if (playback.feed.holds_turn()) playbacks_.erase(input);  // The others stay on /view.

@@ -25,7 +25,7 @@ struct DemoTotals {
 };
 
 /// At least one frame must have been counted.
-std::string demo_summary(const DemoTotals& totals, const ModelInfo& model);
+std::string demo_summary(const DemoTotals& totals, const ModelInfo& model, int workers);
 
 /// A line for each counting line and zone.
 std::string counts_summary(const Counts& counts, const std::vector<std::string>& names);

@@ -27,7 +27,7 @@ inline constexpr std::string_view kViewPage = R"page(<!doctype html>
            border-radius: 6px; background: #262a33; color: inherit; font: inherit; text-align: left; cursor: pointer; }
   button[aria-pressed=true] { border-color: #8ab4f8; }
   button span { display: block; color: #f6c06b; pointer-events: none; }
-  button b { pointer-events: none; }
+  button b { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; pointer-events: none; }
   button .playing { color: #8fd6a0; }
   #notice { margin: 0 0 8px; color: #f6c06b; }
   #notice:empty { display: none; }
@@ -63,7 +63,7 @@ function showButton(source, pressed) {
   }
   const button = buttons.get(source.source), [name, figures] = button.children;
   button.setAttribute('aria-pressed', pressed);
-  name.textContent = source.name;
+  name.textContent = button.title = source.name;
   figures.className = source.state;
   figures.textContent = [source.state === 'playing' ? source.fps.toFixed(1) + ' FPS' : source.state,
                          source.frames + ' frames', source.dropped + ' dropped'].join(', ');
