@@ -49,7 +49,9 @@ def main() -> None:
             "videotestsrc is-live=true ! video/x-raw,format=BGR,width=64,height=64,framerate=10/1 ! appsink",
         )
         outputs = ("-json_port", 0, "-mjpeg_port", 0, "-out", "r.json", "-out_filename", "r.mp4")
-        with rig.demo(folder, *rig.write_cell_model(folder), *inputs, *outputs, "-stall_sec", 2, **LOGS) as demo:
+        with rig.demo(
+            folder, *rig.write_cell_model(folder), *inputs, *outputs, "-stall_sec", 2, variables=LOGS
+        ) as demo:
             client, page = rig.JsonClient(demo.port("JSON")), demo.port("MJPEG")
 
             def cameras_are(state: str, when: str) -> None:

@@ -127,9 +127,11 @@ class Demo:
 
 
 @contextmanager
-def demo(folder: Path, *words: object, stdout: int | None = None, **variables: str) -> Iterator[Demo]:
+def demo(
+    folder: Path, *words: object, stdout: int | None = None, variables: dict[str, str] | None = None
+) -> Iterator[Demo]:
     command = [DETECTOR, "demo", *map(str, words), "-device", "cpu", "-threads", "1", "-dont_show"]
-    environment = {**os.environ, "no_proxy": "127.0.0.1", **variables}
+    environment = {**os.environ, "no_proxy": "127.0.0.1", **(variables or {})}
     with open(folder / "stdout", "wb") as out, open(folder / "stderr", "wb") as err:  # noqa: SIM117
         with running(command, cwd=folder, stdout=stdout or out, stderr=err, env=environment) as process:
             try:

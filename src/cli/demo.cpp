@@ -161,7 +161,7 @@ class Demo {
     if (playback.totals.rate.frames() > 0) {
       say(heading(playback) + (stopped_ ? "" : "Stream closed.\n") + "input video stream closed. \n" +
           demo_summary(playback.totals, model_.info(), options_.workers) +
-          counts_summary(playback.counter.counts(), model_.info().names));
+          count_lines(playback.counter.counts(), model_.info().names));
     }
     if (playback.feed.holds_turn()) playbacks_.erase(input);  // The others stay on /view.
   }

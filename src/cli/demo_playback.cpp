@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/setup.h"
+
 namespace detector::cli {
 namespace {
 
@@ -12,22 +14,10 @@ TrackOptions track_options(const Arguments& arguments) {
   return options;
 }
 
-Counter make_counter(const Arguments& arguments) {
-  std::vector<CountLine> lines;
-  for (const std::vector<float>& ends : arguments.count_lines)
-    lines.push_back({{ends[0], ends[1]}, {ends[2], ends[3]}});
-  std::vector<CountZone> zones;
-  for (const std::vector<float>& corners : arguments.count_zones) {
-    CountZone& zone = zones.emplace_back();
-    for (std::size_t at = 0; at + 1 < corners.size(); at += 2) zone.corners.push_back({corners[at], corners[at + 1]});
-  }
-  return Counter(lines, zones);
-}
-
 }  // namespace
 
 Playback::Playback(const Arguments& arguments, std::size_t input, const video::Feed& source_feed)
-    : source(input + 1), feed(source_feed), counter(make_counter(arguments)) {
+    : source(input + 1), feed(source_feed), counter(counter_of(arguments)) {
   if (arguments.track) tracker.emplace(track_options(arguments));
 }
 

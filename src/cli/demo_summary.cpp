@@ -3,24 +3,8 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/setup.h"
-#include "vision/draw.h"
 
 namespace detector::cli {
-namespace {
-
-/// "3 (bus 1, car 2)"
-std::string by_class(const ClassCounts& counts, const std::vector<std::string>& names) {
-  std::int64_t total = 0;
-  std::string parts;
-  for (const auto& [id, count] : counts) {
-    if (is_hidden_class(names.at(id))) continue;
-    total += count;
-    parts += concat(parts.empty() ? " (" : ", ", printable(names[id]), " ", count);
-  }
-  return concat(total, parts, parts.empty() ? "" : ")");
-}
-
-}  // namespace
 
 void DemoTotals::count(const video::Frame& frame, double elapsed_ms) {
   rate.count(elapsed_ms);
@@ -49,21 +33,6 @@ std::string demo_summary(const DemoTotals& totals, const ModelInfo& model, int w
                 totals.times.decode_ms / frames, totals.output_ms / frames, note) +
          concat("Device:     ", model.device.id, ", ", model.device.name, threads, "\nPrecision:  ",
                 model.precision_report.empty() ? precision_name(model.precision) : model.precision_report, "\n");
-}
-
-std::string counts_summary(const Counts& counts, const std::vector<std::string>& names) {
-  std::string text;
-  for (std::size_t index = 0; index < counts.lines.size(); ++index) {
-    text += format("%-12sforward %s, backward %s\n", concat("Line ", index + 1, ":").c_str(),
-                   by_class(counts.lines[index].forward, names).c_str(),
-                   by_class(counts.lines[index].backward, names).c_str());
-  }
-  for (std::size_t index = 0; index < counts.zones.size(); ++index) {
-    text += format("%-12sentered %s, inside %s\n", concat("Zone ", index + 1, ":").c_str(),
-                   by_class(counts.zones[index].entered, names).c_str(),
-                   by_class(counts.zones[index].inside, names).c_str());
-  }
-  return text;
 }
 
 }  // namespace detector::cli

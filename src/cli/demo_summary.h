@@ -3,10 +3,8 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "detector/model.h"
-#include "detector/tracking.h"
 #include "video/frame.h"
 #include "video/rate_meter.h"
 
@@ -26,8 +24,5 @@ struct DemoTotals {
 
 /// At least one frame must have been counted.
 std::string demo_summary(const DemoTotals& totals, const ModelInfo& model, int workers);
-
-/// A line for each counting line and zone.
-std::string counts_summary(const Counts& counts, const std::vector<std::string>& names);
 
 }  // namespace detector::cli
