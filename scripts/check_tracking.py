@@ -114,7 +114,7 @@ def our_tracker() -> Update:
 def their_tracker() -> Update:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # It announces that ByteTrack is moving to another package.
-        import supervision
+        import supervision  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
         tracker = supervision.ByteTrack()
 
@@ -127,7 +127,7 @@ def their_tracker() -> Update:
 
 
 def idf1(update: Update, frames: list[tuple[Array, Array, Array]]) -> float:
-    import motmetrics
+    import motmetrics  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     events = motmetrics.MOTAccumulator(auto_id=True)
     for true_ids, true_boxes, rows in frames:
