@@ -126,7 +126,8 @@ def main() -> int:
         small, large = Path(temporary, "small"), Path(temporary, "large")
         make_archive(small, few)
         make_archive(large, many)
-        os.sync()
+        if not arguments.cpu_time:
+            os.sync()  # Or writing the pictures out would slow the first runs.
         for case in arguments.only or CASES:
             costs = [measure(arguments.program, small, few, case) for _ in range(SMALL_RUNS // 2)]
             cost = measure(arguments.program, large, many, case)

@@ -15,6 +15,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/crops.h"
+#include "cli/demo_summary.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
 #include "cli/ledger.h"
@@ -128,7 +129,7 @@ class TestRun {
       stop_if_interrupted();
     }
     close_results(true);
-    if (any_read_) print(count_lines(counter_.counts(), info_.names));
+    if (any_read_) print(counts_summary(counter_.counts(), info_.names));
     return failed_ ? kExitFailed : kExitDone;
   }
 
