@@ -68,7 +68,8 @@ check_kernels() {
   find /usr/lib /usr/local/lib -name liboclgrind-rt-icd.so -print -quit >"$scratch/vendors/oclgrind.icd"
   OCL_ICD_VENDORS=$scratch/vendors OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1 \
     OCLGRIND_LOG=$scratch/faults "$program" --gtest_filter='*EveryKernelOnATinyGraph' | tee "$scratch/tests"
-  [[ -e $scratch/faults && ! -s $scratch/faults ]] || fail "Oclgrind did not run, or says: $(head -n 30 "$scratch/faults")"
+  [[ -e $scratch/faults && ! -s $scratch/faults ]] ||
+    fail "Oclgrind did not run, or says: $(head -n 30 "$scratch/faults")"
   "$program" --gtest_also_run_disabled_tests --gtest_filter='*SmallWorkGroups*' | tee -a "$scratch/tests"
   [[ $(grep -c 'PASSED  \] 1 test' "$scratch/tests") == 2 ]] || fail "a test was skipped"
 }
