@@ -66,7 +66,7 @@ class FaultyGpu : public ::testing::Test {
     shop->write("calls", "");
     const std::string line = concat("cd '", shop->path(), "' && STAND_IN_LOG=calls STAND_IN_FAULT='", fault, "' '",
                                     DETECTOR_PROGRAM, "' ", words, " </dev/null >out 2>err");
-    const int status = std::system(line.c_str());
+    const int status = std::system(line.c_str());  // NOLINT(cert-env33-c): the words are all our own.
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), shop->read("out"), shop->read("err")};
   }
 
