@@ -17,6 +17,7 @@ import warnings
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple
 
+import av
 import detector
 import numpy as np
 
@@ -190,9 +191,17 @@ def is_seen(crossing: Crossing, plain: list[detector.Result]) -> bool:
     return len({y > 0.5 for x, y, _, _ in boxes if abs(x - crossing.x) <= PLACE_TOLERANCE}) == 2
 
 
-def program_agrees(program: Path, files: list[Path], video: Path, results: list[detector.Result]) -> bool:
+def program_agrees(program: Path, files: list[Path], results: list[detector.Result]) -> bool:
+    """On a lossless copy of the package's frames, since OpenCV and PyAV need not convert colours alike."""
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "out.jsonl")
+        out, video = Path(folder, "out.jsonl"), Path(folder, "copy.avi")
+        with av.open(str(video), "w") as file:
+            stream = file.add_stream("rawvideo", 25)
+            assert isinstance(stream, av.VideoStream)
+            stream.height, stream.width = results[0].orig_shape
+            stream.pix_fmt = "bgr24"
+            for result in results:
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(result.orig_img, format="bgr24")))
         flags = ["-device", "cpu", "-dont_show", "-track", "-count_line", "0,0.5,1,0.5", "-out", str(out)]
         subprocess.run([program, "demo", *files, video, *flags], check=True, capture_output=True)
         frames = [json.loads(line) for line in out.read_text().splitlines()]
@@ -229,9 +238,7 @@ def check_crossings(program: Path | None) -> bool:
     for crossing in counted:
         print(f"FAIL  counted, but not in the list: {crossing}")
     print(f"      {matched} of {len(rows)} counted, and {len(counted)} too many: {results[-1].counts}")
-    return (
-        (program is None or program_agrees(program, files, video, results)) and passed and matched > 0 and not counted
-    )
+    return (program is None or program_agrees(program, files, results)) and passed and matched > 0 and not counted
 
 
 def main() -> int:
