@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Makes the built-in model: an ImageNet ResNet-18 with a new neck, trained on PASCAL VOC 2007's trainval pictures.
 
-    scripts/make_builtin_model.py VOC_TRAIN_FOLDER VOC.names [--cached] [--minutes N] [--work DIR] [--out DIR]
+    scripts/make_builtin_model.py VOC_TRAIN_FOLDER VOC.names [--views N] [--epochs N] [--work DIR] [--out DIR]
 
+The backbone stays frozen, so its features are computed once, for a few views of each picture: 1.5 GB a view.
 Needs the `train` extra, safetensors and huggingface_hub. The same command resumes a run that was stopped.
 """
 
@@ -31,12 +32,11 @@ from detector.train.weights import HEADER, load_weights, save_half_weights  # no
 BACKBONE = "timm/resnet18.a1_in1k"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
-SIZE = 352  # The longer side of the training pictures.
-CACHED_SIZE = 256
+SIZE = 320
 CLASSES = 20
 HELD_OUT = 0.05
-AUGMENTATION = Augmentation(mosaic=0.6, mixup=0.25, zoom=1.6, aspect=1.4, colour=1.45, hue=0.04)
-HEADING = "# The built-in model: ResNet-18 and a three-scale neck. Written by scripts/make_builtin_model.py.\n\n"
+AUGMENTATION = Augmentation(mosaic=0.3, zoom=1.45, aspect=1.3, colour=1.3, hue=0.02)
+HEADING = "# The built-in model: ResNet-18 and a two-scale neck. Written by scripts/make_builtin_model.py.\n\n"
 
 
 class Design:
@@ -45,7 +45,9 @@ class Design:
     def __init__(self, size: int) -> None:
         self.sections = [Section("net", {"width": str(size), "height": str(size), "channels": "3"})]
         self.pretrained: list[tuple[str, str]] = []  # timm's names for each backbone convolution and its batch norm.
-        self._neck(*self._backbone())
+        stride16 = self._backbone()
+        self.backbone_layers = len(self.sections) - 1
+        self._neck(stride16)
 
     def add(self, kind: str, **values: object) -> int:
         self.sections.append(Section(kind, {key.rstrip("_"): str(value) for key, value in values.items()}))
@@ -60,9 +62,10 @@ class Design:
 
     def head(self, mask: str) -> int:
         self.add("convolutional", filters=3 * (CLASSES + 5), size=1, activation="linear")
-        return self.add("yolo", mask=mask, anchors=",".join(["1"] * 18), num=9, classes=CLASSES, scale_x_y=2)
+        return self.add("yolo", mask=mask, anchors=",".join(["1"] * 12), num=6, classes=CLASSES, scale_x_y=2)
 
-    def _backbone(self) -> list[int]:
+    def _backbone(self) -> int:
+        """Returns the last layer of stride 16."""
         self.conv(64, 7, 2, "relu")
         self.pretrained.append(("conv1", "bn1"))
         last = self.add("maxpool", size=3, stride=2)  # Darknet's default border, 1 a side, is ResNet's too.
@@ -79,27 +82,24 @@ class Design:
                     self.pretrained.append((f"{name}.downsample.0", f"{name}.downsample.1"))
                 last = self.add("shortcut", from_=residual if halves else last, activation="relu")
             stages.append(last)
-        return stages[1:3]
+        return stages[2]
 
-    def _neck(self, stride8: int, stride16: int) -> None:
-        """Pyramid pooling, a path down to the fine maps and one back up, with a head at each step of the way back."""
-        self.route(self.conv(256, 1), *(self.add("maxpool", size=5, stride=1) for _ in range(3)))
-        coarse = self.conv(256, 1)
+    def _neck(self, stride16: int) -> None:
+        """Pyramid pooling, a path to the finer map and one back. As wide as 28 MB of halves allow."""
+        self.route(self.conv(256, 1), *(self.add("maxpool", size=5, stride=1) for _ in range(2)))
+        self.conv(256, 1)
+        coarse = self.conv(256, 3)
         self.conv(128, 1)
         self.route(self.add("upsample", stride=2), stride16)
-        self.conv(128, 1)
-        middle = self.conv(128, 3)
-        self.conv(64, 1)
-        self.route(self.add("upsample", stride=2), stride8)
-        self.conv(64, 1)
-        last = self.conv(128, 3)
+        self.conv(160, 1)
+        fine = self.conv(160, 3)
+        self.conv(160, 3)
         self.head("0,1,2")
-        for mask, beside, narrow, wide in (("3,4,5", middle, 128, 256), ("6,7,8", coarse, 224, 384)):
-            self.route(last)
-            self.route(self.conv(128, 3, 2), beside)
-            last = self.conv(narrow, 1)
-            self.conv(wide, 3)
-            self.head(mask)
+        self.route(fine)
+        self.route(self.conv(128, 3, 2), coarse)
+        self.conv(256, 1)
+        self.conv(320, 3)
+        self.head("3,4,5")
 
 
 def write_backbone(design: Design, safetensors: Path | None, path: Path) -> None:
@@ -123,21 +123,18 @@ def write_backbone(design: Design, safetensors: Path | None, path: Path) -> None
 
 
 def make(arguments: argparse.Namespace) -> None:
-    work, out, device = arguments.work, arguments.out, choose_device("cpu" if arguments.cached else "auto")
+    work, out, device = arguments.work, arguments.out, choose_device("auto")
     for folder in (work, out):
         folder.mkdir(parents=True, exist_ok=True)
-    cached = arguments.cached
-    design = Design(CACHED_SIZE if cached else SIZE)
+    design = Design(SIZE)
     write_backbone(design, arguments.backbone, work / "backbone.weights")
     dataset = read_folder(arguments.pictures, arguments.names, seed=0, held_out=HELD_OUT)
     options = Options(
-        minutes=arguments.minutes,
-        epochs=arguments.epochs or (6.0 if cached else 200.0),
-        batch=arguments.batch or (16 if cached else 64),
-        freeze=None if cached else 0,
-        cached=cached,
-        rate=0.001 if cached else Options.rate,
-        gentle_share=arguments.backbone_rate,
+        epochs=arguments.epochs,
+        batch=16,
+        freeze=design.backbone_layers,
+        cached_views=arguments.views,
+        rate=0.001,
         augmentation=AUGMENTATION,
     )
     precisions = train(dataset, design.sections, work / "backbone.weights", work, options, device)
@@ -160,12 +157,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pictures", type=Path, help="a folder with JPEGImages/ and Darknet's labels/")
     parser.add_argument("names", type=Path)
-    parser.add_argument("--cached", action="store_true", help="for a CPU: train the neck on stored features")
-    parser.add_argument("--epochs", type=float, help="200, or 6 with --cached")
-    parser.add_argument("--minutes", type=float, help="end by then, with the whole schedule fitted in")
-    parser.add_argument("--batch", type=int, help="64, or 16 with --cached")
+    parser.add_argument("--views", type=int, default=3, help="of each picture")
+    parser.add_argument("--epochs", type=float, default=12.0)
     parser.add_argument("--backbone", type=Path, help=f"model.safetensors of {BACKBONE}; fetched if left out")
-    parser.add_argument("--backbone-rate", type=float, default=0.1, help="as a share of the neck's learning rate")
     parser.add_argument("--work", type=Path, default=ROOT / "build-model", help="for checkpoints and the chart")
     parser.add_argument("--out", type=Path, default=ROOT / "weights")
     try:

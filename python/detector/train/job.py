@@ -38,7 +38,7 @@ class Options:
     freeze: int | None = None
     rate: float = Recipe.rate
     seed: int = 0
-    cached: bool = False
+    cached_views: int = 0
     gentle_share: float = Recipe.gentle_share
     augmentation: Augmentation = field(default_factory=Augmentation)
 
@@ -74,7 +74,7 @@ def _recipe(options: Options, network: Network, loaded: int, pictures: int, on_g
         gentle=backbone,
         gentle_share=options.gentle_share,
         seed=options.seed,
-        cached=options.cached,
+        cached_views=options.cached_views,
         augmentation=options.augmentation,
     )
 

@@ -31,7 +31,7 @@ class Recipe:
     gentle: int = 0  # The layers before this one know much already, and learn at `gentle_share` of the rate.
     gentle_share: float = 0.15
     seed: int = 0
-    cached: bool = False  # Learn from the frozen layers' stored outputs, without augmentation.
+    cached_views: int = 0  # Learn from the frozen layers' stored outputs for this many views of each picture.
     augmentation: Augmentation = field(default_factory=Augmentation)
 
 

@@ -37,7 +37,7 @@ class Training:
     ) -> None:
         self.recipe, self.train, self.valid, self.folder = recipe, train, valid, folder
         self.learner = Learner(network, recipe, train.device)
-        self.features = FeatureSet(network, recipe.frozen, train, folder.path) if recipe.cached else None
+        self.features = FeatureSet(network, recipe, train, folder.path) if recipe.cached_views else None
         self.history = History()
         self._started = time.monotonic()
         self._validations = 0
@@ -108,11 +108,12 @@ class Training:
     def _step(self) -> None:
         recipe, step, progress = self.recipe, self.learner.steps, self._progress()
         indices = np.array([self._picture_at(step * recipe.batch + at) for at in range(recipe.batch)])
+        random = np.random.default_rng([recipe.seed, 1, step])
         if self.features:
-            self._losses.append(self.learner.step(*self.features.batch(indices), progress))
+            self._losses.append(self.learner.step(*self.features.batch(indices, int(self._epoch()), random), progress))
             return
         how = recipe.augmentation if progress < PLAIN_FROM else replace(recipe.augmentation, mosaic=0, mixup=0)
-        pixels, objects = augment(self.train, indices, how, np.random.default_rng([recipe.seed, 1, step]))
+        pixels, objects = augment(self.train, indices, how, random)
         self._losses.append(self.learner.step(pixels, objects, progress))
 
     def _record_loss(self) -> None:

@@ -10,6 +10,7 @@ from detector.train.evaluate import average_precision, judge
 from detector.train.features import FeatureSet
 from detector.train.labels import read_labels
 from detector.train.layers import Shape
+from detector.train.learner import Recipe
 from detector.train.loss import assign, detection_loss
 from detector.train.pictures import PictureSet, decode
 from PIL import Image
@@ -166,15 +167,22 @@ def test_a_batch_of_background_only_lowers_objectness(tmp_path):
     assert (raw.grad.sign() == torch.tensor([0, 0, 0, 0, 1, 0, 0])).all()
 
 
-def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights(tmp_path):
+def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("detector.train.features.DROPPED_CHANNELS", 0)
+    still = Augmentation(mosaic=0, zoom=1, aspect=1, colour=1, hue=0)
+    recipe, random = Recipe(frozen=2, cached_views=2, augmentation=still), np.random.default_rng(0)
     layers = conv(more="stride=8") + conv() * 2 + "[route] layers=-1,0 " + head()
     samples = read_folder(write_shapes(tmp_path, count=5), None, 0).train
     pictures, indices = PictureSet(samples, Shape(3, 64, 64), False, tmp_path), np.array([3, 1])
     for seed in (0, 0, 1):
         network = seeded_network(write_cfg(tmp_path / "net.cfg", layers), seed)
-        maps, objects = FeatureSet(network, 2, pictures, tmp_path).batch(indices)
+        features = FeatureSet(network, recipe, pictures, tmp_path)
+        maps, objects = features.batch(indices, 1, random)
         assert torch.allclose(network(maps), network(pictures.take(indices).permute(0, 3, 1, 2) / 255), atol=0.003)
         assert np.array_equal(objects[objects[:, 0] == 1, 1:], pictures.labels[1])
+        _, mirrored = features.batch(indices, 0, random)
+        assert np.allclose(1 - mirrored[:, 2], objects[:, 2], atol=0.051)  # A view is shifted by up to a twentieth.
+        assert not np.allclose(mirrored[:, 2], objects[:, 2], atol=0.051)
 
 
 def test_anchors_find_the_clusters_even_with_fewer_boxes_than_anchors():
