@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Callable, List
 
 import numpy as np
@@ -44,10 +46,14 @@ def declared_shapes(model: Path) -> dict[str, list[int]]:
     return {end.name: [dim.dim_value for dim in end.type.tensor_type.shape.dim] for end in ends}
 
 
-def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+def import_engine(name: str) -> ModuleType:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It would report the import itself.
+    return importlib.import_module("cv2" if name == "opencv" else name)
 
+
+def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+    onnxruntime = import_engine("onnxruntime")
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -56,9 +62,7 @@ def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int
 
 
 def open_openvino(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It would report the import itself.
-    import openvino
-
+    openvino = import_engine("openvino")
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",
@@ -75,8 +79,7 @@ def open_openvino(model: Path, outputs: list[str], image: Array, threads: int) -
 
 
 def open_opencv(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
-    import cv2
-
+    cv2 = import_engine("opencv")
     cv2.setNumThreads(threads)
     network = cv2.dnn.readNetFromONNX(str(model))
 

@@ -1,8 +1,12 @@
 // Checks that the CPU's speed holds at other input sizes, with many contexts and with too many threads, and that
 // yolov3 stays small. What is compared is timed in turns, and the best turn counts, so that a busy machine does least
 // harm.
+#include <malloc.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <functional>
 #include <limits>
 #include <string>
@@ -10,17 +14,27 @@
 #include <utility>
 #include <vector>
 
+#include "backends/cpu/isa.h"
+#include "backends/cpu/lowering.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "base/thread_team.h"
+#include "darknet/network.h"
 #include "detector/detector.h"
+#include "passes/optimize.h"
 
 namespace detector {
 namespace {
 
 constexpr double kMegabyte = 1 << 20;
+
+double resident_bytes() {
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
 
 struct Setup {
   std::string model;
@@ -37,7 +51,11 @@ class Load {
       : model_({concat(folder, "/", setup.model, ".cfg"), concat(folder, "/", setup.model, ".weights")},
                options(setup)),
         input_(Random(1).uniform(model_.info().input.size(), 0, 1)) {
-    for (int i = 0; i < setup.contexts; ++i) contexts_.emplace_back(model_);
+    open(setup.contexts);
+  }
+
+  void open(int contexts) {
+    for (int i = 0; i < contexts; ++i) contexts_.emplace_back(model_);
   }
 
   double ms_per_frame(int frames) {
@@ -78,6 +96,24 @@ class Checks {
     Load(folder_, {"yolov3"}).ms_per_frame(1);
     std::printf("yolov3: load and first frame took %.0f ms\n", watch.ms());
     expect("yolov3: peak resident MB", static_cast<double>(peak_resident_bytes()) / kMegabyte, 400);
+  }
+
+  /// Against what the plan says that a context needs, and the tensors that it returns.
+  void context_memory() {
+    constexpr int kContexts = 32;
+    const std::string stem = folder_ + "/yolov4-tiny";
+    const Graph graph = optimize(darknet::load_network(stem + ".cfg", stem + ".weights", {}).graph);
+    auto needed =
+        static_cast<double>(cpu::lower(graph, cpu::kernels_named(""), {1, cpu::read_caches()}).context_bytes());
+    for (const Head& head : graph.heads) needed += static_cast<double>(graph.shape(head.input).size() * sizeof(float));
+    Load load(folder_, {"yolov4-tiny", 416, 416, 1, 0});
+    malloc_trim(0);  // Or the contexts would grow into memory that is resident already.
+    const double before = resident_bytes();
+    load.open(kContexts);
+    load.ms_per_frame(kContexts);
+    const double each = (resident_bytes() - before) / kContexts;
+    std::printf("yolov4-tiny: each of %d contexts adds %.1f MB\n", kContexts, each / kMegabyte);
+    expect("yolov4-tiny: a context's memory over its arena and results", each / needed, 1.1);
   }
 
   void sizes() {
@@ -136,6 +172,7 @@ int main(int count, char** words) {
   try {
     detector::Checks checks(words[1]);
     checks.memory();
+    checks.context_memory();
     checks.sizes();
     checks.contexts();
     return checks.passed() ? 0 : 1;
