@@ -24,7 +24,7 @@ void add_halving_pool(Graph& graph) {
 }
 
 void expect_right_with(const Graph& graph, const std::string& kernels, const std::string& why) {
-  EXPECT_EQ(kernels_chosen(graph, 1), kernels) << why;
+  EXPECT_EQ(kernels_chosen(graph, {1}), kernels) << why;
   expect_reference_results(graph, why);
 }
 
@@ -177,7 +177,7 @@ TEST(CpuConvolution, PartsOfARouteDoNotOverwriteEachOther) {
     graph.add(Concat{}, {earlier_part, later_part});
     expect_reference_results(graph, concat(channels, " channels"));
     if (channels == 16) {
-      EXPECT_EQ(kernels_chosen(graph, 1), "gemm, gemm") << "whole vectors need no copy";
+      EXPECT_EQ(kernels_chosen(graph, {1}), "gemm, gemm") << "whole vectors need no copy";
     }
   }
 }

@@ -33,10 +33,10 @@ std::vector<float> seeded_input(const Graph& graph) { return Random(1).uniform(g
 
 }  // namespace
 
-DeviceInfo Variant::info() const { return {"cpu", concat(kernels_->name, " on ", threads_, " threads")}; }
+DeviceInfo Variant::info() const { return {"cpu", concat(kernels_->name, " on ", resources_.threads, " threads")}; }
 
 std::shared_ptr<const Plan> Variant::compile(const Graph& graph, const CompileOptions& /*options*/) const {
-  return make_plan(graph, *kernels_, threads_);
+  return make_plan(graph, *kernels_, resources_);
 }
 
 std::vector<const Kernels*> tested_kernels() {
@@ -52,13 +52,13 @@ std::vector<Tensor> run_seeded(const Device& device, const Graph& graph) {
   return run(*executor, seeded_input(graph));
 }
 
-void expect_reference_results(Graph graph, const std::string& why) {
+void expect_reference_results(Graph graph, const std::string& why, const Caches& caches) {
   if (graph.outputs.empty()) graph.outputs = {graph.last()};
   const auto reference_plan = reference::open_device()->compile(graph, {});
   const std::vector<Tensor> expected = run(*reference_plan->open(1), seeded_input(graph));
   graph = optimize(graph);
   for (const Kernels* kernels : tested_kernels()) {
-    const std::vector<Tensor> alone = run_seeded(Variant(*kernels, 1), graph);
+    const std::vector<Tensor> alone = run_seeded(Variant(*kernels, 1, caches), graph);
     ASSERT_EQ(alone.size(), expected.size()) << why;
     for (std::size_t i = 0; i < expected.size(); ++i) {
       EXPECT_LT(relative_error(alone[i], expected[i]), reference::case_tolerance(Precision::fp32))
@@ -67,7 +67,7 @@ void expect_reference_results(Graph graph, const std::string& why) {
     // More threads than cores take turns slowly, so only the default kernels get them.
     for (const int threads : {2, 5}) {
       if (threads > 2 && kernels != tested_kernels().front()) continue;
-      const std::vector<Tensor> together = run_seeded(Variant(*kernels, threads), graph);
+      const std::vector<Tensor> together = run_seeded(Variant(*kernels, threads, caches), graph);
       for (std::size_t i = 0; i < expected.size(); ++i) {
         EXPECT_TRUE(together[i].values == alone[i].values)
             << why << ": output " << i << " on " << kernels->name << " changes with " << threads << " threads";
@@ -76,13 +76,13 @@ void expect_reference_results(Graph graph, const std::string& why) {
   }
 }
 
-std::string kernels_chosen(Graph graph, int threads) {
+std::string kernels_chosen(Graph graph, const Resources& resources) {
   if (graph.outputs.empty()) graph.outputs = {graph.last()};
   const std::vector<float> input = seeded_input(graph);
   Request request;
   request.count = 1;
   request.tensors = input.data();
-  const auto plan = make_plan(optimize(graph), kernels_named(""), threads);
+  const auto plan = make_plan(optimize(graph), kernels_named(""), resources);
   std::string names;
   for (const StepProfile& step : plan->open(1)->profile(request, 1)) {
     if (step.operation != "input") names += (names.empty() ? "" : ", ") + step.kernel.substr(step.kernel.find(' ') + 1);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/resources.h"
 #include "runtime/backend.h"
 
 namespace detector::cpu::test {
@@ -13,14 +14,15 @@ namespace detector::cpu::test {
 /// The CPU with given kernels and exactly that many threads, even if it has fewer cores.
 class Variant : public Device {
  public:
-  Variant(const Kernels& kernels, int threads) : kernels_(&kernels), threads_(threads) {}
+  Variant(const Kernels& kernels, int threads, const Caches& caches = {})
+      : kernels_(&kernels), resources_{threads, caches} {}
 
   DeviceInfo info() const override;
   std::shared_ptr<const Plan> compile(const Graph& graph, const CompileOptions& options) const override;
 
  private:
   const Kernels* kernels_;
-  int threads_;
+  Resources resources_;
 };
 
 /// Those that the CPU can run, and the 16-lane ones compiled for any CPU.
@@ -31,9 +33,9 @@ std::vector<Tensor> run_seeded(const Device& device, const Graph& graph);
 
 /// Expects each instruction set to agree with the reference on the optimised graph, and each number of threads to give
 /// the same bits. Without outputs, the graph's last node is checked.
-void expect_reference_results(Graph graph, const std::string& why);
+void expect_reference_results(Graph graph, const std::string& why, const Caches& caches = {});
 
 /// The kernels in the profile of the optimised graph, after the input's, without the instruction set: "stem, gemm".
-std::string kernels_chosen(Graph graph, int threads);
+std::string kernels_chosen(Graph graph, const Resources& resources);
 
 }  // namespace detector::cpu::test

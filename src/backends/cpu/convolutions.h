@@ -28,7 +28,7 @@ void add_direct(ProgramBuilder& builder, const ConvNode& node);
 bool suits_stem(const ConvNode& node);
 void add_stem(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool);
 
-bool suits_winograd(const ConvNode& node);
+bool suits_winograd(const ConvNode& node, const Resources& resources);
 void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool);
 
 /// A convolution that is depthwise or has small groups, with the pointwise ones before and after it if nothing else

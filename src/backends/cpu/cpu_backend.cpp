@@ -38,7 +38,7 @@ class CpuDevice : public Device {
       inform(options.log, concat("using ", count_threads(threads), ", not ", options.threads,
                                  ": this process cannot run more at once"));
     }
-    return make_plan(graph, kernels_named(options.isa), threads);
+    return make_plan(graph, kernels_named(options.isa), {threads, read_caches(), options.workspace_bytes});
   }
 };
 

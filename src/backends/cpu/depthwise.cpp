@@ -9,11 +9,7 @@
 namespace detector::cpu {
 namespace {
 
-/// For the ring and one depthwise row. Short sums over a chunk that fits the first-level cache measure slower.
-constexpr int kCachedFloats = 24 << 10;
 constexpr int kLeastChunkChannels = 32;
-/// A strip's input and output are passed over once for each chunk of channels.
-constexpr std::ptrdiff_t kStripFloats = std::ptrdiff_t{64} << 10;
 /// Every strip expands the rows at its edges again.
 constexpr int kLeastStripRows = 20;
 
@@ -61,7 +57,9 @@ class DepthwiseStep : public Step {
     const int panel = std::max(builder.kernels().panel, span_);
     const int panels = divide_up(channels_, panel);
     const int pixels = window_.y.size * (in_.shape.w + window_.x.size) + out_.shape.w;
-    const int chunk_panels = std::max(divide_up(kLeastChunkChannels, panel), kCachedFloats / pixels / panel);
+    // The ring and one depthwise row. Short sums over a chunk that fits the first-level cache measure slower.
+    const int cached_panels = builder.caches().sixteenths(3) / pixels / panel;
+    const int chunk_panels = std::max(divide_up(kLeastChunkChannels, panel), cached_panels);
     // Small maps are shared by channels, which repeats no rows. A projection needs all of a pixel's channels.
     const bool small = out_.shape.h < threads * kLeastStripRows;
     channel_parts_ = small && !projects ? std::min(threads, panels) : 1;
@@ -71,7 +69,9 @@ class DepthwiseStep : public Step {
       stride_ = std::max(stride_, builder.whole_vectors(chunks_.back().size()));
     }
     const std::ptrdiff_t row_floats = window_.y.stride * in_.row_stride() + out_.row_stride();
-    strips_ = count_parts(out_.shape.h, std::max<std::ptrdiff_t>(kLeastStripRows, kStripFloats / row_floats),
+    // A strip's input and output are passed over once for each chunk of channels.
+    const std::ptrdiff_t cached_rows = builder.caches().sixteenths(8) / row_floats;
+    strips_ = count_parts(out_.shape.h, std::max<std::ptrdiff_t>(kLeastStripRows, cached_rows),
                           divide_up(threads, channel_parts_));
   }
 

@@ -8,12 +8,8 @@ namespace {
 
 /// The longest sum of one product, so that a panel of weights stays near the core.
 constexpr int kSlabDepth = 512;
-/// The inputs of a block of pixels stay in the second-level cache while each panel passes over them.
-constexpr std::ptrdiff_t kBlockFloats = std::ptrdiff_t{24} << 10;
 constexpr std::ptrdiff_t kLeastBlockPixels = 48;
 constexpr std::ptrdiff_t kMostBlockPixels = 96;
-/// Up to this size, that cache has room for the next block too.
-constexpr std::ptrdiff_t kMostFetchedFloats = std::ptrdiff_t{64} << 10;
 constexpr int kTileRows = 6;
 
 class DirectConv : public Step {
@@ -32,10 +28,13 @@ class DirectConv : public Step {
     pack_slabs(builder, node, slabs_);
 
     const std::ptrdiff_t floats_per_pixel = std::min(node.in.c * window_.y.stride * window_.x.stride, kSlabDepth);
-    const std::ptrdiff_t block = std::clamp(kBlockFloats / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
+    // The inputs of a block of pixels stay in the second-level cache while each panel passes over them.
+    const std::ptrdiff_t block =
+        std::clamp(builder.caches().sixteenths(3) / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
     blocks_ = count_parts(divide_up<std::ptrdiff_t>(pixels, kTileRows), block / kTileRows, divide_up(threads, parts));
     const bool dense = in_.stride - node.in.c < node.in.c / 4;
-    fetches_inputs_ = !gathered_ && dense && block * in_.stride <= kMostFetchedFloats;
+    const bool room_for_next = block * in_.stride <= builder.caches().sixteenths(8);
+    fetches_inputs_ = !gathered_ && dense && room_for_next;
     if (gathered_) {
       builder.need_zeros(node.in.c);
       builder.need_scratch(block * most_taps_ * sizeof(float*) / sizeof(float));

@@ -33,8 +33,15 @@ std::vector<Isa> compiled_isas() {
 #endif
 }
 
-/// The best time for a product of some 25 µs, over enough runs for the wide units to wake.
-double product_ms(const Kernels& kernels) {
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return text;
+}
+
+}  // namespace
+
+// From the best time for a product of some 25 µs, over enough runs for the wide units to wake.
+double peak_flop_per_ms(const Kernels& kernels) {
   constexpr int kRows = 48;
   constexpr int kSide = 128;
   constexpr int kRuns = 40;
@@ -53,15 +60,8 @@ double product_ms(const Kernels& kernels) {
     kernels.multiply(product);
     best = std::min(best, watch.ms());
   }
-  return best;
+  return 2.0 * kRows * kSide * kSide / best;
 }
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return text;
-}
-
-}  // namespace
 
 std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable;
@@ -72,7 +72,7 @@ std::vector<const Kernels*> usable_kernels() {
   // and the lower clock, are a loss. It is measured once, so that every model in a process gets the same answer.
   if (usable.front()->lanes == 16) {
     constexpr double kWorthwhileGain = 1.2;
-    static const bool kWideIsFaster = kWorthwhileGain * product_ms(*usable[0]) < product_ms(*usable[1]);
+    static const bool kWideIsFaster = peak_flop_per_ms(*usable[0]) > kWorthwhileGain * peak_flop_per_ms(*usable[1]);
     if (!kWideIsFaster) std::swap(usable[0], usable[1]);
   }
   return usable;

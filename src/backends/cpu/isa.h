@@ -8,6 +8,9 @@
 
 namespace detector::cpu {
 
+/// Measures what one thread computes at best, on data in its cache.
+double peak_flop_per_ms(const Kernels& kernels);
+
 /// Those of this build that this CPU can run, the fastest first.
 std::vector<const Kernels*> usable_kernels();
 

@@ -17,7 +17,8 @@ using Chain = std::vector<NodeId>;
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, int threads) : graph_(graph), threads_(threads), only_reader_(graph.nodes.size()) {
+  Fuser(const Graph& graph, const Resources& resources)
+      : graph_(graph), resources_(resources), only_reader_(graph.nodes.size()) {
     const std::vector<int> uses = graph.use_counts();
     for (NodeId id = 1; id <= graph.last(); ++id) {
       const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
@@ -64,7 +65,7 @@ class Fuser {
   Chain chain_from(NodeId id) const {
     const std::optional<ConvNode> first = conv_at(id);
     if (!first) return {id};
-    if (suits_stem(*first) || suits_winograd(*first)) {
+    if (suits_stem(*first) || suits_winograd(*first, resources_)) {
       return pool_follows(*first) ? Chain{id, *only_reader_[id]} : Chain{id};
     }
     const std::optional<ConvNode> second = depthwise_after(*first);
@@ -72,13 +73,13 @@ class Fuser {
     const DepthwiseBlock block{second ? first : std::nullopt, second ? *second : *first, std::nullopt};
     Chain chain = second ? Chain{id, second->id} : Chain{id};
     const std::optional<ConvNode> project = conv_at(only_reader_[chain.back()]);
-    if (project && suits_block(*project, block.depthwise) && gains_from_projecting(block, threads_))
+    if (project && suits_block(*project, block.depthwise) && gains_from_projecting(block, resources_.threads))
       chain.push_back(project->id);
     return chain;
   }
 
   const Graph& graph_;
-  int threads_;
+  Resources resources_;
   std::vector<std::optional<NodeId>> only_reader_;  ///< Of each node, if it takes it as its first input.
 };
 
@@ -90,7 +91,7 @@ void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
   };
   const std::optional<NodeId> pool = chain.size() > 1 ? std::optional(chain.back()) : std::nullopt;
   if (suits_stem(first)) return add_stem(builder, first, pool);
-  if (suits_winograd(first)) return add_winograd(builder, first, pool);
+  if (suits_winograd(first, builder.resources())) return add_winograd(builder, first, pool);
   if (suits_depthwise(first)) return add_depthwise(builder, {std::nullopt, first, node_at(1)});
   if (chain.size() > 1) return add_depthwise(builder, {first, ConvNode(graph, chain[1]), node_at(2)});
   add_direct(builder, first);
@@ -98,11 +99,11 @@ void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
 
 }  // namespace
 
-Program lower(const Graph& graph, const Kernels& kernels, int threads) {
+Program lower(const Graph& graph, const Kernels& kernels, const Resources& resources) {
   const Graph separated = separate_pools(graph, kMostPoolTaps);
-  ProgramBuilder builder(separated, kernels, threads);
+  ProgramBuilder builder(separated, kernels, resources);
   builder.start_line({0});
-  for (const Chain& chain : Fuser(separated, threads).chains()) {
+  for (const Chain& chain : Fuser(separated, resources).chains()) {
     if (chain.empty()) continue;
     builder.start_line(chain);
     if (!std::holds_alternative<Conv>(separated.nodes[chain.front()].op)) {

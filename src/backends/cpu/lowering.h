@@ -6,6 +6,6 @@
 namespace detector::cpu {
 
 /// The results are the same to the bit for any number of threads.
-Program lower(const Graph& graph, const Kernels& kernels, int threads);
+Program lower(const Graph& graph, const Kernels& kernels, const Resources& resources);
 
 }  // namespace detector::cpu

@@ -18,8 +18,8 @@ constexpr int kInputRowsPerTask = 32;
 
 class CpuPlan : public Plan {
  public:
-  CpuPlan(const Graph& graph, const Kernels& kernels, int threads)
-      : program(lower(graph, kernels, threads)), decoders(head_decoders(graph)) {
+  CpuPlan(const Graph& graph, const Kernels& kernels, const Resources& resources)
+      : program(lower(graph, kernels, resources)), decoders(head_decoders(graph)) {
     for (const NodeId id : graph.outputs) output_layers.push_back(graph.nodes[id].layer);
   }
 
@@ -174,8 +174,8 @@ std::unique_ptr<Executor> CpuPlan::open(int /*batch*/) const {
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, int threads) {
-  return std::make_shared<const CpuPlan>(graph, kernels, threads);
+std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, const Resources& resources) {
+  return std::make_shared<const CpuPlan>(graph, kernels, resources);
 }
 
 }  // namespace detector::cpu

@@ -4,11 +4,12 @@
 #include <memory>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/resources.h"
 #include "runtime/backend.h"
 
 namespace detector::cpu {
 
 /// For exactly that many threads, however many cores there are.
-std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, int threads);
+std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, const Resources& resources);
 
 }  // namespace detector::cpu

@@ -20,10 +20,10 @@ std::ptrdiff_t pixel_stride(int channels, int lanes) {
 
 }  // namespace
 
-ProgramBuilder::ProgramBuilder(const Graph& graph, const Kernels& kernels, int threads)
-    : graph_(graph), blocks_(graph.nodes.size()) {
+ProgramBuilder::ProgramBuilder(const Graph& graph, const Kernels& kernels, const Resources& resources)
+    : graph_(graph), resources_(resources), blocks_(graph.nodes.size()) {
   program_.kernels = &kernels;
-  program_.threads = threads;
+  program_.threads = resources.threads;
   // Kernels write whole vectors, which must not spill into a neighbour's channels.
   aliases_ = alias_channels(graph, [&](NodeId part, NodeId whole, int first) {
     const int channels = graph.shape(part).c;
@@ -86,7 +86,7 @@ void ProgramBuilder::start_line(const std::vector<NodeId>& nodes) {
     profile.operation += concat(id == nodes.front() ? "" : " + ", describe(graph_.nodes[id].op));
     profile.flop += graph_.flop(id);
   }
-  program_.lines.push_back({profile, next_step()});
+  program_.lines.push_back({profile, next_step(), profile.flop});
 }
 
 void ProgramBuilder::add(std::unique_ptr<const Step> step, const std::string& kernel) {

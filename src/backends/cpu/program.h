@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/buffer.h"
+#include "backends/cpu/resources.h"
 #include "backends/cpu/step.h"
 #include "graph/graph.h"
 #include "passes/memory_plan.h"
@@ -18,6 +19,7 @@ struct Program {
   struct Line {
     StepProfile profile;
     int first_step = 0;
+    double needed_flop = 0;  ///< By the algorithm that was chosen.
   };
 
   const Kernels* kernels = nullptr;
@@ -38,11 +40,13 @@ struct Program {
 /// A step's constructor asks this for its tensors and weights; the step is then added.
 class ProgramBuilder {
  public:
-  ProgramBuilder(const Graph& graph, const Kernels& kernels, int threads);
+  ProgramBuilder(const Graph& graph, const Kernels& kernels, const Resources& resources);
 
   const Graph& graph() const { return graph_; }
   const Kernels& kernels() const { return *program_.kernels; }
   int threads() const { return program_.threads; }
+  const Resources& resources() const { return resources_; }
+  const Caches& caches() const { return resources_.caches; }
   int whole_vectors(int channels) const { return round_up(channels, kernels().lanes); }
 
   /// Keeps the tensor alive for the next step. The node's own step may write whole vectors to it.
@@ -61,6 +65,8 @@ class ProgramBuilder {
 
   /// Starts a line of the profile for the steps that compute these nodes.
   void start_line(const std::vector<NodeId>& nodes);
+  /// For an algorithm that needs less arithmetic than the direct one.
+  void set_needed_flop(double flop) { program_.lines.back().needed_flop = flop; }
   /// `kernel` names the algorithm, unless the line has a name already.
   void add(std::unique_ptr<const Step> step, const std::string& kernel = "");
 
@@ -80,6 +86,7 @@ class ProgramBuilder {
   void note_workspace(std::size_t floats);
 
   const Graph& graph_;
+  Resources resources_;
   std::vector<ChannelView> aliases_;
   std::vector<Block> blocks_;  ///< One for each node, empty unless it owns memory; then the temporaries.
   std::vector<Packing> packings_;

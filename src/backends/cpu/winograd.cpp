@@ -16,37 +16,40 @@ using winograd::kTaps;
 using winograd::Tiling;
 
 constexpr int kLeastChannels = 12;
-/// Transformed weights are four times the size. Above this many pairs of channels they stay compact, and are
-/// transformed piece by piece in every frame, which costs less than reading them from memory would.
-constexpr std::size_t kMostStoredPairs = std::size_t{128} * 256;
-/// Of one matrix of such a piece. All 36 must fit the second-level cache.
-constexpr int kPieceFloats = 2048;
 constexpr int kMostSliceChannels = 256;
 
+/// Transformed weights are four times the size. Those of a large layer stay compact, and are transformed piece by piece
+/// in every frame, which costs less than reading them from memory would.
+bool stays_compact(const ConvNode& node, const Caches& caches) {
+  constexpr std::size_t kMostStoredPairs = std::size_t{128} * 256;  // More would swell the model, whatever the cache.
+  const std::size_t cached_pairs = caches.last_level_bytes / 2 / (kMatrices * sizeof(float));
+  return static_cast<std::size_t>(node.in.c) * node.out.c > std::min(kMostStoredPairs, cached_pairs);
+}
+
 /// The most tiles in a block.
-int block_tiles(int step, int channels, bool compact) {
+int block_tiles(int step, int channels, bool compact, const Caches& caches) {
   // Each block transforms compact weights again, so it is as large as its sums allow.
   if (compact) return Tiling::kMostBlockTiles / step;
   // Otherwise its transformed inputs should stay in the second-level cache, while each weight serves a few groups.
-  constexpr int kBlockFloats = 64 << 10;
-  const int fitting = kBlockFloats / channels / winograd::tile_points(step) / kGroupRows;
+  const int fitting = caches.sixteenths(8) / channels / winograd::tile_points(step) / kGroupRows;
   return std::clamp(fitting, step == 1 ? 3 : 2, 4) * kGroupRows;
 }
 
 /// How a layer is cut up.
 struct Cuts {
-  Cuts(const ConvNode& node, int panel, int threads) : step(node.conv.window.x.stride) {
+  Cuts(const ConvNode& node, int panel, int threads, const Caches& caches)
+      : step(node.conv.window.x.stride), compact(stays_compact(node, caches)) {
     const std::ptrdiff_t tiles = Tiling::count_tiles(node.out);
     const int channels = round_up(node.in.c, kChunk);
-    compact = static_cast<std::size_t>(node.in.c) * node.out.c > kMostStoredPairs;
-    const int most_channels = compact ? std::max(2 * kChunk, kPieceFloats / panel) : kMostSliceChannels;
+    const int piece_floats = caches.sixteenths(9) / kMatrices;  // Of each matrix, as all of a piece must stay cached.
+    const int most_channels = compact ? std::max(2 * kChunk, piece_floats / panel) : kMostSliceChannels;
     slices = divide_up(channels, most_channels);
     slice_channels = round_up(divide_up(channels, slices), kChunk);
     // The extra lines keep the 36 streams of a transform out of each other's cache sets.
     group_stride = kGroupRows * slice_channels + kChunk;
     matrix_stride = slice_channels * panel + kChunk;
 
-    const int most_tiles = block_tiles(step, channels, compact);
+    const int most_tiles = block_tiles(step, channels, compact, caches);
     const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, most_tiles));
     shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
     blocks = shared ? least_blocks : count_parts(tiles, most_tiles, threads);
@@ -68,12 +71,13 @@ class Layer {
       : in_(builder.use(node.input)),
         out_(builder.use(pool.value_or(node.id))),
         panel_(builder.kernels().panel),
-        cuts_(node, panel_, builder.threads()),
+        cuts_(node, panel_, builder.threads(), builder.caches()),
         tiling_(node.out, cuts_.step, cuts_.blocks, cuts_.group_stride, panel_),
         epilogue_(builder, node),
         window_(node.conv.window),
         pooled_(pool.has_value()) {
     pack(builder, node);
+    builder.set_needed_flop(2 * tiling_.points() * node.in.c * node.out.c);
     builder.need_zeros(node.in.c);
     builder.need_scratch(sum_floats() + piece_floats() + (cuts_.shared ? 0 : block_floats()));
     if (cuts_.shared) shared_inputs_ = builder.temporary(blocks() * block_floats(), 2);
@@ -237,13 +241,26 @@ class SharedMultiply : public Step {
   std::shared_ptr<const Layer> layer_;
 };
 
+/// About what a thread needs for a block's inputs, its sums and a piece of weights. It depends neither on the threads
+/// nor on the instruction set, so neither does the choice of algorithm.
+double scratch_bytes(const ConvNode& node, const Caches& caches) {
+  const int step = node.conv.window.x.stride;
+  const int channels = round_up(node.in.c, kChunk);
+  const bool compact = stays_compact(node, caches);
+  const auto tiles =
+      std::min<std::ptrdiff_t>(Tiling::count_tiles(node.out), block_tiles(step, channels, compact, caches));
+  const auto points = static_cast<double>(round_up<std::ptrdiff_t>(tiles, kGroupRows) * winograd::tile_points(step));
+  return (points * (channels + kWidestPanel) + (compact ? caches.sixteenths(9) : 0)) * sizeof(float);
+}
+
 }  // namespace
 
-bool suits_winograd(const ConvNode& node) {
+bool suits_winograd(const ConvNode& node, const Resources& resources) {
   const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride <= 2 && axis.dilation == 1; };
   return suits(node.conv.window.y) && suits(node.conv.window.x) && node.conv.groups == 1 &&
          node.conv.window.y.stride == node.conv.window.x.stride && node.in.c >= kLeastChannels &&
-         node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs;
+         node.out.h >= winograd::kOutputs && node.out.w >= winograd::kOutputs &&
+         scratch_bytes(node, resources.caches) <= static_cast<double>(resources.scratch_bytes);
 }
 
 void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool) {

@@ -92,6 +92,14 @@ Tiling::Block Tiling::tiles_of(int index) const {
   return block;
 }
 
+double Tiling::points() const {
+  double points = 0;
+  for (const int layout : layout_of_block_) {
+    for (const Group& group : layouts_[layout].groups) points += group.rows;
+  }
+  return points;
+}
+
 Tiling::Block Tiling::block(int index) const {
   Block block = tiles_of(index);
   block.layout = &layouts_[layout_of_block_[index]];

@@ -40,6 +40,8 @@ class Tiling {
   Block block(int index) const;
 
   int blocks() const { return static_cast<int>(layout_of_block_.size()); }
+  /// Of the whole map: the multiplies for each pair of channels.
+  double points() const;
   /// Of any block, with the extra one.
   int most_groups() const { return most_groups_; }
 
