@@ -1,16 +1,12 @@
 #!/usr/bin/env bash
 # Installs what a bare Debian or Ubuntu lacks, builds detector, and finds the objects in a picture.
 #
-#   scripts/quickstart.sh [NAMES] CFG WEIGHTS PICTURE...  all arguments go to `detector test`
-#   scripts/quickstart.sh                                 if weights/ holds a built-in model: a public-domain photograph
+#   scripts/quickstart.sh                                     the built-in model, on a public-domain photograph
+#   scripts/quickstart.sh [[NAMES] CFG WEIGHTS] PICTURE...    all arguments go to `detector test`
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/scripts/packages.sh"
 
-if (($# == 0)) && [[ ! -e $root/weights/builtin.cfg ]]; then
-  echo "usage: $0 [NAMES] CFG WEIGHTS PICTURE..." >&2
-  exit 2
-fi
 install_missing "${BUILD_NEEDS[@]}"
 make -C "$root" --no-print-directory >&2
 (($# == 0)) || exec "$root/detector" test "$@"

@@ -95,7 +95,7 @@ def _builtin_model() -> dict[str, Path]:
     for folder in (package / "weights", package.parents[1] / "weights"):  # In a wheel, and in a source tree.
         if (folder / "builtin.weights16").is_file():
             return {"cfg": folder / "builtin.cfg", "weights": folder / "builtin.weights16"}
-    raise TrainError(package, "there is no built-in model to start from", "name a .cfg and weights")
+    raise TrainError(package, "the built-in model is missing", "install detector again, or name a .cfg and weights")
 
 
 def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
