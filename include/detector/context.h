@@ -54,6 +54,8 @@ class Context {
 
   /// Times each step on a full batch: the median of `runs` passes.
   std::vector<StepProfile> profile(int runs);
+  /// For each of those steps, the time that its arithmetic needs at the CPU's measured peak. Empty on other devices.
+  std::vector<double> floors_ms() const;
 
  private:
   class State;

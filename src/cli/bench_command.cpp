@@ -24,7 +24,9 @@ struct Timing {
   double slowest_ms = 0;
   double network_ms = 0;
   std::vector<StepProfile> steps;
+  std::vector<double> floors_ms;  // For each step, or empty.
 
+  double floor_ms(const StepProfile& step) const { return floors_ms.empty() ? 0 : floors_ms[&step - steps.data()]; }
   double images_per_second() const { return batch * 1000 / forward_ms; }
 };
 
@@ -35,6 +37,10 @@ struct Measurement {
 };
 
 double gflops(double flop, double ms) { return ms > 0 ? flop / ms / 1e6 : 0; }
+
+std::string floor_share(double floor_ms, double ms) {
+  return floor_ms > 0 && ms > 0 ? fixed(100 * floor_ms / ms, 0) + "%" : "-";
+}
 
 // Caches, clocks and lazily made GPU state settle within a few passes. A slow device gets just one.
 void warm_up(Context& context, const std::vector<float>& input, int batch) {
@@ -74,29 +80,37 @@ Timing time_batch(const Model& model, int batch, const Arguments& arguments) {
   timing.fastest_ms = *std::min_element(forward.begin(), forward.end());
   timing.slowest_ms = *std::max_element(forward.begin(), forward.end());
   timing.network_ms = median(network);
-  if (arguments.layers) timing.steps = context.profile(arguments.runs);
+  if (arguments.layers) {
+    timing.steps = context.profile(arguments.runs);
+    timing.floors_ms = context.floors_ms();
+  }
   return timing;
 }
 
 std::string steps_table(const Timing& timing, const char* note) {
   double total_ms = 0;
+  double total_floor_ms = 0;
   int operation_width = 9;
   for (const StepProfile& step : timing.steps) {
     total_ms += step.ms;
+    total_floor_ms += timing.floor_ms(step);
     operation_width = std::max(operation_width, static_cast<int>(step.operation.size()));
   }
-  std::string text = format("\nSteps at batch %d%s\n%5s  %-*s %14s %9s %6s %9s %10s  %s\n", timing.batch, note, "layer",
-                            operation_width, "operation", "output", "ms", "share", "GFLOP/s", "workspace", "kernel");
+  std::string text =
+      format("\nSteps at batch %d%s\n%5s  %-*s %14s %9s %6s %9s %6s %10s  %s\n", timing.batch, note, "layer",
+             operation_width, "operation", "output", "ms", "share", "GFLOP/s", "floor", "workspace", "kernel");
   for (const StepProfile& step : timing.steps) {
     const std::string workspace =
         step.workspace_bytes == 0 ? "-" : describe_bytes(static_cast<double>(step.workspace_bytes));
-    text += format(
-        "%5s  %-*s %14s %9.3f %5.1f%% %9s %10s  %s\n", step.layer < 0 ? "input" : concat(step.layer).c_str(),
-        operation_width, step.operation.c_str(), concat(step.output.c, "x", step.output.h, "x", step.output.w).c_str(),
-        step.ms, total_ms > 0 ? 100 * step.ms / total_ms : 0,
-        step.flop > 0 ? fixed(gflops(step.flop, step.ms), 1).c_str() : "-", workspace.c_str(), step.kernel.c_str());
+    text += format("%5s  %-*s %14s %9.3f %5.1f%% %9s %6s %10s  %s\n",
+                   step.layer < 0 ? "input" : concat(step.layer).c_str(), operation_width, step.operation.c_str(),
+                   concat(step.output.c, "x", step.output.h, "x", step.output.w).c_str(), step.ms,
+                   total_ms > 0 ? 100 * step.ms / total_ms : 0,
+                   step.flop > 0 ? fixed(gflops(step.flop, step.ms), 1).c_str() : "-",
+                   floor_share(timing.floor_ms(step), step.ms).c_str(), workspace.c_str(), step.kernel.c_str());
   }
-  return text + format("%5s  %-*s %14s %9.3f\n", "all", operation_width, "", "", total_ms);
+  return text + format("%5s  %-*s %14s %9.3f %23s\n", "all", operation_width, "", "", total_ms,
+                       floor_share(total_floor_ms, total_ms).c_str());
 }
 
 std::string as_text(const Measurement& measured, const ModelInfo& info, const Arguments& arguments) {
@@ -127,10 +141,10 @@ std::string json_members(const Timing& timing, bool with_steps) {
   text += R"(, "layers": [)";
   for (const StepProfile& step : timing.steps) {
     text += format(R"(%s{"layer": %d, "operation": %s, "kernel": %s, "output": [%d, %d, %d], "ms": %.4f, )"
-                   R"("gflops": %.2f, "workspace_bytes": %zu})",
+                   R"("gflops": %.2f, "floor_ms": %.4f, "workspace_bytes": %zu})",
                    &step == timing.steps.data() ? "" : ", ", step.layer, json_string(step.operation).c_str(),
                    json_string(step.kernel).c_str(), step.output.c, step.output.h, step.output.w, step.ms,
-                   gflops(step.flop, step.ms), step.workspace_bytes);
+                   gflops(step.flop, step.ms), timing.floor_ms(step), step.workspace_bytes);
   }
   return text + "]";
 }

@@ -124,6 +124,12 @@ class Context::State {
     return executor_->profile(tensors_request(inputs.data(), batch_), runs);
   }
 
+  std::vector<double> floors_ms() const {
+    std::vector<double> floors = model_->plan->floors_ms();
+    for (double& floor : floors) floor *= batch_;
+    return floors;
+  }
+
   Request frames_request(const ImageView* images, std::size_t count) const {
     check_count(static_cast<std::ptrdiff_t>(count));
     const int channels = model_->info.input.c;
@@ -237,5 +243,7 @@ const ForwardResult& Context::forward(const ImageView& image) {
 }
 
 std::vector<StepProfile> Context::profile(int runs) { return state_->profile(runs); }
+
+std::vector<double> Context::floors_ms() const { return state_->floors_ms(); }
 
 }  // namespace detector

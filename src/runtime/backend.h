@@ -60,6 +60,8 @@ class Plan {
   /// The CPU threads of one executor; 0 on a GPU.
   virtual int threads() const { return 0; }
   virtual TensorCoreUse tensor_core_use() const { return {}; }
+  /// For one image and each step of a profile, the least time of its arithmetic. Empty if the peak rate is unknown.
+  virtual std::vector<double> floors_ms() const { return {}; }
 };
 
 struct CompileOptions {

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "backends/cpu/isa.h"
 #include "backends/reference/cases.h"
 #include "base/text.h"
 #include "cpu/variants.h"
@@ -58,6 +59,16 @@ TEST(CpuResources, WinogradNeedsRoomInTheScratchBudget) {
   const Graph graph = convolution({64, 16, 16}, 32);
   EXPECT_EQ(kernels_chosen(graph, {1, {}, 1024 * kKilobyte}), "winograd");
   EXPECT_EQ(kernels_chosen(graph, {1, {}, 64 * kKilobyte}), "direct");
+}
+
+TEST(CpuResources, AFloorCountsTheMultipliesOfTheChosenAlgorithm) {
+  Graph graph = convolution({16, 13, 13}, 16);
+  Random random(3);
+  graph.outputs = {graph.add(reference::seeded_conv(random, 16, 16, Window{}, 1, Activation::leaky), {1})};
+  const std::vector<double> floors = Variant(kernels_named(""), 1).compile(graph, {})->floors_ms();
+  ASSERT_EQ(floors.size(), 3U);
+  EXPECT_EQ(floors[0], 0);
+  EXPECT_NEAR(floors[1] / floors[2], 441.0 / (13 * 13), 0.05);
 }
 
 TEST(CpuResources, EveryCacheSizeGivesTheReferenceResults) {

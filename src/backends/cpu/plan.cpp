@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/input.h"
+#include "backends/cpu/isa.h"
 #include "backends/cpu/lowering.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -25,6 +26,13 @@ class CpuPlan : public Plan {
 
   std::unique_ptr<Executor> open(int batch) const override;
   int threads() const override { return program.threads; }
+
+  std::vector<double> floors_ms() const override {
+    const double peak = peak_flop_per_ms(*program.kernels) * program.threads;
+    std::vector<double> floors = {0};  // The input's.
+    for (const Program::Line& line : program.lines) floors.push_back(line.needed_flop / peak);
+    return floors;
+  }
 
   Program program;
   std::vector<HeadDecoder> decoders;
