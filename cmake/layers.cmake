@@ -1,7 +1,9 @@
-# detector_layer(NAME [USES target...]): the static library detector_NAME, from the .cpp files of the current folder.
+# detector_layer(NAME [FOLDERS folder...] [USES target...]): the static library detector_NAME, from the .cpp files of
+# the current folder and of those in it that are named.
 function(detector_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "USES")
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "FOLDERS;USES")
+  list(TRANSFORM LAYER_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${LAYER_FOLDERS})
   add_library(detector_${name} STATIC ${sources})
   target_include_directories(detector_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(detector_${name} PUBLIC ${LAYER_USES})

@@ -27,7 +27,7 @@ install(TARGETS detector_library EXPORT detector INCLUDES DESTINATION ${CMAKE_IN
 install(DIRECTORY include/ TYPE INCLUDE)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/detector)
 foreach(folder cfg data weights)
-  install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_DATADIR}/detector OPTIONAL)
+  install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_DATADIR}/detector)
   # The build tree looks like an installed one, so that the built-in model is found in the same way.
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/detector/${folder} SYMBOLIC)
 endforeach()

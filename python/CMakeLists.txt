@@ -29,4 +29,4 @@ file(GENERATE OUTPUT exports.map CONTENT "{ global: PyInit__engine; local: *; };
 target_link_options(_engine PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 
 install(TARGETS _engine LIBRARY DESTINATION detector COMPONENT python)
-install(DIRECTORY ../cfg ../data ../weights DESTINATION detector COMPONENT python OPTIONAL)
+install(DIRECTORY ../cfg ../data ../weights DESTINATION detector COMPONENT python)

@@ -5,8 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
-install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" CL/cl.h=opencl-c-headers
-[[ -e /etc/OpenCL/vendors/pocl.icd ]] || install_packages pocl-opencl-icd
+install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"
 
 make configure CMAKE_FLAGS=-DDETECTOR_TESTS=ON "$@" >/dev/null
 cmake --build build --parallel "${JOBS:-$(nproc)}" --target opencl_faults_tests >/dev/null

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# After each way of installing, detection must work outside the checkout: with the built-in model, on a photograph, if
-# weights/ holds one, and otherwise with a generated model.
+# After each way of installing, detection must work outside the checkout, with the built-in model.
 #
 #   scripts/check_python.sh [make] [pip] [git]    all three, or those named
 #
@@ -24,12 +23,7 @@ install_missing "${BUILD_NEEDS[@]}" git=git curl=curl
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-if [[ -e $root/weights/builtin.cfg ]]; then
-  model=() picture=$(sample_photograph) object=person
-else
-  "$python" "$root/tests/project/spot_model.py"
-  model=(spot.cfg spot.weights spot.names) picture=spot.ppm object=spot
-fi
+picture=$(sample_photograph)
 unset PYTHONPATH
 export DETECTOR_CACHE_DIR=off PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
 # With make's name for the compiler and a folder as deep as make's, ccache has the engine's objects already.
@@ -47,8 +41,8 @@ expect() {
 
 # check_package ENVIRONMENT
 check_package() {
-  expect "the package finds the $object" "'$object'" "$1/bin/python" -c \
-    'import detector, sys; print(detector.Detector(*sys.argv[2:])(sys.argv[1])[0].summary())' "$picture" "${model[@]}"
+  expect "the package finds the person" "'person'" "$1/bin/python" -c \
+    'import detector, sys; print(detector.Detector()(sys.argv[1])[0].summary())' "$picture"
   "$1/bin/pip" install --quiet --no-compile pytest
   "$1/bin/python" -m pytest -q -p no:cacheprovider "$root/python/tests/package"
 }
@@ -56,7 +50,7 @@ check_package() {
 check_make() {
   expect "make install" "bin/detector" env -u CXX make -C "$root" install PREFIX="$work/prefix"
   mv prefix moved
-  expect "the program finds the $object" "$object:" moved/bin/detector test "${model[@]}" "$picture" -dont_show
+  expect "the program finds the person" person: moved/bin/detector test "$picture" -dont_show
   export DETECTOR_PROGRAM=$work/moved/bin/detector # The package's tests compare with it.
 }
 

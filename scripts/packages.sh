@@ -3,7 +3,7 @@
 
 have_header() {
   local folder
-  for folder in /usr/include /usr/local/include; do
+  for folder in /usr/include /usr/include/*-linux-gnu /usr/local/include; do
     [[ -e $folder/$1 ]] && return
   done
   return 1
@@ -22,12 +22,17 @@ install_packages() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
-# install_missing PROBE=PACKAGE...: a probe with a slash is a header, any other is a program.
+# install_missing PROBE=PACKAGE...: a probe that starts with a slash is a file, another with a slash is a header, and
+# any other is a program.
 install_missing() {
   local need probe missing=()
   for need in "$@"; do
     probe=${need%=*}
-    if [[ $probe == */* ]]; then have_header "$probe"; else command -v "$probe" >/dev/null; fi || missing+=("${need#*=}")
+    case $probe in
+      /*) [[ -e $probe ]] ;;
+      */*) have_header "$probe" ;;
+      *) command -v "$probe" >/dev/null ;;
+    esac || missing+=("${need#*=}")
   done
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
@@ -37,9 +42,10 @@ BUILD_NEEDS=(
   'g++=g++' make=make cmake=cmake stb/stb_image.h=libstb-dev
   opencv4/opencv2/highgui.hpp=libopencv-highgui-dev
   opencv4/opencv2/videoio.hpp=libopencv-videoio-dev
+  libavformat/avformat.h=libavformat-dev CL/cl.h=opencl-c-headers
 )
 TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
-  curl=curl openssl=openssl)
+  curl=curl openssl=openssl /etc/OpenCL/vendors/pocl.icd=pocl-opencl-icd)
 
 # Where tools that do not come from apt are kept, outside the checkout.
 TOOLS=${DETECTOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/detector-toolchains}

@@ -55,7 +55,7 @@ enum { DETECTOR_PRECISION_AUTO = 0, DETECTOR_PRECISION_FP32 = 1, DETECTOR_PRECIS
 typedef struct detector_model_options {
   size_t struct_size;
   const char* names;  /**< A .names or .data file. Without one the classes are called "0", "1" and so on. */
-  const char* device; /**< "auto" (or NULL), "cpu", "cuda", "cuda:N" or "reference". */
+  const char* device; /**< "auto" (or NULL), "cpu", "cuda[:N]", "opencl[:N]" or "reference". */
   int precision;
   int threads; /**< For each context on the CPU; 0 takes all that the process may use. */
   int width;   /**< With `height`, replaces the input size of the .cfg. */

@@ -15,4 +15,10 @@ std::string describe_bytes(double bytes) {
   return fixed(bytes / 1024, 1) + " TB";
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
 }  // namespace detector

@@ -4,6 +4,7 @@
 #include <locale>
 #include <sstream>
 #include <string>
+#include <string_view>
 
 namespace detector {
 
@@ -20,5 +21,8 @@ std::string fixed(double value, int decimals);
 
 /// "3.4 MB", in units of 1024.
 std::string describe_bytes(double bytes);
+
+/// Of the ASCII letters only, in any locale.
+std::string lower_case(std::string_view text);
 
 }  // namespace detector

@@ -61,7 +61,7 @@ void ignore(Draft& /*draft*/, const FlagValue& /*value*/) {}
 float fraction(const FlagValue& value) { return static_cast<float>(value.real(0, 1)); }
 
 void set_device(Draft& draft, const FlagValue& value) {
-  const std::string device = darknet::lower_case(value.text);
+  const std::string device = lower_case(value.text);
   const std::string kind = device.substr(0, device.find(':'));
   const bool gpu = kind == "cuda" || kind == "opencl";
   if (gpu && kind != device) {
@@ -76,7 +76,7 @@ void set_device(Draft& draft, const FlagValue& value) {
 }
 
 void set_precision(Draft& draft, const FlagValue& value) {
-  const std::string name = darknet::lower_case(value.text);
+  const std::string name = lower_case(value.text);
   if (name != "auto" && name != "fp32" && name != "fp16") value.reject("auto, fp32 or fp16");
   draft.model.precision = name == "auto" ? Precision::automatic : name == "fp32" ? Precision::fp32 : Precision::fp16;
 }
@@ -145,7 +145,7 @@ void add_count_zone(Draft& draft, const FlagValue& value) {
 }
 
 void set_bind(Draft& draft, const FlagValue& value) {
-  std::string address = darknet::lower_case(value.text) == "localhost" ? "127.0.0.1" : value.text;
+  std::string address = lower_case(value.text) == "localhost" ? "127.0.0.1" : value.text;
   if (address.front() == '[' && address.back() == ']') address = address.substr(1, address.size() - 2);
   in6_addr parsed{};
   if (inet_pton(AF_INET, address.c_str(), &parsed) != 1 && inet_pton(AF_INET6, address.c_str(), &parsed) != 1) {
@@ -311,7 +311,7 @@ const std::vector<Flag>& all_flags() {
       {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",
        [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},
       {"isa", "NAME", kDevice, kOwn, "The CPU instruction set (the best)",
-       [](Draft& d, V v) { d.model.isa = darknet::lower_case(v.text); }},
+       [](Draft& d, V v) { d.model.isa = lower_case(v.text); }},
       {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a GPU convolution (64)",
        [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
 
@@ -340,11 +340,11 @@ const std::vector<Flag>& all_flags() {
 std::string suggest(std::string_view word, const std::vector<std::string>& choices, const std::string& otherwise) {
   constexpr std::size_t kLongest = 64;
   constexpr std::size_t kShortestPrefix = 4;
-  const std::string typed = darknet::lower_case(word.substr(0, kLongest));
+  const std::string typed = lower_case(word.substr(0, kLongest));
   std::size_t nearest = typed.size() > 4 ? 3 : 2;
   std::string advice = otherwise;
   for (const std::string& choice : choices) {
-    const std::string known = darknet::lower_case(choice.substr(0, kLongest));
+    const std::string known = lower_case(choice.substr(0, kLongest));
     const std::size_t common = std::min(typed.size(), known.size());
     const bool prefix = common >= kShortestPrefix && typed.compare(0, common, known, 0, common) == 0;
     const std::size_t distance = std::min(edit_distance(typed, known), prefix ? 2 : kLongest);

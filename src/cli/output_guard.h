@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/arguments.h"
-#include "cli/scratch.h"
+#include "cli/pictures/scratch.h"
 
 namespace detector::cli {
 

@@ -5,7 +5,7 @@
 
 #include "cli/console.h"
 #include "cli/escape.h"
-#include "cli/inputs.h"
+#include "cli/pictures/inputs.h"
 #include "vision/draw.h"
 
 namespace detector::cli {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/flags.h"
-#include "cli/inputs.h"
+#include "cli/pictures/inputs.h"
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
 
@@ -20,7 +20,7 @@ std::vector<int> classes_called(const std::string& word, const std::vector<std::
   for (std::size_t id = 0; id < names.size(); ++id) {
     const std::string_view name = darknet::trim(names[id]);
     if (name == word) exact.push_back(static_cast<int>(id));
-    if (darknet::lower_case(name) == darknet::lower_case(word)) alike.push_back(static_cast<int>(id));
+    if (lower_case(name) == lower_case(word)) alike.push_back(static_cast<int>(id));
   }
   if (!alike.empty()) return exact.empty() ? alike : exact;
   const darknet::Number number = darknet::leading_integer(word);

@@ -14,8 +14,8 @@
 #include "cli/console.h"
 #include "cli/dataset.h"
 #include "cli/escape.h"
-#include "cli/inputs.h"
 #include "cli/interrupt.h"
+#include "cli/pictures/inputs.h"
 #include "cli/setup.h"
 #include "darknet/text_file.h"
 #include "vision/box_tree.h"
@@ -157,7 +157,7 @@ class ValidRun {
     std::set<std::string> used;
     for (const std::string& name : model_.info().names) {
       std::string part = safe_file_name(name);
-      while (!used.insert(darknet::lower_case(part)).second) part += concat("-", paths.size());
+      while (!used.insert(lower_case(part)).second) part += concat("-", paths.size());
       paths.push_back(result_path("comp4_det_test_", part + ".txt"));
     }
     return paths;

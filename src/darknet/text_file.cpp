@@ -122,12 +122,6 @@ std::string without_blanks(std::string_view text) {
   return result;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return result;
-}
-
 std::string_view without_comment(std::string_view text) {
   for (std::size_t at = 1; at < text.size(); ++at) {
     const bool after_blank = kBlanks.find(text[at - 1]) != std::string_view::npos;

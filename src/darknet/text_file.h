@@ -33,7 +33,6 @@ class Lines {
 
 std::string_view trim(std::string_view text);
 std::string without_blanks(std::string_view text);
-std::string lower_case(std::string_view text);
 
 /// The trimmed text before a '#' or ';' that follows a blank.
 std::string_view without_comment(std::string_view text);

@@ -51,7 +51,7 @@ std::vector<Published> published_models() {
       throw Error({path, line.number()}, "the line has fewer than 4 words",
                   "give a name, a names file, a SHA-1 and an address");
     }
-    model.sha1 = darknet::lower_case(model.sha1);
+    model.sha1 = lower_case(model.sha1);
   }
   return models;
 }
@@ -59,7 +59,7 @@ std::vector<Published> published_models() {
 Published find_published(const std::string& name) {
   std::string known = kBuiltInModel;
   for (const Published& model : published_models()) {
-    if (darknet::lower_case(model.name) == darknet::lower_case(name)) return model;
+    if (lower_case(model.name) == lower_case(name)) return model;
     known += ", " + model.name;
   }
   throw Error("there is no model called " + darknet::quote(name), "choose from " + known);
@@ -71,7 +71,7 @@ std::string cached_weights(const Published& model) {
   return concat(folder, "/", model.name, ".weights");
 }
 
-bool is_built_in(const std::string& name) { return darknet::lower_case(name) == kBuiltInModel; }
+bool is_built_in(const std::string& name) { return lower_case(name) == kBuiltInModel; }
 
 ModelFiles files_of(const std::string& name) {
   if (is_built_in(name)) {

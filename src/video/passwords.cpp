@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/text.h"
 #include "darknet/text_file.h"
 
 namespace detector::video {
@@ -60,7 +61,7 @@ void find_in_urls(const std::string& text, bool bare, std::vector<Span>& spans) 
 
 bool ends_in_secret_key(std::string_view text) {
   constexpr std::size_t kLongestKey = 10;
-  const std::string tail = darknet::lower_case(text.substr(text.size() - std::min(text.size(), kLongestKey)));
+  const std::string tail = lower_case(text.substr(text.size() - std::min(text.size(), kLongestKey)));
   const auto keys = {"password", "passwd", "passphrase", "pass", "pas",  "pwd", "psw",
                      "pw",       "token",  "secret",     "key",  "auth", "sig", "signature"};
   return std::any_of(keys.begin(), keys.end(), [&](std::string_view key) {

@@ -239,7 +239,7 @@ bool has_an_end(const std::string& name) {
 
 bool looks_recorded(const std::string& name) {
   if (has_an_end(name)) return true;
-  const std::string path = darknet::lower_case(name.substr(0, name.find_first_of("?#")));
+  const std::string path = lower_case(name.substr(0, name.find_first_of("?#")));
   if (path.rfind("rt", 0) == 0 || contains(name, "appsink")) return false;  // RTSP, RTMP and RTP.
   const std::string extension = path.substr(path.rfind('.') + 1);
   const auto known = {"mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg", "wmv", "ogv", "3gp", "ts", "flv"};

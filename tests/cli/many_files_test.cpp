@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "cli/picture_pool.h"
+#include "cli/pictures/picture_pool.h"
 #include "cli/workshop.h"
 
 namespace detector::test {

@@ -11,8 +11,8 @@
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "cli/journal.h"
-#include "cli/journal_entry.h"
+#include "cli/pictures/journal.h"
+#include "cli/pictures/journal_entry.h"
 #include "cli/workshop.h"
 
 namespace detector::test {

@@ -1,13 +1,13 @@
-#include "cli/scratch.h"
+#include "cli/pictures/scratch.h"
 
 #include <map>
 #include <set>
 
 #include "base/random.h"
 #include "base/text.h"
-#include "cli/crew.h"
-#include "cli/list_file.h"
-#include "cli/path_list.h"
+#include "cli/pictures/crew.h"
+#include "cli/pictures/list_file.h"
+#include "cli/pictures/path_list.h"
 #include "cli/workshop.h"
 #include "darknet/paths.h"
 

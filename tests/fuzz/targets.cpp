@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <stdexcept>
 
+#include "cli/pictures/journal_entry.h"
 #include "darknet/data_file.h"
 #include "darknet/labels.h"
 #include "darknet/names.h"
@@ -15,6 +17,8 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "darknet/utf8.h"
+#include "video/http.h"
+#include "video/passwords.h"
 #include "vision/encode.h"
 #include "vision/exif.h"
 #include "vision/image_header.h"
@@ -123,6 +127,30 @@ void parse_picture_header(std::string_view bytes) {
   require(read_image_header(bytes, "f").data_offset <= bytes.size(), "the pixels start within the file");
 }
 
+void parse_journal_entry(std::string_view bytes) {
+  const auto entry = cli::parse_entry(bytes, 3);
+  require(!entry || cli::entry_bytes(*entry) == bytes, "an entry reads back");
+}
+
+void parse_request(std::string_view bytes) {
+  const std::string path = video::requested_path(bytes).value_or("/");
+  require(path.size() <= std::max<std::size_t>(bytes.size(), 1), "a path is a part of its request");
+  require(path.find_first_of("?\n") == std::string::npos, "a path ends before its query and its line do");
+}
+
+void parse_source_name(std::string_view bytes) {
+  const std::string name(bytes);
+  const video::Passwords passwords({name});
+  require(name.empty() || !passwords.hide(name).empty(), "hiding leaves a mark");
+  const std::string hidden = video::without_password("rtsp://user:Zq7Zq7@host/" + name);
+  require(name.find("Zq7") != std::string::npos || hidden.find("Zq7") == std::string::npos, "a password is hidden");
+}
+
+std::string journal_seed() {
+  const Detection detection{{0.5F, 0.5F, 0.1F, 0.2F}, 1, 2, 0.9F, {{2, 0.9F}}};
+  return cli::entry_bytes({cli::JournalEntry::State::done, "a.jpg", 4, 3, {detection}});
+}
+
 /// A .weights and a .weights16 file, full of ones.
 std::vector<std::string> weights_seeds() {
   const std::uint64_t count = darknet::outline_network(kLearningCfg, "f", {}).floats;
@@ -160,7 +188,10 @@ const std::vector<Target>& targets() {
       {"exif",
        parse_exif,
        {kExif, "MM\0+\0\x08\0\0\0\0\0\0\0\0\0\x10\0\0\0\0\0\0\0\1\x01\x12\0\3\0\0\0\0\0\0\0\1\0\6\0\0\0\0\0\0"s}},
-      {"picture_header", parse_picture_header, picture_seeds(kExif)}};
+      {"picture_header", parse_picture_header, picture_seeds(kExif)},
+      {"journal", parse_journal_entry, {journal_seed()}},
+      {"request", parse_request, {"GET /source/2?t=1 HTTP/1.1\r\nHost: a\r\n\r\n"}},
+      {"source_name", parse_source_name, {"http://a:b%40c@d:80/e?token=f&g=h", "rtspsrc user-pw=\"a b\" ! appsink"}}};
   return kTargets;
 }
 

@@ -33,11 +33,6 @@ std::vector<Isa> compiled_isas() {
 #endif
 }
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return text;
-}
-
 }  // namespace
 
 // From the best time for a product of some 25 µs, over enough runs for the wide units to wake.

@@ -35,7 +35,7 @@ int detect_into(bbox_t_container& container, Load load) {
 std::vector<detector::DeviceInfo> usable_gpus() {
   std::vector<detector::DeviceInfo> gpus;
   for (const detector::DeviceInfo& device : detector::list_devices()) {
-    if (device.usable && device.id != "cpu") gpus.push_back(device);
+    if (device.usable && device.id.rfind("cuda", 0) == 0) gpus.push_back(device);
   }
   return gpus;
 }

@@ -1,4 +1,4 @@
-#include "cli/demo_status.h"
+#include "cli/demo/status.h"
 
 #include <map>
 

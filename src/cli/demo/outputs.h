@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/arguments.h"
-#include "cli/demo_playback.h"
+#include "cli/demo/playback.h"
 #include "cli/output_guard.h"
 #include "cli/results.h"
 #include "video/ports.h"

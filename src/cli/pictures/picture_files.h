@@ -6,7 +6,7 @@
 
 #include "cli/arguments.h"
 #include "cli/output_guard.h"
-#include "cli/scratch.h"
+#include "cli/pictures/scratch.h"
 #include "detector/types.h"
 
 namespace detector::cli {

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "cli/crew.h"
+#include "cli/pictures/crew.h"
 #include "detector/image.h"
 #include "detector/tiling.h"
 

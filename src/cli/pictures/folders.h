@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/path_list.h"
+#include "cli/pictures/path_list.h"
 #include "detector/error.h"
 
 namespace detector::cli {

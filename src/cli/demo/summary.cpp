@@ -1,4 +1,4 @@
-#include "cli/demo_summary.h"
+#include "cli/demo/summary.h"
 
 #include "base/text.h"
 #include "cli/console.h"

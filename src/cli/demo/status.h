@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/demo_playback.h"
+#include "cli/demo/playback.h"
 
 namespace detector::cli {
 

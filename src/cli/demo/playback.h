@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/arguments.h"
-#include "cli/demo_summary.h"
+#include "cli/demo/summary.h"
 #include "detector/tracking.h"
 #include "video/feed.h"
 

@@ -1,4 +1,4 @@
-#include "cli/folders.h"
+#include "cli/pictures/folders.h"
 
 #include <fnmatch.h>
 

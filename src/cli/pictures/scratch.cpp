@@ -1,4 +1,4 @@
-#include "cli/scratch.h"
+#include "cli/pictures/scratch.h"
 
 #include <fcntl.h>
 #include <unistd.h>

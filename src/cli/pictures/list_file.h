@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/path_list.h"
+#include "cli/pictures/path_list.h"
 
 namespace detector::cli {
 

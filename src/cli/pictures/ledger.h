@@ -7,9 +7,9 @@
 #include <string>
 
 #include "cli/arguments.h"
-#include "cli/journal.h"
-#include "cli/journal_entry.h"
-#include "cli/scratch.h"
+#include "cli/pictures/journal.h"
+#include "cli/pictures/journal_entry.h"
+#include "cli/pictures/scratch.h"
 
 namespace detector::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/picture_files.h"
+#include "cli/pictures/picture_files.h"
 
 #include <cstddef>
 #include <optional>
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/box_text.h"
 #include "cli/escape.h"
-#include "cli/inputs.h"
+#include "cli/pictures/inputs.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 
@@ -30,7 +30,7 @@ PictureFiles::Names PictureFiles::assign(const std::string& input) {
 // Inputs that share a name are numbered. Letter case does not tell names apart on every disk.
 std::string PictureFiles::unique_stem(const std::string& input) {
   const std::string stem = safe_file_name(stem_of(input));
-  const std::string key = darknet::lower_case(stem);
+  const std::string key = lower_case(stem);
   std::string suffix;
   if (const std::optional<std::string> used = stem_uses_.find(key)) {
     unsigned long long uses = std::stoull(*used);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/scratch.h"
+#include "cli/pictures/scratch.h"
 
 namespace detector::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/path_list.h"
+#include "cli/pictures/path_list.h"
 
 #include <algorithm>
 #include <queue>

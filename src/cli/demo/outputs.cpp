@@ -1,4 +1,4 @@
-#include "cli/demo_outputs.h"
+#include "cli/demo/outputs.h"
 
 #include <utility>
 
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/crops.h"
-#include "cli/demo_status.h"
+#include "cli/demo/status.h"
 #include "cli/escape.h"
 #include "vision/draw.h"
 #include "vision/draw_counts.h"

@@ -1,4 +1,4 @@
-#include "cli/demo_playback.h"
+#include "cli/demo/playback.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "cli/picture_pool.h"
+#include "cli/pictures/picture_pool.h"
 
 #include <algorithm>
 #include <system_error>

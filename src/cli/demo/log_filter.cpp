@@ -1,4 +1,4 @@
-#include "cli/demo_log_filter.h"
+#include "cli/demo/log_filter.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "cli/journal.h"
+#include "cli/pictures/journal.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>

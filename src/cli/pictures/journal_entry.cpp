@@ -1,7 +1,7 @@
 // Version 1, in little-endian numbers of 4 bytes: the state, the width, the height and the path's length, then the
 // path. Each box up to the end has x, y, w, h, objectness, its best class and score, a count, and that many classes
 // and scores.
-#include "cli/journal_entry.h"
+#include "cli/pictures/journal_entry.h"
 
 #include <cmath>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "cli/ledger.h"
+#include "cli/pictures/ledger.h"
 
 #include <algorithm>
 #include <cstdint>

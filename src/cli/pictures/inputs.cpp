@@ -1,4 +1,4 @@
-#include "cli/inputs.h"
+#include "cli/pictures/inputs.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -9,10 +9,11 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "cli/console.h"
-#include "cli/folders.h"
 #include "cli/interrupt.h"
-#include "cli/list_file.h"
+#include "cli/pictures/folders.h"
+#include "cli/pictures/list_file.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 
@@ -107,7 +108,7 @@ class PictureSearch {
 
 }  // namespace
 
-std::string extension_of(const std::string& path) { return darknet::lower_case(fs::path(path).extension().native()); }
+std::string extension_of(const std::string& path) { return lower_case(fs::path(path).extension().native()); }
 
 std::string stem_of(const std::string& path) { return fs::path(path).stem(); }
 

@@ -1,4 +1,4 @@
-#include "cli/crew.h"
+#include "cli/pictures/crew.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/list_file.h"
+#include "cli/pictures/list_file.h"
 
 #include <cstddef>
 #include <string_view>
