@@ -312,7 +312,7 @@ const std::vector<Flag>& all_flags() {
        [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},
       {"isa", "NAME", kDevice, kOwn, "The CPU instruction set (the best)",
        [](Draft& d, V v) { d.model.isa = lower_case(v.text); }},
-      {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a GPU convolution (64)",
+      {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a convolution (64)",
        [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
 
       {"help", "", kEvery, kOwn, "", turn_on<&A::help>},

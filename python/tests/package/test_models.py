@@ -15,10 +15,7 @@ from detector import _engine
 from PIL import Image
 from spots import GREEN, YELLOW, assert_two_boxes, picture, two_spots, write_model
 
-HAS_BUILT_IN = (Path(__file__).parents[3] / "weights/builtin.cfg").exists()
 
-
-@pytest.mark.skipif(not HAS_BUILT_IN, reason="weights/ holds no built-in model")
 def test_the_built_in_model_is_in_the_package():
     model = detector.Detector()
     assert (len(model.names), model.names[11]) == (20, "dog")
