@@ -33,6 +33,18 @@ std::string coordinates(const PixelBox& box) {
                 box.height);
 }
 
+// "3 (bus 1, car 2)"
+std::string by_class(const ClassCounts& counts, const std::vector<std::string>& names) {
+  std::int64_t total = 0;
+  std::string parts;
+  for (const auto& [id, count] : counts) {
+    if (is_hidden_class(names.at(id))) continue;
+    total += count;
+    parts += (parts.empty() ? " (" : ", ") + printable(names[id]) + " " + std::to_string(count);
+  }
+  return std::to_string(total) + parts + (parts.empty() ? "" : ")");
+}
+
 }  // namespace
 
 std::string test_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
@@ -69,6 +81,20 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
     lines += line + (ext_output ? coordinates(box) : "") + "\n";
   }
   return lines;
+}
+
+std::string count_lines(const Counts& counts, const std::vector<std::string>& names) {
+  std::string text;
+  for (std::size_t at = 0; at < counts.lines.size(); ++at) {
+    text +=
+        format("%-12sforward %s, backward %s\n", format("Line %zu:", at + 1).c_str(),
+               by_class(counts.lines[at].forward, names).c_str(), by_class(counts.lines[at].backward, names).c_str());
+  }
+  for (std::size_t at = 0; at < counts.zones.size(); ++at) {
+    text += format("%-12sentered %s, inside %s\n", format("Zone %zu:", at + 1).c_str(),
+                   by_class(counts.zones[at].entered, names).c_str(), by_class(counts.zones[at].inside, names).c_str());
+  }
+  return text;
 }
 
 std::string label_lines(const std::vector<Detection>& detections) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "detector/tracking.h"
 #include "detector/types.h"
 
 namespace detector::cli {
@@ -15,6 +16,9 @@ std::string test_box_lines(const std::vector<Detection>& detections, const std::
 /// The lines of `demo`: one for each box, with all its classes.
 std::string demo_box_lines(const std::vector<Detection>& detections, const std::vector<std::string>& names, int width,
                            int height, bool ext_output);
+
+/// A line for each counting line and zone.
+std::string count_lines(const Counts& counts, const std::vector<std::string>& names);
 
 /// A label file: each box with its best class.
 std::string label_lines(const std::vector<Detection>& detections);

@@ -15,7 +15,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/crops.h"
-#include "cli/demo/summary.h"
 #include "cli/interrupt.h"
 #include "cli/output_guard.h"
 #include "cli/pictures/inputs.h"
@@ -129,7 +128,7 @@ class TestRun {
       stop_if_interrupted();
     }
     close_results(true);
-    if (any_read_) print(counts_summary(counter_.counts(), info_.names));
+    if (any_read_) print(count_lines(counter_.counts(), info_.names));
     return failed_ ? kExitFailed : kExitDone;
   }
 

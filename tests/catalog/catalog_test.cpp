@@ -1,8 +1,11 @@
 // Models that go by a name. test_pull.py covers downloading.
 #include "engine/catalog.h"
 
+#include <algorithm>
+
 #include "base/sha1.h"
 #include "darknet/paths.h"
+#include "detector/detector.h"
 #include "support/support.h"
 
 namespace detector {
@@ -29,6 +32,19 @@ TEST(Catalog, EveryPublishedModelHasItsCfg) {
   for (std::size_t i = 1; i < names.size(); ++i) {
     EXPECT_TRUE(darknet::path_exists(test::source_path("cfg/" + names[i] + ".cfg"))) << names[i];
   }
+}
+
+TEST(Catalog, TheBuiltInModelFindsADog) {
+  const Model model;
+  ASSERT_EQ(model.info().names.size(), 20U);
+  SKIP_WITHOUT_SHARED_DATA();
+  const Image picture = load_image(test::shared_path("images/dog.jpg"));
+  const std::vector<Detection> found = Context(model).detect(picture.view());
+  const auto dog = std::find_if(found.begin(), found.end(),
+                                [&](const Detection& one) { return model.info().names[one.class_id] == "dog"; });
+  ASSERT_TRUE(dog != found.end());
+  EXPECT_NEAR(dog->box.x, 0.29, 0.08);
+  EXPECT_NEAR(dog->box.y, 0.66, 0.08);
 }
 
 }  // namespace
