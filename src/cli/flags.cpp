@@ -99,7 +99,10 @@ void set_size(Draft& draft, const FlagValue& value) {
 void set_tile_size(Draft& draft, const FlagValue& value) {
   constexpr int kLeastSide = 32;
   constexpr int kMostSide = 65535;
-  std::tie(draft.tile_width, draft.tile_height) = sides(value, kLeastSide, kMostSide);
+  if (value.text.find_first_of("xX") != std::string::npos) {
+    value.reject("one number, the longer side, since tiles have the network's shape");
+  }
+  draft.tile_width = draft.tile_height = value.integer(kLeastSide, kMostSide);
   draft.tile = true;
 }
 

@@ -23,6 +23,7 @@
 #include "cli/pictures/picture_pool.h"
 #include "cli/results.h"
 #include "cli/setup.h"
+#include "darknet/paths.h"
 #include "vision/draw.h"
 #include "vision/draw_counts.h"
 #include "vision/encode.h"
@@ -115,7 +116,9 @@ class TestRun {
     std::string path;
     for (PathList::Reader reader(listing_.paths); reader.next(path);) guard_.protect(path);
     if (!arguments_.out_dir.empty()) make_folder(arguments_.out_dir);
-    if (!(arguments_.out + arguments_.out_dir).empty() || arguments_.save_crops) defer_interrupts();
+    if (!(arguments_.out + arguments_.out_dir).empty() || arguments_.save_crops || arguments_.save_labels) {
+      defer_interrupts();
+    }
     if (!arguments_.out.empty()) open_results();
     try {
       from_stdin_ ? serve_stdin() : work_through_listing();
@@ -145,30 +148,57 @@ class TestRun {
     const bool stream = is_stream(out);
     if (stream && arguments_.resume) throw UsageError("-resume cannot continue " + out, "give -out a regular file");
     const bool long_run = from_stdin_ ? isatty(STDIN_FILENO) == 0 : listing_.paths.size() > 1;
-    if (!stream && (long_run || arguments_.resume)) ledger_.emplace(arguments_, info_, options_);
+    const bool own_predictions = !from_stdin_ && arguments_.out_dir.empty() && !guard_.is_input(kPredictions);
+    std::string no_journal;
+    try {
+      if (!stream && (long_run || arguments_.resume)) {
+        ledger_.emplace(arguments_, info_, options_, own_predictions ? kPredictions : "");
+      }
+    } catch (const NoJournal& error) {
+      if (arguments_.resume) throw;
+      no_journal = error.what();
+    }
     ResultOptions options;
     options.live = from_stdin_;
     options.track_column = arguments_.track;
     options.sole_writer = ledger_.has_value();
     results_.emplace(out, result_format(out), info_.names, options);
-    if (ledger_) ledger_->replay([&](JournalEntry entry) { recall(std::move(entry)); });
+    if (!no_journal.empty()) warn(arguments_.model.log, {}, no_journal, "");
+    if (ledger_) ledger_->replay([&](const JournalEntry& entry) { return recall(entry); });
   }
 
   // Brings the results, the tracks and the names of files to where they were after an input of an earlier run.
-  void recall(JournalEntry entry) {
+  // Returns whether its files are written.
+  bool recall(const JournalEntry& entry) {
     ++frame_id_;
-    if (entry.state == State::unreadable) return;
-    const PictureFiles::Names names = files_.assign(entry.path);
-    if (entry.state == State::done && !names.drawing.empty()) ledger_->pass_over(names.drawing);
-    const TrackIds ids = track(entry.detections);
-    results_->add({frame_id_, entry.path, entry.width, entry.height}, entry.detections, ids);
+    if (entry.state == State::unreadable) return false;
+    TestJob job(entry.path, arguments_, info_.names);
+    job.detections = entry.detections;
+    track(job);
+    results_->add({frame_id_, entry.path, entry.width, entry.height}, job.detections, job.track_ids);
     any_read_ = true;
+    const PictureFiles::Names names = files_.assign(entry.path);
+    const bool written = entry.state == State::done || save_files_again(job, names);
+    if (written && !names.drawing.empty()) ledger_->pass_over(names.drawing);
+    return written;
+  }
+
+  bool save_files_again(TestJob& job, const PictureFiles::Names& names) {
+    if (!darknet::path_exists(job.path)) return false;
+    guard_.protect(job.path);
+    if (!attempt([&] { job.picture = load_image(job.path, info_.input.c); })) return false;
+    job.encode();
+    return save_files(job, names);
   }
 
   void close_results(bool complete) {
-    // A run in which nothing was read must not replace earlier results with none.
-    if (results_ && (any_read_ || (complete && !failed_))) {
-      if (from_stdin_ && result_format(arguments_.out) == ResultFormat::json) guard_.check(arguments_.out);
+    const std::string& out = arguments_.out;
+    const bool grows = from_stdin_ && result_format(out) != ResultFormat::json;
+    // Earlier results must not be replaced with a part, or with none by a run in which nothing was read.
+    if (!complete && !grows && darknet::path_exists(out) && !is_stream(out)) {
+      warn(arguments_.model.log, {out}, "the run was stopped, so this file is left as it was", "");
+    } else if (results_ && (any_read_ || (complete && !failed_))) {
+      if (from_stdin_ && !grows) guard_.check(out);
       results_->finish();
     }
     if (ledger_) ledger_->close(complete);
@@ -245,15 +275,12 @@ class TestRun {
     }
     ++frame_id_;
     JournalEntry entry = {State::done, job->path, job->picture.width, job->picture.height, job->detections};
-    if (arguments_.track) {
-      job->track_ids = track(job->detections);
-      job->counts = counter_.counts();
-      job->encode();
-    }
+    track(*job);
+    if (arguments_.track) job->encode();
     print(report(*job));
     if (results_) results_->add({frame_id_, job->path, entry.width, entry.height}, job->detections, job->track_ids);
     any_read_ = true;
-    if (!save_files(*job)) entry.state = State::incomplete;
+    if (!save_files(*job, files_.assign(job->path))) entry.state = State::incomplete;
     if (ledger_) ledger_->add(entry);  // Last, so that all that a killed run left undone is done again.
 
     if (!show_) {
@@ -264,13 +291,13 @@ class TestRun {
     show(job->drawing());
   }
 
-  // Keeps the boxes to report, and returns their ids.
-  TrackIds track(std::vector<Detection>& detections) {
-    if (!arguments_.track) return {};
-    Tracks tracks = tracker_.update(detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
-    counter_.update(tracks);
-    detections = std::move(tracks.detections);
-    return std::move(tracks.ids);
+  // Keeps the boxes to report, and adds their ids and the counts.
+  void track(TestJob& job) {
+    if (!arguments_.track) return;
+    Tracks tracks = tracker_.update(job.detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
+    job.counts = counter_.update(tracks);
+    job.detections = std::move(tracks.detections);
+    job.track_ids = std::move(tracks.ids);
   }
 
   std::string report(const TestJob& job) const {
@@ -284,8 +311,7 @@ class TestRun {
     return text + test_box_lines(job.detections, info_.names, picture.width, picture.height, arguments_.ext_output);
   }
 
-  bool save_files(const TestJob& job) {
-    const PictureFiles::Names names = files_.assign(job.path);
+  bool save_files(const TestJob& job, const PictureFiles::Names& names) {
     const bool labels = names.labels.empty() || attempt([&] { files_.save_labels(job.path, names, job.detections); });
     const bool pictures = names.stem.empty() || attempt([&] {
                             if (job.unencoded) throw Error(*job.unencoded);

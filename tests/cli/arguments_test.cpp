@@ -70,12 +70,12 @@ TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
   EXPECT_FALSE(plain.track || plain.tile);
   const Arguments a = parse(
       "demo y.cfg y.weights -json_port 8070 -mjpeg_port 8090 -bind [::1] -stall_sec 2.5 -reconnects 0 -workers 3 "
-      "-count_line 0,.5,1,.5 -count_line .5,0,.5,1 -count_zone 0,0,1,0,1,1 -tile_size 640x480 -device OpenCL -i 1");
+      "-count_line 0,.5,1,.5 -count_line .5,0,.5,1 -count_zone 0,0,1,0,1,1 -tile_size 640 -device OpenCL -i 1");
   EXPECT_EQ(std::tuple(a.json_port, a.mjpeg_port, a.bind), std::tuple(8070, 8090, "::1"));
   EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
   EXPECT_EQ(a.count_lines, (Shapes{{0, 0.5F, 1, 0.5F}, {0.5F, 0, 0.5F, 1}}));
   EXPECT_EQ(a.count_zones, (Shapes{{0, 0, 1, 0, 1, 1}}));
-  EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_width, a.tile_height), std::tuple(true, true, 640, 480));
+  EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_width), std::tuple(true, true, 640));
   EXPECT_EQ(a.model.device, "opencl:1");
   EXPECT_TRUE(parse("map c.data y.cfg y.weights -tile_overlap 0.25").tile);
 }
@@ -111,6 +111,7 @@ TEST(Arguments, ExplainsMistakes) {
       {"demo y.cfg y.weights -count_zone 0,0,0.5,0.5,1,1", "around an area"},
       {"demo y.cfg y.weights -count_zone 0,0,1,0,1,1,0", "three corners"},
       {"test y.cfg y.weights -tile_size 8", "from 32"},
+      {"test y.cfg y.weights -tile_size 640x480", "the longer side"},
       {"test y.cfg y.weights -tile_overlap 20", "from 0 to 0.9"},
       {"test y.cfg y.weights -workers 0", "from 1 to"},
       {"test y.cfg y.weights photos -resume", "needs -out FILE"},

@@ -149,6 +149,7 @@ TEST(Resume, AnInterruptLeavesValidResultsAndTheJournal) {
   archive.test("in -out whole.json");
   EXPECT_FALSE(archive.has("whole.json.journal"));
   for (const int signal : {SIGINT, SIGTERM}) {
+    fs::remove(archive.path("r.json"));
     const Outcome stopped = archive.stop("-out r.json", signal);
     EXPECT_EQ(stopped.status, -signal);
     const std::string part = archive.read("r.json");
@@ -157,6 +158,81 @@ TEST(Resume, AnInterruptLeavesValidResultsAndTheJournal) {
     EXPECT_EQ(count_of(kPredicted, stopped.out + archive.test("in -out r.json -resume").out), 30U);
     EXPECT_EQ(archive.read("r.json"), archive.read("whole.json"));
   }
+}
+
+TEST(Resume, AnInterruptLeavesEarlierResultsAlone) {
+  const Archive archive(30);
+  archive.test("in -out r.csv");
+  const std::string whole = archive.read("r.csv");
+  const Outcome stopped = archive.stop("-out r.csv", SIGINT);
+  EXPECT_EQ(stopped.status, -SIGINT);
+  EXPECT_TRUE(mentions(stopped.err, {"warning: r.csv", "left as it was", "-resume"}));
+  EXPECT_EQ(archive.read("r.csv"), whole);
+  EXPECT_EQ(count_of(kPredicted, stopped.out + archive.test("in -out r.csv -resume").out), 30U);
+  EXPECT_EQ(archive.read("r.csv"), whole);
+}
+
+TEST(Resume, ARunThatForgetsItKeepsACopyOfALongJournalUntilItEnds) {
+  const Archive archive(100);
+  archive.test("in -out r.csv -resume");
+  const std::string journal = archive.read("r.csv.journal");
+  EXPECT_TRUE(mentions(archive.stop("-out r.csv", SIGINT).err, {"r.csv.journal.old", "-resume"}));
+  EXPECT_EQ(archive.read("r.csv.journal.old"), journal);
+  fs::rename(archive.path("r.csv.journal.old"), archive.path("r.csv.journal"));
+  EXPECT_EQ(archive.test("in -out r.csv -resume").out, "");
+  EXPECT_EQ(archive.test("in -out r.csv").status, 0);
+  EXPECT_FALSE(archive.has("r.csv.journal") || archive.has("r.csv.journal.old"));
+}
+
+TEST(Resume, WritesTheFilesThatCouldNotBeWritten) {
+  const Archive archive(4);
+  const std::string flags = " -count_line 0,0.5,1,0.5 -save_crops -save_labels -resume";
+  archive.test("in -out whole.csv -out_dir whole" + flags);
+  const std::string command = "in -out r.csv -out_dir out" + flags;
+  archive.write("out/102.jpg/in the way", "");
+  for (int round = 0; round < 2; ++round) EXPECT_TRUE(fails_with(archive.test(command), 1, {"out/102.jpg"}));
+  fs::remove_all(archive.path("out/102.jpg"));
+  const Outcome repaired = archive.test(command);
+  EXPECT_EQ(repaired.status, 0) << repaired.err;
+  EXPECT_TRUE(archive.files_in("out") == archive.files_in("whole"));
+
+  archive.write("in/102.txt", "corrected");
+  EXPECT_EQ(count_of(kPredicted, repaired.out + archive.test(command).out), 0U);
+  EXPECT_EQ(archive.read("in/102.txt"), "corrected");
+  EXPECT_EQ(archive.read("r.csv"), archive.read("whole.csv"));
+}
+
+TEST(Resume, DoesNotTakeItsOwnPredictionsForANewPicture) {
+  const Archive archive(2);
+  EXPECT_EQ(count_of(kPredicted, archive.test("** -out r.csv -resume").out), 3U);
+  ASSERT_TRUE(archive.has("predictions.jpg"));
+  EXPECT_EQ(archive.test("** -out r.csv -resume").out, "");
+  EXPECT_EQ(count_of(kPredicted, archive.test("** -out other.csv -resume").out), 4U);
+}
+
+TEST(Resume, KnowsFilesWithOddNames) {
+  const Archive archive(0);
+  for (const char* name : {"two\nlines", "a,\"b\"", "caf\xE9", "caf\xE8", " -x ", "back\\slash"}) {
+    archive.write(concat("in/", name, ".ppm"), picture(0));
+  }
+  const std::string command = "in/* -out r.jsonl -out_dir out -resume";
+  EXPECT_EQ(archive.test(command).status, 0);
+  const std::string results = archive.read("r.jsonl");
+  EXPECT_EQ(count_of("\n", results), 6U);
+  EXPECT_EQ(archive.list("out").size(), 6U);
+  EXPECT_EQ(archive.test(command).out, "");
+  EXPECT_EQ(archive.read("r.jsonl"), results);
+}
+
+TEST(Resume, OnlyARunThatAsksForItNeedsAJournal) {
+  const Archive archive(2);
+  fs::create_directory(archive.path("r.csv.journal"));  // Stands for a read-only folder, which would not stop root.
+  const Outcome outcome = archive.test("in -out r.csv");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(mentions(outcome.err, {"warning: r.csv.journal", "-resume"}));
+  EXPECT_TRUE(mentions(archive.read("r.csv"), {"in/100.ppm"}));
+  EXPECT_TRUE(fails_with(archive.test("in -out r.csv -resume"), 1, {"r.csv.journal", "cannot write"}));
+  EXPECT_TRUE(fails_with(archive.test("in -out no/r.csv"), 1, {"no/r.csv: ", "create its folder"}));
 }
 
 TEST(Resume, AFinishedRunTakesUpNewAndRepairedPictures) {
@@ -230,6 +306,15 @@ TEST(Resume, FollowsATreeThatMovesButNotResultsThatLeaveIt) {
   EXPECT_TRUE(fails_with(moved.test(first.path("in") + " -resume -out " + first.path("r.csv")), 1, {"in that folder"}));
 }
 
+TEST(Resume, DoesNotMistakeAFolderBesideItsOwnForAMove) {
+  const Archive monday(3);
+  const Archive tuesday(3);
+  const TempFolder results;
+  const std::string command = "in -resume -out " + results.path("r.csv");
+  EXPECT_EQ(monday.test(command).status, 0);
+  EXPECT_TRUE(fails_with(tuesday.test(command), 1, {"in that folder"}));
+}
+
 TEST(Resume, LeavesOtherFilesAndOtherRunsAlone) {
   const Archive archive(2);
   for (const auto& [contents, message] :
@@ -242,6 +327,13 @@ TEST(Resume, LeavesOtherFilesAndOtherRunsAlone) {
   }
   const cli::Journal held(archive.path("s.csv.journal"));
   EXPECT_TRUE(fails_with(archive.test("in -out s.csv -resume"), 1, {"another run"}));
+}
+
+TEST(JournalEntry, KeepsTheFieldsOfVersion1InTheirOrder) {
+  const Detection box = {{0.125F, 0.5F, 2, 8}, 32, 6, 128, {{7, 512}}};
+  EXPECT_EQ(cli::entry_bytes({cli::JournalEntry::State::incomplete, "a", 4, 3, {box}}),
+            "\2\0\0\0\4\0\0\0\3\0\0\0\1\0\0\0a"
+            "\0\0\0\x3E\0\0\0\x3F\0\0\0\x40\0\0\0\x41\0\0\0\x42\6\0\0\0\0\0\0\x43\1\0\0\0\7\0\0\0\0\0\0\x44"s);
 }
 
 TEST(JournalEntry, DamagedBytesAreRefusedOrSafeToUse) {
@@ -263,7 +355,7 @@ TEST(JournalEntry, DamagedBytesAreRefusedOrSafeToUse) {
 }
 
 // Later versions must go on reading this, so it is spelled out here.
-TEST(Resume, ReadsVersion1) {
+TEST(Resume, ReadsAndWritesVersion1) {
   const Archive archive(0);
   const auto record = [](const std::string& contents) {
     std::uint32_t frame[2] = {static_cast<std::uint32_t>(contents.size()), 0x811C9DC5};
@@ -283,6 +375,12 @@ TEST(Resume, ReadsVersion1) {
   EXPECT_EQ(outcome.out, "") << outcome.err;
   EXPECT_TRUE(
       mentions(archive.read("r.csv"), {"\n1,a.ppm,,1,blue,0.500000,0.500000,0.500000,0.500000,0.500000,8.0,4.0,"}));
+
+  cli::Journal written(archive.path("new.journal"));
+  written.append(settings);
+  const Detection box = {{0.5F, 0.5F, 0.5F, 0.5F}, 0.5F, 1, 0.5F, {{1, 0.5F}}};
+  written.append(cli::entry_bytes({cli::JournalEntry::State::done, "a.ppm", 32, 16, {box}}));
+  EXPECT_EQ(archive.read("new.journal"), archive.read("r.csv.journal"));
 }
 
 }  // namespace

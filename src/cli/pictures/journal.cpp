@@ -1,5 +1,6 @@
 #include "cli/pictures/journal.h"
 
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +29,11 @@ std::uint32_t checksum(std::string_view bytes) {
   return sum;
 }
 
+std::string framed(std::string_view record) {
+  const Frame frame = {static_cast<std::uint32_t>(record.size()), checksum(record)};
+  return std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(record);
+}
+
 bool read_exactly(std::FILE* file, void* bytes, std::size_t count, const std::string& path) {
   if (std::fread(bytes, 1, count, file) == count) return true;
   if (std::ferror(file) == 0) return false;
@@ -37,7 +43,10 @@ bool read_exactly(std::FILE* file, void* bytes, std::size_t count, const std::st
 }  // namespace
 
 Journal::Journal(std::string path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "a+e"), std::fclose) {
-  if (!file_) fail_to_write(path_, errno);
+  if (!file_) {
+    const std::string cause = "cannot write the journal that -resume needs: " + describe_errno(errno);
+    throw NoJournal(Error({path_}, cause, "put -out in a folder that exists and may be written to"));
+  }
   // A file system without locks gives another error, and the run goes on unguarded.
   if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw Error({path_}, "another run is writing these results", "wait for it to end, or give another -out");
@@ -68,14 +77,22 @@ bool Journal::read(std::string& record) {
   return true;
 }
 
+void Journal::amend(std::string_view record) {
+  const std::string bytes = framed(record);
+  const int descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC);  // The other one only appends.
+  if (descriptor < 0) fail_to_write(path_, errno);
+  const bool placed = lseek(descriptor, static_cast<off_t>(end_ - bytes.size()), SEEK_SET) >= 0;
+  const int number = placed ? write_all(descriptor, bytes) : errno;
+  close(descriptor);
+  if (number != 0) fail_to_write(path_, number);
+}
+
 void Journal::clear() { end_ = 0; }
 
 void Journal::append(std::string_view record) {
   const int descriptor = fileno(file_.get());
   if (size_ != end_ && ftruncate(descriptor, static_cast<off_t>(end_)) != 0) fail_to_write(path_, errno);
-  const Frame frame = {static_cast<std::uint32_t>(record.size()), checksum(record)};
-  std::string bytes(end_ == 0 ? kFirstLine : "");
-  bytes.append(reinterpret_cast<const char*>(&frame), sizeof frame).append(record);
+  const std::string bytes = std::string(end_ == 0 ? kFirstLine : "") + framed(record);
   size_ = end_ + bytes.size();
   if (const int number = write_all(descriptor, bytes); number != 0) fail_to_write(path_, number);
   end_ = size_;

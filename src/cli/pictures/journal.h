@@ -7,7 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "detector/error.h"
+
 namespace detector::cli {
+
+/// The file cannot be opened or made, as in a folder that is read-only.
+class NoJournal : public Error {
+ public:
+  explicit NoJournal(const Error& cause) : Error(cause) {}
+};
 
 /// The line "detector journal 1", then records: a length and an FNV-1a checksum, as little-endian numbers of 4 bytes,
 /// and the contents.
@@ -20,6 +28,8 @@ class Journal {
 
   /// False at the end, which is also where a record is cut short or damaged.
   bool read(std::string& record);
+  /// Replaces the record that was just read by one of the same length.
+  void amend(std::string_view record);
   /// Drops all records.
   void clear();
   /// Writes after the last record that was read or written. What followed that is dropped.

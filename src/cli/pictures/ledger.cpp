@@ -28,6 +28,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t kWorthResuming = 100;
 constexpr const char* kFolderKey = ".folder";  // Keys with a dot need not agree.
 constexpr const char* kPlaceKey = ".place";
+constexpr const char* kOwnFileKey = ".own file";
 
 using Settings = std::map<std::string, std::string>;
 
@@ -135,31 +136,38 @@ std::string differences(Settings earlier, const Settings& now) {
 
 }  // namespace
 
-Ledger::Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options)
+Ledger::Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options,
+               const std::string& own_file)
     : arguments_(arguments),
       classes_(model.classes),
       folder_(fs::current_path()),
       journal_(journal_path(arguments.out)) {
   Settings settings = settings_of(arguments, model, options);
+  settings[kOwnFileKey] = own_file;
   std::string record;
   const bool earlier_run = journal_.read(record);
   resumed_ = earlier_run && arguments.resume;
   if (resumed_) {
     Settings earlier = parse_settings(record);
-    if (earlier[kFolderKey] != settings[kFolderKey] && earlier[kPlaceKey] != settings[kPlaceKey]) {
+    if (earlier[kFolderKey] != settings[kFolderKey] &&
+        (earlier[kPlaceKey] != settings[kPlaceKey] || !has_moved_from(earlier[kFolderKey]))) {
       earlier_folder_ = earlier[kFolderKey];
       const bool same_folder = fs::weakly_canonical(fs::path(earlier_folder_) / earlier["-out_dir"] / ".") ==
                                fs::weakly_canonical(folder_ / settings["-out_dir"] / ".");
       if (same_folder) settings["-out_dir"] = earlier["-out_dir"];
     }
+    if (!earlier[kOwnFileKey].empty()) pass_over(fs::path(earlier_folder_) / earlier[kOwnFileKey]);
     const std::string other = differences(earlier, settings);
     if (other.empty()) return;
     throw Error({journal_.path()}, "the run that -resume would continue had " + other,
                 "give the same model and flags, or leave out -resume to start over");
   }
   if (earlier_run) {
+    set_aside();
     warn(arguments.model.log, {journal_.path()}, "this journal of an earlier run is replaced",
-         "-resume continues a run");
+         set_aside_.empty() ? "-resume continues a run"
+                            : concat("to go on with that run, stop this one, give ", set_aside_,
+                                     " the journal's name, and add -resume"));
   } else if (arguments.resume && darknet::path_exists(arguments.out)) {
     warn(arguments.model.log, {arguments.out}, "this file has no journal, so all inputs are done again", "");
   }
@@ -176,8 +184,26 @@ Ledger::~Ledger() {
   if (!keep_ && !resumed_ && entries_ < kWorthResuming) journal_.remove();
 }
 
-void Ledger::replay(const std::function<void(JournalEntry)>& use) {
-  std::size_t incomplete = 0;
+// Not if the same -out leads from there to this very journal, as ../all.csv does from two folders side by side.
+bool Ledger::has_moved_from(const fs::path& folder) const {
+  std::error_code ignored;
+  const fs::path journal = (folder_ / journal_.path()).lexically_normal().lexically_relative(folder_);
+  return fs::equivalent(folder, folder_, ignored) || !fs::equivalent(folder / journal, journal_.path(), ignored);
+}
+
+// Forgetting -resume must not cost days of work.
+void Ledger::set_aside() {
+  std::string record;
+  for (std::size_t entries = 0; entries < kWorthResuming; ++entries) {
+    if (!journal_.read(record)) return;
+  }
+  set_aside_ = journal_.path() + ".old";
+  OutputFile copy(set_aside_);
+  read_in_pieces(journal_.path(), [&](std::string_view piece) { copy.write(piece); });
+  copy.commit();
+}
+
+void Ledger::replay(const std::function<bool(const JournalEntry&)>& use) {
   for (std::string record; resumed_ && journal_.read(record); ++entries_) {
     stop_if_interrupted();
     std::optional<JournalEntry> entry = parse_entry(record, classes_);
@@ -187,15 +213,13 @@ void Ledger::replay(const std::function<void(JournalEntry)>& use) {
                   "run the command in that folder");
     }
     count(entry->path, entry->state == JournalEntry::State::unreadable ? Past::unreadable : Past::done);
-    incomplete += entry->state == JournalEntry::State::incomplete ? 1 : 0;
-    use(std::move(*entry));
+    if (use(*entry) && entry->state == JournalEntry::State::incomplete) {
+      entry->state = JournalEntry::State::done;
+      journal_.amend(entry_bytes(*entry));
+    }
     if (entries_ % 4096 == 0) show_progress(concat("Reading the journal: ", entries_));
   }
   if (resumed_) inform(arguments_.model.log, concat("Resuming after ", entries_, entries_ == 1 ? " input" : " inputs"));
-  if (incomplete == 0) return;
-  warn(arguments_.model.log, {journal_.path()},
-       concat("for ", incomplete, " of them a picture, crop or label file could not be written"),
-       "run those again with another -out");
 }
 
 // "photos/a.jpg", "./photos/a.jpg" and its full path are one input.
@@ -228,6 +252,8 @@ void Ledger::add(const JournalEntry& entry) {
 void Ledger::close(bool complete) {
   keep_ = entries_ > 0 && (arguments_.resume || !complete);
   if (!keep_) journal_.remove();
+  std::error_code ignored;
+  if (complete && !set_aside_.empty()) fs::remove(set_aside_, ignored);
   if (keep_ && !complete) inform(arguments_.model.log, "The same command with -resume goes on from here");
   keep_ = true;
 }

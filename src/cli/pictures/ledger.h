@@ -19,14 +19,16 @@ class Ledger {
   enum class Past { none, unreadable, done };
 
   /// Opens the journal of `arguments.out`. With -resume, one of other settings is refused; without, it is emptied.
-  Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options);
+  /// `own_file`, unless empty, is one that this run writes and does not read. A resumed run does not read it either.
+  Ledger(const Arguments& arguments, const ModelInfo& model, const DetectOptions& options, const std::string& own_file);
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
   /// A run that failed leaves its journal only if that is worth resuming.
   ~Ledger();
 
-  /// Gives the entries of the earlier runs, in order. Call it once, before `add`.
-  void replay(const std::function<void(JournalEntry)>& use);
+  /// Gives the entries of the earlier runs, in order. Call it once, before `add`. `use` returns whether the input's
+  /// files have all been written by now.
+  void replay(const std::function<bool(const JournalEntry&)>& use);
   /// Lets `claim` take a file that an earlier run wrote for done, should it now be among the inputs.
   void pass_over(const std::string& path) { count(path, Past::done); }
 
@@ -38,6 +40,8 @@ class Ledger {
   void close(bool complete);
 
  private:
+  bool has_moved_from(const std::filesystem::path& folder) const;
+  void set_aside();
   std::string key_of(const std::string& path) const;
   void count(const std::string& path, Past past);
 
@@ -46,6 +50,7 @@ class Ledger {
   std::filesystem::path folder_;
   Journal journal_;
   std::string earlier_folder_;  // Set if the earlier runs' relative paths would mean other files here.
+  std::string set_aside_;       // The copy of a journal that this run replaced.
   bool resumed_ = false;
   bool keep_ = false;
   std::size_t entries_ = 0;
