@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from pathlib import Path
-from typing import Any, Iterable, NamedTuple, Union
+from typing import Any, Iterable, Iterator, NamedTuple, Union
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -51,6 +52,28 @@ def _name_of(item: FilePath | int) -> str:
     return os.path.expanduser(name)
 
 
+def _folders(root: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """`root`, which is empty or ends with a slash, and all below it. No link is followed back to a folder above."""
+    real = os.path.realpath(root)
+    if real in above:
+        return
+    yield root
+    for folder in glob.glob(glob.escape(root) + "*/"):
+        yield from _folders(folder, above | {real})
+
+
+def _matches(pattern: str) -> Iterator[str]:
+    """The standard library's ** goes round a circle of links, and gives each file dozens of times."""
+    stars = re.search(r"(?<![^/])(\*\*(/+|$))+", pattern)
+    if stars is None:
+        yield from glob.iglob(pattern)
+        return
+    head, tail = pattern[: stars.start()], pattern[stars.end() :]
+    for root in glob.glob(head) if head else [""]:
+        for folder in _folders(root):
+            yield from _matches(glob.escape(folder) + (tail or "*"))
+
+
 def _members(name: str) -> list[str] | None:
     """What a folder, list or pattern stands for; None for a single input."""
     if os.path.isdir(name):
@@ -64,7 +87,7 @@ def _members(name: str) -> list[str] | None:
         return [os.fsdecode(path) for path in _engine.read_image_list(os.fsencode(name))]
     elif _is_url(name):
         return None
-    elif not (paths := glob.glob(name, recursive=True)):
+    elif not (paths := list(set(_matches(name)))):
         raise MissingFileError(f"{name}: there is no such file, folder or camera; check the path")
     return sorted(path for path in paths if _extension(path) in PICTURES | VIDEOS and not os.path.isdir(path))
 

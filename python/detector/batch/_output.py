@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,8 @@ class Output:
             self.spool = undo.enter_context(tempfile.TemporaryFile(dir=self._target.parent))
             self._file = undo.enter_context(self._draft.open("xb"))
             undo.callback(self._draft.unlink, missing_ok=True)
+            with suppress(OSError):  # Results that were private stay so.
+                shutil.copymode(self._target, self._draft)
             self._writer = FORMATS[Path(path).suffix.lower()](self._file)
             undo.callback(self._writer.close)
             self._undo = undo.pop_all()

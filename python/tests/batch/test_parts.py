@@ -117,6 +117,14 @@ def test_lost_repeated_and_shuffled_parts_give_each_record_once(seed):
         assert accepted == parts and not list(chain.gaps())
 
 
+def test_new_results_keep_the_permissions_of_the_old():
+    Path("a.jsonl").touch(0o600)
+    with Output("a.jsonl") as output:
+        output.write(b"{}\n")
+        output.commit()
+    assert (Path("a.jsonl").read_text(), os.stat("a.jsonl").st_mode & 0o777) == ("{}\n", 0o600)
+
+
 def test_the_chain_asks_only_for_what_is_missing():
     with tempfile.TemporaryFile() as spool:
         chain = Chain(list("abcde"), spool, lambda part: None)

@@ -129,6 +129,14 @@ def test_a_collection_goes_on_after_a_bad_file(model, photos, caplog, source, ba
     assert ["3.jpg" in message for message in caplog.messages] == [True]
 
 
+@pytest.mark.parametrize("pattern", ["**/*.png", "ph*/**/**/*.png", "photos/**/[14].png"])
+def test_a_pattern_gives_each_file_once_in_a_circle_of_links(model, photos, pattern):
+    Path("photos/[old]").mkdir()
+    os.rename("photos/4.png", "photos/[old]/4.png")
+    os.symlink("..", "photos/[old]/up")
+    assert [result.path for result in model(pattern)] == ["photos/1.png", "photos/[old]/4.png"]
+
+
 def test_a_bad_file_that_was_named_fails_after_those_before_it(model, photos):
     results = model(["photos/1.png", "photos/3.jpg", "photos/4.png"], stream=True, batch=3)
     assert columns([next(results)]) == [1]
