@@ -28,7 +28,6 @@ foreach(layer base graph darknet passes onnx runtime backends/reference backends
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(detector_engine PUBLIC detector_opencl)
 if(SKBUILD)  # pip wants only the Python module.
   add_subdirectory(python)
   return()

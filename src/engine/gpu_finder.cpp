@@ -77,11 +77,14 @@ std::string installation(const std::string& root) {
   return concat(DETECTOR_VERSION, "|", text, stamp(root + "/etc/ld.so.cache"));
 }
 
-std::vector<opencl::ListedDevice> listed_devices() {
+std::vector<opencl::ListedDevice> listed_devices(const LogSink& log) {
   try {
     return opencl::list_devices();
-  } catch (const Error&) {
+  } catch (const opencl::Absent&) {
     return {};  // Most machines have no OpenCL, which is no news.
+  } catch (const DeviceError& error) {
+    inform(log, concat("Not using OpenCL: ", error.what()));
+    return {};
   }
 }
 
@@ -110,7 +113,7 @@ std::vector<std::unique_ptr<Device>> OpenclFinder::open(const LogSink& log) cons
   std::vector<std::unique_ptr<Device>> gpus;
   if (installation_.empty()) return gpus;
   std::string entry;
-  for (const opencl::ListedDevice& listed : listed_devices()) {
+  for (const opencl::ListedDevice& listed : listed_devices(log)) {
     if (!listed.gpu) continue;
     try {
       const KnownGpu gpu = describe_gpu(*gpus.emplace_back(opencl::open_device(listed.index)));

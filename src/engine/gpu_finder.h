@@ -25,7 +25,7 @@ class GpuFinder {
 
   /// What `open` would find, if that is known without loading anything.
   virtual std::optional<std::vector<KnownGpu>> remembered() const = 0;
-  /// Loads the drivers. A GPU that cannot be opened is left out, and the log says why.
+  /// Loads the drivers. A GPU that cannot be opened is left out, and the log says why. A wrong setting is an Error.
   virtual std::vector<std::unique_ptr<Device>> open(const LogSink& log) const = 0;
 };
 

@@ -1,8 +1,10 @@
 // What the back end asks of a driver, and how it takes a driver's limits and faults.
 #include <chrono>
+#include <cstring>
 #include <filesystem>
 #include <thread>
 
+#include "base/text.h"
 #include "opencl/spy.h"
 #include "runtime/compare.h"
 
@@ -28,6 +30,30 @@ class Driver : public OpenClTest {
     return device.compile(graph, options)->open(1)->profile({1, nullptr, input.data()}, 1).back().kernel;
   }
 
+  /// The work-items of each launch of one convolution on a square of that side.
+  std::vector<int> launches_for(int side) const {
+    Graph wide({16, side, side});
+    wide.outputs = {wide.add(graph.nodes[1].op, {0}, 0)};
+    const auto plan = open()->compile(wide, {});
+    std::vector<int> shares;
+    spy->before_launch = [&](const Arguments& a) {
+      if (a.blocks > 0) shares.push_back(a.end_item - a.first_item);
+      return CL_SUCCESS;
+    };
+    run_once(*plan, wide);
+    spy->before_launch = nullptr;
+    return shares;
+  }
+
+  /// A short deadline keeps a test quick. A busy machine may miss it by itself, so a failure is tried with longer ones.
+  static ::testing::AssertionResult with_some_deadline(double& deadline_s,
+                                                       const std::function<::testing::AssertionResult()>& attempt) {
+    for (deadline_s = 0.25;; deadline_s *= 4) {
+      ::testing::AssertionResult result = attempt();
+      if (result || deadline_s > 10) return result;
+    }
+  }
+
   const Graph graph = chain(3);
 };
 
@@ -37,6 +63,12 @@ TEST_F(Driver, TheFasterKernelIsChosenWithinTheWorkspace) {
   const std::unique_ptr<Device> device = open();
   EXPECT_EQ(kernel_for(*device, {Precision::fp32, 0, "", 0}), "convolve_direct, FP32");
   EXPECT_EQ(kernel_for(*device), "convolve_tiled, FP32");
+}
+
+TEST_F(Driver, OtherWorkOnTheMachineDoesNotDecideTheKernel) {
+  spy->tiled_is_faster = true;
+  spy->hiccups = 4;
+  EXPECT_EQ(kernel_for(*open()), "convolve_tiled, FP32");
 }
 
 TEST_F(Driver, AFrameHasOneWaitAndIsMappedOnSharedMemory) {
@@ -61,18 +93,19 @@ TEST_F(Driver, EverythingIsUnmappedAndReleased) {
   EXPECT_EQ(spy->unmaps, spy->maps);
 }
 
-TEST_F(Driver, LongLayersAreSplit) {
+TEST_F(Driver, LongLayersAreSplitButStillFillTheDevice) {
   settings.launch_ms = 0.15;  // The spy's timer gives a work-item of this shape 0.3 microseconds.
-  Graph wide({16, 64, 64});
-  wide.outputs = {wide.add(graph.nodes[1].op, {0}, 0)};
-  const auto plan = open()->compile(wide, {});
-  std::vector<int> shares;
-  spy->before_launch = [&](const Arguments& a) {
-    if (a.blocks > 0) shares.push_back(a.end_item - a.first_item);
-    return CL_SUCCESS;
-  };
-  run_once(*plan, wide);
-  EXPECT_EQ(shares, (std::vector<int>{384, 384, 256}));
+  hardware.compute_units = 1;
+  EXPECT_EQ(launches_for(64), (std::vector<int>{384, 384, 256}));
+  hardware.compute_units = 8;
+  EXPECT_EQ(launches_for(64), (std::vector<int>{512, 512}));
+}
+
+TEST_F(Driver, AWideDeviceIsNotJudgedByOneWorkGroup) {
+  hardware.compute_units = 16;
+  spy->items_at_once = cl_ulong{16} * kGroupItems;
+  spy->item_ns = 4000;
+  EXPECT_EQ(launches_for(128), std::vector<int>{4096}) << "they take 5 ms in all";
 }
 
 TEST_F(Driver, BuffersStayWithinTheLimitOrAreRefused) {
@@ -116,12 +149,32 @@ TEST_F(Driver, ASecondStartBuildsAndTunesNothingAndABadCacheCostsOnlyTime) {
   EXPECT_EQ(start(), everything) << "corrupt";
   EXPECT_EQ(start(), nothing) << "repaired";
 
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
+    std::filesystem::last_write_time(entry, entry.last_write_time() - std::chrono::hours(31 * 24));
+  }
+  EXPECT_EQ(start(), std::make_pair(false, true)) << "a month later";
+
   spy->before_build = [refusals = 1]() mutable { return refusals-- > 0 ? CL_INVALID_BINARY : CL_SUCCESS; };
   EXPECT_EQ(start(), std::make_pair(true, false)) << "a binary that the driver refuses";
   hardware.driver += ".1";
   EXPECT_EQ(start(), everything) << "a new driver";
   const Variable unwritable("DETECTOR_CACHE_DIR", folder.write("file", "") + "/cache");
   EXPECT_EQ(start(), everything) << "unwritable";
+}
+
+TEST_F(Driver, AFailedBuildGivesItsStatusWithWhateverLogThereIs) {
+  spy->before_build = [] { return CL_OUT_OF_HOST_MEMORY; };
+  const auto failure = [&] { return device_error_of([&] { open()->compile(graph, {}); }); };
+  hardware.cl.clGetProgramBuildInfo = [](auto... /*unused*/) -> cl_int { return CL_INVALID_PROGRAM; };
+  EXPECT_TRUE(mentions(failure(), {"building the kernels: clBuildProgram gave CL_OUT_OF_HOST_MEMORY; "}));
+  hardware.cl.clGetProgramBuildInfo = [](cl_program, cl_device_id, cl_uint, std::size_t, void* text,
+                                         std::size_t* bytes) -> cl_int {
+    constexpr char kLog[] = "\nerror: one\n   two\n";
+    if (bytes != nullptr) *bytes = sizeof kLog;
+    if (text != nullptr) std::memcpy(text, kLog, sizeof kLog);
+    return CL_SUCCESS;
+  };
+  EXPECT_TRUE(mentions(failure(), {"CL_OUT_OF_HOST_MEMORY (error: one two); "}));
 }
 
 TEST_F(Driver, AFailedLaunchNamesItsLayerAndSparesOtherExecutors) {
@@ -137,46 +190,60 @@ TEST_F(Driver, AFailedLaunchNamesItsLayerAndSparesOtherExecutors) {
 }
 
 TEST_F(Driver, AStallNamesItsLayerAndTheDeviceIsLeftAlone) {
-  settings.deadline_s = 1;
-  {
-    const auto plan = open()->compile(graph, {});
-    const auto executor = plan->open(1);
+  hardware.shares_memory = true;
+  EXPECT_TRUE(with_some_deadline(settings.deadline_s, [&] {
+    spy->stalled_layer = -2;
+    spy->has_stalled = false;
+    std::shared_ptr<const Plan> plan;
+    std::unique_ptr<Executor> executor;
     const std::vector<float> input(graph.input_shape().size());
-    spy->stalled_layer = 1;
-    spy->releases = 0;
-    for (int i = 0; i < 2; ++i) executor->submit({1, nullptr, input.data()});
     Response response;
-    for (int i = 0; i < 2; ++i) {
-      EXPECT_TRUE(
-          mentions(device_error_of([&] { executor->wait(response); }), {"stopped answering", "layer 1", "1 s"}));
-    }
-    EXPECT_TRUE(mentions(device_error_of([&] { plan->open(1); }), {"stopped answering"}));
-  }
-  EXPECT_EQ(spy->releases, 0);
+    const std::string first = device_error_of([&] {
+      plan = open()->compile(graph, {});
+      executor = plan->open(1);
+      spy->stalled_layer = 1;
+      for (int i = 0; i < 2; ++i) executor->submit({1, nullptr, input.data()});
+      executor->wait(response);
+    });
+    ::testing::AssertionResult named =
+        mentions(first, {"stopped answering while running layer 1", concat(settings.deadline_s, " s")});
+    if (!named) return named;
+    spy->releases = 0;
+    EXPECT_EQ(device_error_of([&] { executor->wait(response); }), first);
+    EXPECT_EQ(device_error_of([&] { plan->open(1); }), first);
+    executor = nullptr;
+    plan = nullptr;
+    EXPECT_EQ(spy->releases, 0);
+    return named;
+  }));
 }
 
 TEST_F(Driver, ACallThatNeverReturnsIsAStall) {
-  const auto hang = [] {
-    std::this_thread::sleep_for(std::chrono::hours(24));
-    return CL_SUCCESS;
+  const auto stalls_while = [&](const char* activity) {
+    return mentions(device_error_of([&] { open()->compile(graph, {}); }), {"stopped answering", activity});
   };
-  settings.deadline_s = 1;
-  spy->before_launch = [hang](const Arguments& a) { return a.span == 16 ? hang() : CL_SUCCESS; };
-  EXPECT_TRUE(mentions(device_error_of([&] { open()->compile(graph, {}); }), {"stopped answering", "tuning layer 0"}));
-  settings.build_deadline_s = 1;
+  spy->before_launch = [](const Arguments& a) { return a.span == 16 ? hang() : CL_SUCCESS; };
+  EXPECT_TRUE(with_some_deadline(settings.deadline_s, [&] { return stalls_while("tuning layer 0"); }));
   spy->before_build = hang;
-  EXPECT_TRUE(mentions(device_error_of([&] { open()->compile(graph, {}); }), {"stopped answering", "building"}));
+  EXPECT_TRUE(with_some_deadline(settings.build_deadline_s, [&] { return stalls_while("building"); }));
 }
 
 TEST_F(Driver, ASlowDeviceThatAdvancesIsNoStall) {
-  settings.deadline_s = 1;
   const Graph deep = chain(24);
-  const auto plan = open()->compile(deep, {});
-  spy->before_launch = [](const Arguments& /*unused*/) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const auto pause_ms = std::make_shared<std::atomic<int>>();
+  spy->before_launch = [pause_ms](const Arguments& /*unused*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(*pause_ms));
     return CL_SUCCESS;
   };
-  EXPECT_EQ(run_once(*plan, deep).tensors.size(), 1U);
+  EXPECT_TRUE(with_some_deadline(settings.deadline_s, [&] {
+    const auto run = [&] {
+      *pause_ms = 0;
+      const auto plan = open()->compile(deep, {});
+      *pause_ms = static_cast<int>(settings.deadline_s * 1000 / 16);
+      run_once(*plan, deep);
+    };
+    return mentions(device_error_of(run), {"(no error)"});
+  }));
 }
 
 // It builds a program of its own, so only scripts/check_opencl.sh asks for it.
@@ -197,6 +264,8 @@ TEST(Settings, AreReadOrRefusedByName) {
   };
   EXPECT_EQ(deadline(" 0.5\r"), 0.5);
   EXPECT_EQ(deadline(""), Settings().deadline_s);
+  const Variable longer("DETECTOR_OPENCL_DEADLINE", "60");
+  EXPECT_EQ(read_settings().build_deadline_s, 540) << "more patience must not cut a build short";
   for (const char* bad : {"0", "-1", "5s", "nan", "1e99"}) {
     EXPECT_TRUE(mentions(error_of([&] { deadline(bad); }), {"DETECTOR_OPENCL_DEADLINE", bad, "seconds"}));
   }

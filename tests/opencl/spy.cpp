@@ -1,8 +1,10 @@
 #include "opencl/spy.h"
 
+#include <chrono>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "runtime/compare.h"
 
@@ -57,7 +59,6 @@ void raise(std::atomic<std::size_t>& largest, std::size_t value) { largest = std
 void count_calls(Api& cl) {
   COUNT(clCreateProgramWithSource, source_builds);
   COUNT(clWaitForEvents, waits);
-  COUNT(clEnqueueMapBuffer, maps);
   COUNT(clEnqueueReadBuffer, copies);
   COUNT(clEnqueueWriteBuffer, copies);
   COUNT(clEnqueueUnmapMemObject, unmaps);
@@ -90,6 +91,7 @@ void follow_launches(Api& cl) {
     raise(spy->largest_group, local[0] * local[1]);
     cl_int status = spy->before_launch ? spy->before_launch(recall(kernel).arguments) : CL_SUCCESS;
     if (status != CL_SUCCESS) return status;
+    if (recall(kernel).arguments.layer == spy->stalled_layer) spy->has_stalled = true;
     status = shared.real.clEnqueueNDRangeKernel(queue, kernel, sides, offset, global, local, count, events, event);
     record(*event, recall(kernel));
     return status;
@@ -106,6 +108,11 @@ void disturb(Api& cl) {
     const cl_int status = spy->before_build ? spy->before_build() : CL_SUCCESS;
     return status != CL_SUCCESS ? status : shared.real.clBuildProgram(values...);
   };
+  cl.clEnqueueMapBuffer = [](auto... values) {
+    ++current()->maps;
+    if (current()->has_stalled) hang();
+    return shared.real.clEnqueueMapBuffer(values...);
+  };
   cl.clGetEventInfo = [](cl_event event, cl_event_info key, std::size_t bytes, void* value, std::size_t* written) {
     const cl_int status = shared.real.clGetEventInfo(event, key, bytes, value, written);
     if (recall(event).arguments.layer == current()->stalled_layer) *static_cast<cl_int*>(value) = CL_RUNNING;
@@ -116,24 +123,31 @@ void disturb(Api& cl) {
     const std::shared_ptr<Spy> spy = current();
     ++spy->timings;
     const Launch launch = recall(event);
-    const cl_ulong items = launch.arguments.end_item - launch.arguments.first_item;
+    const auto items = std::max<cl_ulong>(launch.arguments.end_item - launch.arguments.first_item, spy->items_at_once);
     const cl_ulong item_ns = !launch.tiled          ? spy->item_ns.load()
                              : spy->tiled_is_faster ? spy->item_ns / 100
                                                     : spy->item_ns * 100;
-    *static_cast<cl_ulong*>(value) = key == CL_PROFILING_COMMAND_END ? items * item_ns : 0;
+    const bool end = key == CL_PROFILING_COMMAND_END;
+    const cl_ulong delay_ns = end && launch.tiled && spy->hiccups > 0 ? cl_ulong{100'000'000} * spy->hiccups-- : 0;
+    *static_cast<cl_ulong*>(value) = end ? items * item_ns + delay_ns : 0;
     return CL_SUCCESS;
   };
 }
 
 }  // namespace
 
+cl_int hang() {
+  std::this_thread::sleep_for(std::chrono::hours(24));
+  return CL_SUCCESS;
+}
+
 void OpenClTest::SetUp() {
+  settings.deadline_s = settings.build_deadline_s = 600;
   try {
     hardware = find_hardware(settings).front();
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }
-  settings.deadline_s = settings.build_deadline_s = 600;
   spy = std::make_shared<Spy>();
   const std::lock_guard<std::mutex> lock(shared.mutex);
   if (!shared.spy) shared.real = hardware.cl;

@@ -20,15 +20,21 @@ struct Spy {
   std::atomic<int> creations = 0, releases = 0;  ///< Of contexts, queues and buffers.
   std::atomic<std::size_t> largest_group = 0, largest_buffer = 0;
 
-  /// These two replace the driver's timer.
+  /// These replace the driver's timer.
   std::atomic<cl_ulong> item_ns = 1000;
+  std::atomic<cl_ulong> items_at_once = 1;  ///< Fewer take as long.
+  std::atomic<int> hiccups = 0;             ///< The next tiled launches that other work delays, each by another time.
   std::atomic<bool> tiled_is_faster = false;
   /// These run on the back end's threads before the real call. Any answer but CL_SUCCESS takes its place.
   std::function<cl_int(const Arguments&)> before_launch;
   std::function<cl_int()> before_build;
-  /// The launches of this layer stay CL_RUNNING.
+  /// The launches of this layer stay CL_RUNNING, and a map behind one never returns, as where it drains the queue.
   std::atomic<int> stalled_layer = -2;
+  std::atomic<bool> has_stalled = false;
 };
+
+/// Stands for a call that never returns.
+cl_int hang();
 
 /// Sets an environment variable for as long as it lives.
 class Variable {

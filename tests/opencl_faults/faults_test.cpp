@@ -21,12 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kThreePictures = "a.ppm b.ppm c.ppm";
 
-int count(const std::string& text, const std::string& part) {
-  int found = 0;
-  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++found;
-  return found;
-}
-
 // The tests share compiled programs and tuning results, and nothing else.
 class FaultyGpu : public ::testing::Test {
  protected:
@@ -81,7 +75,7 @@ class FaultyGpu : public ::testing::Test {
     return outcome.status == 0 ? shop->read("boxes.csv") : "failed: " + outcome.err;
   }
 
-  static int calls(const std::string& event) { return count(shop->read("calls"), event + "\n"); }
+  static int calls(const std::string& event) { return static_cast<int>(count_of(event + "\n", shop->read("calls"))); }
 
   /// The CPU gives the boxes and the reason. At the next start it does so without a driver.
   static Outcome expect_the_cpu(const std::string& fault, const std::string& reason) {
@@ -117,12 +111,12 @@ class FaultyGpu : public ::testing::Test {
   }
 
   /// A short deadline keeps the test quick. If a busy machine misses it before the injected stall, it is made longer.
-  static Outcome until_stalled(const std::function<Outcome()>& attempt) {
+  static Outcome until_stalled(const std::function<Outcome()>& attempt, const char* place = "running layer 0") {
     for (double seconds = 0.5;; seconds *= 3) {
       setenv("DETECTOR_OPENCL_DEADLINE", concat(seconds).c_str(), 1);
       forget_verdicts();
       Outcome outcome = attempt();
-      if (calls("stall") > 0 || seconds > 30) return outcome;
+      if ((calls("stall") > 0 && mentions(outcome.err, {place})) || seconds > 30) return outcome;
     }
   }
 
@@ -160,11 +154,24 @@ TEST_F(FaultyGpu, AStallOfANamedDeviceIsAnErrorThatNamesTheLayer) {
   EXPECT_TRUE(fails_with(outcome, 1, {"opencl:0", "stopped answering", "layer 0"}));
 }
 
+TEST_F(FaultyGpu, AStallInTheListingIsToldAndWaitedForOnce) {
+  const Outcome outcome = until_stalled([&] { return detect("listing"); }, "listing the devices");
+  EXPECT_TRUE(mentions(outcome.err, {"Not using OpenCL: ", "stopped answering"}));
+  EXPECT_EQ(boxes_of(outcome), boxes);
+  EXPECT_EQ(boxes_of(detect("listing")), boxes);
+  EXPECT_EQ(calls("load"), 0);
+}
+
+TEST_F(FaultyGpu, AWrongSettingIsAnErrorAndNotAMissingGpu) {
+  setenv("DETECTOR_OPENCL_DEADLINE", "soon", 1);
+  EXPECT_TRUE(fails_with(detect(""), 1, {"DETECTOR_OPENCL_DEADLINE", "soon"}));
+}
+
 TEST_F(FaultyGpu, OneThatWonIsUsedWithoutAnotherTrial) {
   let_the_gpu_win();
   const Outcome outcome = detect("");
   EXPECT_TRUE(mentions(outcome.err, {"Running on opencl:0"}));
-  EXPECT_EQ(count(outcome.err, "Trying") + count(outcome.err, "warning"), 0) << outcome.err;
+  EXPECT_EQ(count_of("Trying", outcome.err) + count_of("warning", outcome.err), 0U) << outcome.err;
   EXPECT_EQ(boxes_of(outcome), boxes);
   EXPECT_GT(calls("launch"), 0);
 }
@@ -184,7 +191,7 @@ TEST_F(FaultyGpu, ADeviceThatIsNoGpuIsLoadedOnceAndNeverTried) {
   for (const int loads : {1, 0}) {
     const Outcome outcome = detect("no-gpu");
     EXPECT_EQ(boxes_of(outcome), boxes);
-    EXPECT_EQ(count(outcome.err, "opencl"), 0) << outcome.err;
+    EXPECT_EQ(count_of("opencl", outcome.err), 0U) << outcome.err;
     EXPECT_EQ(calls("load"), loads);
     EXPECT_EQ(calls("launch"), 0);
   }

@@ -1,5 +1,6 @@
 #include "backends/opencl/api.h"
 
+#include "backends/opencl/opencl_backend.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
@@ -28,7 +29,7 @@ std::string describe_status(cl_int status) {
 
 }  // namespace
 
-Api load_api() {
+Api load_api() try {
   const SharedLibrary loader({"libOpenCL.so.1"},
                              "install an OpenCL driver (intel-opencl-icd, mesa-opencl-icd), or use the device cpu");
   Api api;
@@ -36,6 +37,8 @@ Api load_api() {
   DETECTOR_OPENCL_FUNCTIONS(DETECTOR_LOAD)
 #undef DETECTOR_LOAD
   return api;
+} catch (const Error& error) {
+  throw Absent(error.what(), "");
 }
 
 void check(cl_int status, const char* call) {

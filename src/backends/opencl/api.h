@@ -49,7 +49,7 @@ struct Api {
 #undef DETECTOR_DECLARE
 };
 
-/// Throws an Error if there is no libOpenCL.so.1.
+/// Throws an Absent if there is no libOpenCL.so.1.
 Api load_api();
 
 /// A call that failed. The Watchdog makes it a DeviceError that says what was being done.

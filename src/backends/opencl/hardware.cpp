@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "backends/opencl/opencl_backend.h"
 #include "backends/opencl/watchdog.h"
 #include "base/text.h"
-#include "detector/error.h"
 
 namespace detector::opencl {
 namespace {
@@ -87,8 +87,8 @@ std::string Hardware::cache_key() const {
 std::vector<Hardware> find_hardware(const Settings& settings) {
   std::vector<Hardware> all = Watchdog(std::make_shared<Health>("OpenCL"), settings.deadline_s).compute(ask_drivers);
   if (all.empty()) {
-    throw Error("no OpenCL driver has a device",
-                "install the one for your GPU (intel-opencl-icd, mesa-opencl-icd), or use the device cpu");
+    throw Absent("no OpenCL driver has a device",
+                 "install the one for your GPU (intel-opencl-icd, mesa-opencl-icd), or use the device cpu");
   }
   std::stable_sort(all.begin(), all.end(), [](const Hardware& a, const Hardware& b) { return rank(a) > rank(b); });
   for (std::size_t i = 0; i < all.size(); ++i) all[i].index = static_cast<int>(i);

@@ -9,13 +9,19 @@
 
 namespace detector::opencl {
 
+/// There is no loader, or no driver has a device, as on most machines.
+class Absent : public Error {
+ public:
+  using Error::Error;
+};
+
 struct ListedDevice {
   int index = 0;  ///< The N of opencl:N.
   std::string name;
   bool gpu = false;  ///< Otherwise it is a CPU or an accelerator.
 };
 
-/// GPUs come first, the most powerful at their head. Throws an Error that says why if there is no loader or no device.
+/// GPUs come first, the most powerful at their head. Throws an Absent that says why if there is none.
 std::vector<ListedDevice> list_devices();
 
 /// Throws if that device is missing or unusable. Builds nothing yet.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <sstream>
 
 #include "backends/opencl/queue.h"
 #include "base/disk_cache.h"
@@ -46,16 +47,27 @@ void create_context(Session& session, Progress& progress) {
                            &hardware.device, nullptr, nullptr);
 }
 
-void build(const Hardware& hardware, cl_program program) {
-  const Api& cl = hardware.cl;
-  const cl_int status = cl.clBuildProgram(program, 1, &hardware.device, kBuildOptions, nullptr, nullptr);
+// Its start, on one line. Empty if the driver gives none.
+std::string build_log(const Hardware& hardware, cl_program program) {
+  constexpr std::size_t kMostCharacters = 300;
   try {
-    check(status, "clBuildProgram");
+    std::istringstream words(
+        query<std::string>(hardware.cl.clGetProgramBuildInfo, program, hardware.device, CL_PROGRAM_BUILD_LOG));
+    std::string line;
+    for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
+    return line.substr(0, kMostCharacters);
+  } catch (const CallFailure&) {
+    return "";
+  }
+}
+
+void build(const Hardware& hardware, cl_program program) {
+  try {
+    check(hardware.cl.clBuildProgram(program, 1, &hardware.device, kBuildOptions, nullptr, nullptr), "clBuildProgram");
   } catch (const CallFailure& failure) {
-    constexpr std::size_t kMostCharacters = 300;
-    const auto log = query<std::string>(cl.clGetProgramBuildInfo, program, hardware.device, CL_PROGRAM_BUILD_LOG);
+    const std::string log = build_log(hardware, program);
     if (log.empty()) throw;
-    throw CallFailure(concat(failure.what(), " (", log.substr(0, kMostCharacters), ")"));
+    throw CallFailure(concat(failure.what(), " (", log, ")"));
   }
 }
 

@@ -18,7 +18,8 @@ Queue::Queue(const Session& session, const Program& program, Progress& progress)
       health_(*session.health),
       program_(program),
       progress_(progress),
-      launch_ms_(session.settings.launch_ms) {
+      launch_ms_(session.settings.launch_ms),
+      least_groups_(session.hardware.compute_units) {
   queue_ = create("clCreateCommandQueue", cl_.clCreateCommandQueue, cl_.clReleaseCommandQueue, session.context.get(),
                   session.hardware.device, CL_QUEUE_PROFILING_ENABLE);
   const cl_int all_finite = kAllFinite;
@@ -44,8 +45,9 @@ void Queue::launch(const Step& step, const Operands& operands, int images) {
   const std::size_t group = program_.group_items[static_cast<std::size_t>(step.kernel)];
   const std::size_t items = step.items(images);
   const double most_flop = launch_ms_ * program_.flop_per_ms;
-  const auto most_groups = static_cast<std::size_t>(
-      std::clamp(most_flop / (step.item_flop * static_cast<double>(group)), 1.0, static_cast<double>(kMostGroups)));
+  const double timely_groups = most_flop / (step.item_flop * static_cast<double>(group));
+  const std::size_t most_groups =
+      std::max(least_groups_, static_cast<std::size_t>(std::min(timely_groups, static_cast<double>(kMostGroups))));
   // Equal shares, since a small remainder would leave most of the device idle.
   const std::size_t launches = round_up(items, most_groups * group) / (most_groups * group);
   const std::size_t share = round_up(round_up(items, launches) / launches, group);
@@ -123,9 +125,8 @@ void Queue::flush() {
   unflushed_flop_ = 0;
 }
 
-// Following the commands tells a slow device from a stalled one, and where it stalled, and never holds the device up.
-// Only the last is waited for.
-void Queue::wait() {
+// It polls, which never holds the device up.
+void Queue::follow() {
   flush();
   const Stopwatch watch;
   const auto state_of = [&](const Command& command) {
@@ -142,6 +143,10 @@ void Queue::wait() {
       std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(std::clamp(watch.ms() / 64, 0.02, 5.0)));
     }
   }
+}
+
+void Queue::wait() {
+  follow();
   cl_event last = commands_.back().event.get();
   check(cl_.clWaitForEvents(1, &last), "clWaitForEvents");
 }

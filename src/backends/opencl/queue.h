@@ -1,4 +1,4 @@
-// An in-order command queue, for jobs of one Watchdog. Nothing blocks until `finish`.
+// An in-order command queue, for jobs of one Watchdog. Nothing waits until `follow` or `finish`.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ class Queue {
   /// Waits for whatever a failure has left running.
   ~Queue();
 
-  /// The whole step, in launches that each take about Settings::launch_ms at most.
+  /// The whole step, in launches that each take about Settings::launch_ms at most, but leave no compute unit idle.
   void launch(const Step& step, const Operands& operands, int images);
   void launch_items(const Step& step, const Operands& operands, int images, std::size_t first, std::size_t end);
 
@@ -39,6 +39,8 @@ class Queue {
   /// Unmaps without a Progress, whose watchdog may be gone by the time that buffers are released.
   void discard_mapping(cl_mem buffer, void* mapped);
 
+  /// Returns when only the last command is left. This tells a slow device from a stalled one, and where it stalled.
+  void follow();
   void finish();
   /// The same, returning the time that the device spent on the commands.
   double finish_timed();
@@ -59,6 +61,7 @@ class Queue {
   const Program& program_;
   Progress& progress_;
   double launch_ms_;
+  std::size_t least_groups_;
   Owned<cl_command_queue> queue_;
   Buffer status_;
   std::array<Owned<cl_kernel>, kKernelNames.size()> kernels_;  ///< Arguments are state, so threads cannot share these.

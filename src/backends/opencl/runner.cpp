@@ -70,13 +70,21 @@ void Runner::take_input(Slot& slot) {
 }
 
 void Runner::return_results(Slot& slot) {
-  for (std::size_t i = 0; i < slot.results.size(); ++i) {
-    const Network::Result& result = network_->results[i];
-    if (!(slot.threshold ? result.is_head : result.is_output)) continue;
-    queue_->launch(result.step, {slot.results[i].buffer(), tensor(result.step.in)}, slot.images);
-    slot.results[i].give_to_host(*queue_, result.shape.size() * slot.images * sizeof(float), result.step.activity);
-  }
+  const auto for_each_wanted = [&](auto action) {
+    for (std::size_t i = 0; i < slot.results.size(); ++i) {
+      const Network::Result& result = network_->results[i];
+      if (slot.threshold ? result.is_head : result.is_output) action(result, slot.results[i]);
+    }
+  };
+  for_each_wanted([&](const Network::Result& result, const Staging& staging) {
+    queue_->launch(result.step, {staging.buffer(), tensor(result.step.in)}, slot.images);
+  });
   queue_->launch_items(status_step_, {slot.status->buffer()}, 1, 0, 1);
+  // A driver may drain the queue inside a map or a read that was not to block, and that would show no progress.
+  queue_->follow();
+  for_each_wanted([&](const Network::Result& result, Staging& staging) {
+    staging.give_to_host(*queue_, result.shape.size() * slot.images * sizeof(float), result.step.activity);
+  });
   slot.status->give_to_host(*queue_, sizeof(cl_int), status_step_.activity);
   slot.input->give_to_host(*queue_, 0, status_step_.activity);
   queue_->finish();

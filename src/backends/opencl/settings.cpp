@@ -25,7 +25,8 @@ std::optional<double> number(const char* variable, const char* unit, double leas
 Settings read_settings() {
   Settings settings;
   if (const auto seconds = number("DETECTOR_OPENCL_DEADLINE", "seconds", 0.001, 86400)) {
-    settings.deadline_s = settings.build_deadline_s = *seconds;
+    settings.build_deadline_s *= *seconds / settings.deadline_s;
+    settings.deadline_s = *seconds;
   }
   settings.launch_ms = number("DETECTOR_OPENCL_LAUNCH_MS", "milliseconds", 0.001, 60000).value_or(settings.launch_ms);
   if (const auto megabytes = number("DETECTOR_OPENCL_ALLOCATION_MB", "megabytes", 1, 2047)) {

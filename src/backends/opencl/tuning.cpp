@@ -1,7 +1,7 @@
 #include "backends/opencl/tuning.h"
 
 #include <algorithm>
-#include <cmath>
+#include <chrono>
 #include <limits>
 #include <optional>
 
@@ -17,7 +17,24 @@ namespace {
 constexpr const char* kCacheKind = "opencl-tuning-1";
 // Long enough to fill a GPU and to dwarf the cost of a launch.
 constexpr double kTrialMs = 2;
-constexpr int kMostRounds = 3;
+constexpr int kMostRounds = 8;
+constexpr std::chrono::hours kLifetime(30 * 24);  // A machine that was busy throughout must not mislead for ever.
+
+// Other work on the machine only ever adds time, and seldom the same twice.
+class BestTime {
+ public:
+  void add(double ms) {
+    second_ = std::min(second_, std::max(best_, ms));
+    best_ = std::min(best_, ms);
+  }
+
+  double ms() const { return best_; }
+  bool confirmed() const { return second_ < 1.2 * best_; }
+
+ private:
+  double best_ = std::numeric_limits<double>::infinity();
+  double second_ = best_;
+};
 
 // The first work-items of a convolution, on tensors of zeros that have only the rows which those reach.
 struct Trial {
@@ -87,10 +104,14 @@ double time_device(const Session& session, const Program& program, Progress& pro
     const Trial trial(step, items);
     if (items > kGroupItems && trial.bytes(program) > session.allocation_limit()) break;
     Bench bench(session, program, trial, weights.get(), progress);
-    for (int round = 0; round < kMostRounds; ++round) {
-      best = std::min(best, bench.ms_per_item(Kernel::convolve_direct, items));
+    BestTime time;
+    for (int round = 0; round < kMostRounds && !time.confirmed(); ++round) {
+      time.add(bench.ms_per_item(Kernel::convolve_direct, items));
     }
-    if (best * static_cast<double>(items) > kTrialMs) break;
+    best = std::min(best, time.ms());
+    // One work-group can take that long on a GPU that would run a hundred in the same time.
+    const bool fills_device = items / kGroupItems >= static_cast<std::size_t>(session.hardware.compute_units);
+    if (fills_device && best * static_cast<double>(items) > kTrialMs) break;
   }
   return 2.0 * 9 * kChannels * kItemPixels * kBlock / best;
 }
@@ -102,14 +123,13 @@ Kernel race(Bench& bench, const Step& whole, std::size_t items) {
     step.kernel = kernel;
     return bench.ms_per_item(kernel, items) * static_cast<double>(step.items(1));
   };
-  double direct = std::numeric_limits<double>::infinity();
-  double tiled = direct;
-  for (int round = 0; round < kMostRounds; ++round) {
-    direct = std::min(direct, whole_ms(Kernel::convolve_direct));
-    tiled = std::min(tiled, whole_ms(Kernel::convolve_tiled));
-    if (tiled > 3 * direct) break;
+  BestTime direct;
+  BestTime tiled;
+  for (int round = 0; round < kMostRounds && !(direct.confirmed() && tiled.confirmed()); ++round) {
+    direct.add(whole_ms(Kernel::convolve_direct));
+    tiled.add(whole_ms(Kernel::convolve_tiled));
   }
-  return tiled < direct ? Kernel::convolve_tiled : Kernel::convolve_direct;
+  return tiled.ms() < direct.ms() ? Kernel::convolve_tiled : Kernel::convolve_direct;
 }
 
 std::string shape_key(const Arguments& a) {
@@ -129,7 +149,7 @@ void Tuner::announce() {
 void Tuner::measure_speed() {
   if (program_.flop_per_ms > 0) return;
   const std::string key = program_.cache_key + "|flop per ms";
-  std::istringstream stored(read_cache(kCacheKind, key).value_or(""));
+  std::istringstream stored(read_cache(kCacheKind, key, kLifetime).value_or(""));
   stored.imbue(std::locale::classic());
   double speed = 0;
   if (!(stored >> speed) || speed <= 0) {
@@ -158,7 +178,7 @@ Kernel Tuner::choose(const Step& step, cl_mem weights) {
 
   const std::string key = concat(program_.cache_key, "|", shape_key(a));
   if (const auto known = session_.tuned.find(key); known != session_.tuned.end()) return known->second;
-  const std::optional<std::string> stored = read_cache(kCacheKind, key);
+  const std::optional<std::string> stored = read_cache(kCacheKind, key, kLifetime);
   for (const Kernel kernel : {Kernel::convolve_direct, Kernel::convolve_tiled}) {
     if (stored == name_of(kernel)) return session_.tuned[key] = kernel;
   }

@@ -1,4 +1,4 @@
-// Measurements on the device. Each is made once and kept in the disk cache.
+// Measurements on the device. Each is kept in the disk cache for a month.
 #pragma once
 
 #include <cstddef>

@@ -5,6 +5,7 @@
 //   wrong     constants reach the device 1% too large
 //   build     no program builds
 //   stall N   launch number N never starts
+//   listing   the list of devices never comes
 //   no-gpu    the device is called a CPU
 //
 // It appends a line to the file STAND_IN_LOG when it is loaded, for each launch, and for a stall.
@@ -58,6 +59,10 @@ cl_int get_platforms(cl_uint size, cl_platform_id* platforms, cl_uint* count) {
 }
 
 cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint size, cl_device_id* devices, cl_uint* count) {
+  if (injects("listing")) {
+    note("stall");
+    std::this_thread::sleep_for(std::chrono::hours(24));
+  }
   const cl_int status = REAL(clGetDeviceIDs)(platform, type, size, devices, count);
   if (count != nullptr && *count > 1) *count = 1;
   return status;

@@ -5,8 +5,8 @@ namespace detector::opencl {
 namespace {
 
 [[noreturn]] void refuse() {
-  throw Error("this build has no OpenCL back end (OPENCL=0)",
-              "install opencl-c-headers and rebuild with `make OPENCL=1`, or use the device cpu");
+  throw Absent("this build has no OpenCL back end (OPENCL=0)",
+               "install opencl-c-headers and rebuild with `make OPENCL=1`, or use the device cpu");
 }
 
 }  // namespace

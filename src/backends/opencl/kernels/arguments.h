@@ -1,5 +1,5 @@
 // What the host tells a kernel. Both C++ and OpenCL C compile this file, so it holds only 32-bit members.
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #pragma once
 namespace detector::opencl {
 #endif
@@ -42,6 +42,6 @@ struct Arguments {
   float number;
 };
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 }  // namespace detector::opencl
 #endif
