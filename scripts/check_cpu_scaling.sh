@@ -3,7 +3,7 @@
 # times, so it needs a quiet machine.
 #
 #   scripts/check_cpu_scaling.sh [FOLDER]    FOLDER holds the .cfg and .weights of yolov3, yolov4 and yolov4-tiny;
-#                                            by default ../shared writes seeded ones
+#                                            by default ../shared writes seeded ones, which needs NumPy
 set -euo pipefail
 models=${1:+$(realpath "$1")}
 cd "$(dirname "${BASH_SOURCE[0]}")/.."

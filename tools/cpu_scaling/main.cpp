@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <fstream>
 #include <functional>
@@ -58,17 +59,21 @@ class Load {
     for (int i = 0; i < contexts; ++i) contexts_.emplace_back(model_);
   }
 
+  /// Each context runs a frame, and then whichever is free takes the next, since the cores may differ in speed.
   double ms_per_frame(int frames) {
-    const int each = std::max(1, frames / static_cast<int>(contexts_.size()));
+    const int total = std::max(frames, static_cast<int>(contexts_.size()));
+    std::atomic<int> taken = static_cast<int>(contexts_.size());
     const auto run = [&](Context& context) {
-      for (int frame = 0; frame < each; ++frame) context.forward(input_.data());
+      do {
+        context.forward(input_.data());
+      } while (taken++ < total);
     };
     const Stopwatch watch;
     std::vector<std::thread> callers;
     for (std::size_t i = 1; i < contexts_.size(); ++i) callers.emplace_back(run, std::ref(contexts_[i]));
     run(contexts_.front());
     for (std::thread& caller : callers) caller.join();
-    return watch.ms() / static_cast<double>(each * contexts_.size());
+    return watch.ms() / total;
   }
 
  private:
@@ -128,7 +133,7 @@ class Checks {
     const int cores = usable_cores();
     const auto setup = [](int threads, int contexts) { return Setup{"yolov4-tiny", 416, 416, threads, contexts}; };
     const std::vector<double> cost =
-        best_per_pixel({setup(cores, 1), setup(1, cores), setup(1, 16 * cores), setup(4 * cores, 1)}, 16 * cores);
+        best_per_pixel({setup(cores, 1), setup(1, cores), setup(1, 16 * cores), setup(4 * cores, 1)}, 32 * cores);
     expect("yolov4-tiny: time with a context on each core over one on all", cost[1] / cost[0], 1);
     expect("yolov4-tiny: time with 16 contexts on each core over one on each", cost[2] / cost[1], 1 / 0.85);
     expect("yolov4-tiny: time with 4 threads asked for each core over one", cost[3] / cost[0], 1.3);
