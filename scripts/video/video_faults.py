@@ -1,7 +1,7 @@
 """One run with a camera through FFmpeg, the same through GStreamer, a server that never answers and a steady source.
 
 The camera's server freezes, thaws, is restarted and freezes again, and SIGTERM comes during that stall. All the while
-the libraries are asked for their logs.
+the libraries are asked for their logs. A second run has a camera that refuses TCP.
 """
 
 from __future__ import annotations
@@ -39,7 +39,13 @@ def frames_in(video: Path) -> int:
     return int(subprocess.check_output([*command, str(video)]))
 
 
-def main() -> None:
+def check_udp() -> None:
+    with rig.scratch() as folder, rig.rtsp_server(transport="UDP") as (_, port):  # noqa: SIM117
+        with rig.demo(folder, *rig.write_cell_model(folder), rig.rtsp_url(port), "-time_limit_sec", 0.5) as demo:
+            require(demo.process.wait(rig.PATIENCE_S) == 0, "a camera that offers only UDP plays")
+
+
+def check_outages() -> None:
     with rig.scratch() as folder, rig.rtsp_server() as (server, port), socket.create_server(("127.0.0.1", 0)) as mute:
         inputs = (
             rig.rtsp_url(port),
@@ -97,4 +103,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    check_outages()
+    check_udp()

@@ -167,9 +167,9 @@ class JsonClient(threading.Thread):
 
 
 @contextmanager
-def rtsp_server(port: int = 0) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
+def rtsp_server(port: int = 0, transport: str = "TCP") -> Iterator[tuple[subprocess.Popen[bytes], int]]:
     # The system's Python is the one that has GStreamer's bindings.
-    command = ["/usr/bin/python3", str(Path(__file__).with_name("video_server.py")), str(port)]
+    command = ["/usr/bin/python3", str(Path(__file__).with_name("video_server.py")), str(port), transport]
     with running(command, stdout=subprocess.PIPE) as process:
         assert process.stdout
         yield process, int(process.stdout.readline())

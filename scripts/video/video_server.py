@@ -1,4 +1,4 @@
-"""GStreamer's RTSP server on loopback: video_server.py PORT. It prints the port, since 0 takes any.
+"""GStreamer's RTSP server on loopback: video_server.py PORT TCP|UDP. It prints the port, since 0 takes any.
 
 /clock asks for a password, and gives H.264 at 25 frames a second with the time painted in each frame.
 """
@@ -37,7 +37,10 @@ def main() -> None:
         f"! openh264enc gop-size={FPS} rate-control=off complexity=low ! h264parse "
         "! rtph264pay name=pay0 config-interval=-1 )"
     )
-    factory.set_protocols(library("GstRtsp", "1.0").RTSPLowerTrans.TCP)
+    factory.set_protocols(getattr(library("GstRtsp", "1.0").RTSPLowerTrans, sys.argv[2]))
+    loopback = Rtsp.RTSPAddressPool()
+    loopback.add_range("127.0.0.1", "127.0.0.1", 20000, 29999, 0)
+    factory.set_address_pool(loopback)
     factory.connect(
         "media-configure", lambda _, media: media.get_element().get_by_name("painter").connect("need-data", push_frame)
     )

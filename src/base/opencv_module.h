@@ -27,6 +27,7 @@ struct VideoProperties {
   double fps;           ///< 0 if unknown.
   std::int64_t frames;  ///< 0 if unknown. An estimate in containers without an index.
   int clockwise;        ///< The degrees that OpenCV would turn the picture by.
+  bool sized;           ///< A server has said how many bytes it has.
 };
 
 struct ReaderSettings {

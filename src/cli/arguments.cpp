@@ -15,6 +15,7 @@
 #include "darknet/text_file.h"
 #include "detector/system.h"
 #include "engine/catalog.h"
+#include "video/passwords.h"
 
 namespace detector::cli {
 namespace {
@@ -37,6 +38,12 @@ struct SortedWords {
   std::vector<GivenFlag> flags;
   Words others;
 };
+
+// Only the inputs of demo need their passwords. A source's name anywhere else is a slip that a message will repeat.
+std::string masked(const std::string& word) {
+  const bool source = word.find("://") != std::string::npos || word.find('!') != std::string::npos;
+  return source && !darknet::path_exists(word) ? video::without_password(word) : word;
+}
 
 // The row of that name which serves `command`, or else its first row, or else null.
 const Flag* find_flag(std::string_view name, Command command) {
@@ -75,7 +82,7 @@ SortedWords sort_words(const Words& words) {
     }
     // Web pages and word processors turn the dash of a flag into a longer one.
     if ((word->rfind("\u2013", 0) == 0 || word->rfind("\u2014", 0) == 0) && !darknet::path_exists(*word)) {
-      throw UsageError(darknet::quote(*word) + " starts with a long dash", "type a plain - instead");
+      throw UsageError(darknet::quote(masked(*word)) + " starts with a long dash", "type a plain - instead");
     }
     if (word->size() < 2 || word->front() != '-') {
       sorted.others.push_back(*word);
@@ -83,15 +90,15 @@ SortedWords sort_words(const Words& words) {
     }
     const std::string name = flag_name(*word);
     const Flag* flag = find_flag(name, Command::none);
-    if (flag == nullptr) fail_unknown_flag(*word);
+    if (flag == nullptr) fail_unknown_flag(masked(*word));
     const bool optional_value = name == "layers";
     const bool has_next = word + 1 != words.end() && find_flag(flag_name(word[1]), Command::none) == nullptr;
     FlagValue value = {"-" + name, ""};
     if (const std::size_t equals = word->find('='); equals != std::string::npos) {
       if (flag->value.empty() && !optional_value) throw UsageError(value.flag + " takes no value", "give it alone");
-      value.text = word->substr(equals + 1);
+      value.text = masked(word->substr(equals + 1));
     } else if (has_next && (optional_value ? is_layer_list(word[1]) : !flag->value.empty())) {
-      value.text = *++word;
+      value.text = masked(*++word);
     }
     if (value.text.empty() && !flag->value.empty()) {
       throw UsageError(value.flag + " needs a value", concat("give ", value.flag, " ", flag->value));
@@ -131,7 +138,11 @@ void apply_flag(const GivenFlag& given, Draft& draft) {
 }
 
 // Extensions decide. A model file with an unusual one, such as yolo.backup, is known by its place in Darknet's order.
-void assign_files(const Words& words, Draft& draft) {
+void assign_files(const Words& typed, Draft& draft) {
+  const auto has = [&](const char* word) { return std::find(typed.begin(), typed.end(), word) != typed.end(); };
+  if (has("!") && has("appsink")) throw UsageError("a GStreamer pipeline is in pieces", "put all of it in quotes");
+  Words words(typed.size());
+  std::transform(typed.begin(), typed.end(), words.begin(), masked);
   std::vector<std::string*> roles(words.size());
   ModelFiles& files = draft.files;
   const auto assign = [&](std::size_t at, std::string& role) {
@@ -159,7 +170,7 @@ void assign_files(const Words& words, Draft& draft) {
   assign_beside(files.weights, -1, files.cfg);
   assign_beside(files.cfg, -1, files.names);
   for (std::size_t at = 0; at < words.size(); ++at) {
-    if (roles[at] == nullptr) draft.inputs.push_back(words[at]);
+    if (roles[at] == nullptr) draft.inputs.push_back(draft.command == Command::demo ? typed[at] : words[at]);
   }
 }
 
@@ -269,7 +280,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
     if (flag.name == "help" || flag.name == "h" || flag.name == "version") apply_flag(flag, draft);
   }
   const bool detect = !others.empty() && others.front() == "detect";
-  if (!others.empty()) draft.command = command_called(others.front());
+  if (!others.empty()) draft.command = command_called(masked(others.front()));
   if (draft.help || draft.version || draft.command == Command::train) return draft;
   if (others.empty()) throw UsageError("a command is missing", "detector --help lists the commands");
 

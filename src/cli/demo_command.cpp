@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/opencv_module.h"
 #include "base/text.h"
-#include "base/thread_team.h"
 #include "cli/box_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -17,6 +16,7 @@
 #include "cli/demo/outputs.h"
 #include "cli/demo/playback.h"
 #include "cli/interrupt.h"
+#include "cli/pictures/crew.h"
 #include "cli/setup.h"
 #include "video/pipeline.h"
 
@@ -39,21 +39,17 @@ std::vector<video::Input> inputs_of(const Arguments& arguments) {
   return inputs;
 }
 
-int total_threads_of(const Arguments& arguments) {
-  return arguments.model.threads > 0 ? arguments.model.threads : default_threads();
-}
-
 /// When the decoder takes a core, the threads of one context all wait for the one that lost it, while a second context
 /// goes on. That doubles each frame's time, so it is not for live sources.
 int workers_on_cpu(const Arguments& arguments, const std::vector<video::Input>& inputs) {
   if (arguments.workers > 0) return arguments.workers;
   const bool files = std::none_of(inputs.begin(), inputs.end(), [](const video::Input& input) { return input.stream; });
-  return files && total_threads_of(arguments) % 2 == 0 ? 2 : 1;
+  return files && total_threads(arguments.model.threads) % 2 == 0 ? 2 : 1;
 }
 
 /// The workers share the threads.
 Model load_for_workers(Arguments arguments, int workers) {
-  if (workers > 1) arguments.model.threads = std::max(1, total_threads_of(arguments) / workers);
+  if (workers > 1) arguments.model.threads = std::max(1, total_threads(arguments.model.threads) / workers);
   return load_detector(arguments);
 }
 

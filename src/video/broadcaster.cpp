@@ -38,6 +38,13 @@ void turn_away(const Descriptor& socket) {
   send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
 }
 
+Reply refusal() {
+  return {whole_reply("403 Forbidden", "text/plain",
+                      "This port serves only its own machine. Call that localhost or 127.0.0.1, in a proxy's Host "
+                      "header too, or start detector with -bind.\n"),
+          std::nullopt};
+}
+
 }  // namespace
 
 struct Broadcaster::Client {
@@ -51,6 +58,7 @@ struct Broadcaster::Client {
   Descriptor socket;
   short events = POLLIN;  // What the last poll found.
   std::string request;
+  Host host = Host::not_yet_known;
   bool answered = false;
   bool mute = false;  // It has closed its sending half, as netcat does.
   std::string sending;
@@ -160,6 +168,10 @@ bool Broadcaster::accept_clients() {
   return true;
 }
 
+bool Broadcaster::is_unwelcome(const Client& client) const {
+  return listener_.loopback && client.host == Host::foreign;
+}
+
 // Each of these returns whether the client stays.
 bool Broadcaster::attend(Client& client) {
   if ((client.events & POLLERR) != 0 || !listen_to(client)) return false;
@@ -174,12 +186,15 @@ bool Broadcaster::listen_to(Client& client) {
     const ssize_t count = recv(client.socket.get(), bytes, sizeof bytes, 0);
     if (count < 0 && !would_block()) return false;
     client.mute = count == 0;
-    if (count > 0 && !client.answered) client.request.append(bytes, static_cast<std::size_t>(count));
+    if (count > 0 && client.host == Host::not_yet_known) {
+      client.request.append(bytes, static_cast<std::size_t>(count));
+      client.host = requested_host(client.request);
+      if (client.answered && is_unwelcome(client)) return false;  // It was taken for one that asks for nothing.
+    }
   }
   if (client.answered) return true;
-  const std::optional<std::string> path = requested_path(client.request);
-  if (!path && !client.mute && client.idle.ms() < protocol_.request_ms) return true;
-  Reply reply = protocol_.answer(path.value_or("/"));
+  if (client.host == Host::not_yet_known && !client.mute && client.idle.ms() < protocol_.request_ms) return true;
+  Reply reply = is_unwelcome(client) ? refusal() : protocol_.answer(requested_path(client.request).value_or("/"));
   client.answered = true;
   client.sending = std::move(reply.opening);
   client.complete = !reply.channel;

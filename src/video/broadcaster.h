@@ -58,6 +58,7 @@ class Broadcaster {
   void serve();
   void wait_for_work(bool accepting);
   bool accept_clients();
+  bool is_unwelcome(const Client& client) const;
   bool attend(Client& client);
   bool listen_to(Client& client);
   bool send_to(Client& client);

@@ -25,7 +25,7 @@ struct Connection::Shared {
     source->open();
     for (Stopwatch watch; source->read(image); watch = Stopwatch()) {
       Lock lock(mutex);
-      arrival = {Arrival::frame, source->live(), source->fps(), watch.ms()};
+      arrival = {Arrival::frame, source->live(), source->fps(), watch.ms(), source->fingerprint()};
       changed.notify_all();
       changed.wait(lock, [&] { return unwanted || arrival.kind == Arrival::nothing; });
       if (unwanted) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <memory>
 #include <thread>
 
@@ -16,6 +17,7 @@ class Connection {
     bool live = false;
     double fps = 0;
     double read_ms = 0;
+    std::size_t fingerprint = 0;
   };
 
   /// Starts to open `source`. The thread holds a copy of `token` for as long as it runs.

@@ -51,6 +51,7 @@ bool Feed::read(Frame& frame) {
       if (await(frame)) return true;
       if (stopped_) break;
       if (!may_reconnect()) return false;
+      ran_out_ = true;
       throw Error({input_.label}, "the stream has ended", kCheckSource);
     } catch (const Error& error) {
       if (stopped_) break;
@@ -83,6 +84,11 @@ bool Feed::await(Frame& frame) {
     const Connection::Arrival arrival = connection_->take(frame.image, kGlance);
     if (arrival.kind == Connection::Arrival::end) return false;
     if (arrival.kind == Connection::Arrival::frame) {
+      if (starts_over(arrival)) {
+        inform(log_, input_.label + ": it starts over, so it is a recording and has ended");
+        replayed_ = true;
+        return false;
+      }
       stamp(frame, arrival);
       return true;
     }
@@ -92,6 +98,11 @@ bool Feed::await(Frame& frame) {
     }
   }
   return false;
+}
+
+// A camera has moved on by then, and a server that was restarted does not answer the first try.
+bool Feed::starts_over(const Connection::Arrival& arrival) const {
+  return ran_out_ && tries_ == 1 && arrival.fingerprint != 0 && arrival.fingerprint == fingerprint_;
 }
 
 void Feed::stamp(Frame& frame, const Connection::Arrival& arrival) {
@@ -111,6 +122,8 @@ void Feed::stamp(Frame& frame, const Connection::Arrival& arrival) {
   if (now_ms - connected_ms_ > patience_.longest_pause_ms) pause_ms_ = patience_.first_pause_ms;
   state_ = FeedState::playing;
   last_frame_ms_ = now_ms;
+  fingerprint_ = arrival.fingerprint;
+  ran_out_ = false;
 
   frame.time_ms = live_ ? now_ms : arrival.fps > 0 ? static_cast<double>(number_) * 1000 / arrival.fps : 0;
   frame.number = ++number_;
@@ -121,7 +134,7 @@ void Feed::stamp(Frame& frame, const Connection::Arrival& arrival) {
 }
 
 bool Feed::may_reconnect() const {
-  if (!input_.endless || (number_ > 0 && !live_)) return false;
+  if (!input_.endless || replayed_ || (number_ > 0 && !live_)) return false;
   if (patience_.reconnects >= 0) return tries_ < patience_.reconnects;
   return number_ > 0 || (!input_.in_turn && run_goes_on_());
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -63,6 +64,7 @@ class Feed {
 
  private:
   bool await(Frame& frame);
+  bool starts_over(const Connection::Arrival& arrival) const;
   void stamp(Frame& frame, const Connection::Arrival& arrival);
   bool may_reconnect() const;
   void pause();
@@ -86,6 +88,9 @@ class Feed {
   double connected_ms_ = 0;
   std::int64_t tries_ = 0;  // Since the last frame.
   double pause_ms_;
+  std::size_t fingerprint_ = 0;
+  bool ran_out_ = false;   // The last connection came to its end, without a failure or a stall.
+  bool replayed_ = false;  // And the next one began with the same picture.
 };
 
 }  // namespace detector::video

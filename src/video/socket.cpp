@@ -42,7 +42,8 @@ Listener listen_on(const std::string& address, int port) {
                                      : "give -bind an address of this machine");
   }
   const int bound = ntohs(is_six ? six.sin6_port : four.sin_port);
-  return {std::move(listener), bound, concat("http://", host, ":", bound)};
+  const bool loopback = is_six ? IN6_IS_ADDR_LOOPBACK(&six.sin6_addr) : address.rfind("127.", 0) == 0;
+  return {std::move(listener), bound, concat("http://", host, ":", bound), loopback};
 }
 
 }  // namespace detector::video

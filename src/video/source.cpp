@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <new>
+#include <string_view>
 #include <utility>
 
 #include "base/clock.h"
@@ -38,6 +40,15 @@ struct Origin {
 };
 
 std::string in_brackets(const std::string& words) { return words.empty() ? "" : " (" + words + ")"; }
+
+bool contains(const std::string& name, const char* part) { return name.find(part) != std::string::npos; }
+
+/// Files and cameras alike are served as "a.ts" or "a.flv", and a pipeline does not say which of them it fetches.
+bool may_be_a_download(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return (contains(lower, "http://") || contains(lower, "https://")) &&
+         (looks_recorded(name) || contains(name, "appsink"));
+}
 
 bool is_numbered_pattern(const std::string& name) {
   const std::size_t percent = name.rfind('%');
@@ -84,14 +95,21 @@ class OpenCvSource final : public Source {
 
   bool read(Image& image) override {
     if (!read_next(image)) return false;
-    if (frames_ == 1 && live() && !has_an_end(origin_.name)) skip_backlog(image);
+    if (frames_ > 1 || !live() || has_an_end(origin_.name)) return true;
+    if (may_be_a_download(origin_.name)) {
+      const std::string_view pixels(reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size());
+      fingerprint_ = std::hash<std::string_view>()(pixels);
+    }
+    skip_backlog(image);
     return true;
   }
 
   double fps() const override { return properties_.fps; }
 
   // A URL that knows its length is a file on a server, and every frame of it is wanted.
-  bool live() const override { return origin_.stream && properties_.frames <= 1; }
+  bool live() const override { return origin_.stream && properties_.frames <= 1 && !properties_.sized; }
+
+  std::size_t fingerprint() const override { return fingerprint_; }
 
  private:
   bool read_next(Image& image) {
@@ -194,10 +212,9 @@ class OpenCvSource final : public Source {
   int clockwise_ = 0;
   double opening_ms_ = 0;
   std::int64_t frames_ = 0;
+  std::size_t fingerprint_ = 0;
   std::string damage_;  // The decoder's first complaint, and where.
 };
-
-bool contains(const std::string& name, const char* part) { return name.find(part) != std::string::npos; }
 
 }  // namespace
 
@@ -228,13 +245,15 @@ std::unique_ptr<Source> open_video(const std::string& name, const LogSink& log) 
 bool names_a_stream(const std::string& name) {
   struct stat status {};
   if (stat(name.c_str(), &status) == 0) return S_ISCHR(status.st_mode);
-  return contains(name, "://") || contains(name, "appsink");
+  const bool unplugged = name.rfind("/dev/video", 0) == 0 || name.rfind("/dev/v4l/", 0) == 0;
+  return unplugged || contains(name, "://") || contains(name, "appsink");
 }
 
 bool has_an_end(const std::string& name) {
   if (!names_a_stream(name) || contains(name, "file://")) return true;
+  const auto signs = {"filesrc", "fdsrc", "giosrc", "splitmuxsrc", "imagesequencesrc", "num-buffers", "num_buffers"};
   return contains(name, "appsink") &&
-         (contains(name, "filesrc") || contains(name, "fdsrc") || contains(name, "num-buffers"));
+         std::any_of(signs.begin(), signs.end(), [&](const char* sign) { return contains(name, sign); });
 }
 
 bool looks_recorded(const std::string& name) {
@@ -242,7 +261,8 @@ bool looks_recorded(const std::string& name) {
   const std::string path = lower_case(name.substr(0, name.find_first_of("?#")));
   if (path.rfind("rt", 0) == 0 || contains(name, "appsink")) return false;  // RTSP, RTMP and RTP.
   const std::string extension = path.substr(path.rfind('.') + 1);
-  const auto known = {"mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg", "wmv", "ogv", "3gp", "ts", "flv"};
+  const auto known = {"mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg",
+                      "wmv", "ogv", "3gp", "ts",  "mts", "m2ts", "flv"};
   return std::find(known.begin(), known.end(), extension) != known.end();
 }
 

@@ -1,6 +1,7 @@
 // Where frames come from.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -31,6 +32,9 @@ class Source {
 
   /// Whether frames arrive at their own pace, so that a reader who falls behind should drop some.
   virtual bool live() const = 0;
+
+  /// A hash of the very first picture, if the source seems live but may be a recording of unknown length; otherwise 0.
+  virtual std::size_t fingerprint() const { return 0; }
 };
 
 struct SourceOptions {

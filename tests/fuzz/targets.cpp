@@ -136,6 +136,8 @@ void parse_request(std::string_view bytes) {
   const std::string path = video::requested_path(bytes).value_or("/");
   require(path.size() <= std::max<std::size_t>(bytes.size(), 1), "a path is a part of its request");
   require(path.find_first_of("?\n") == std::string::npos, "a path ends before its query and its line do");
+  require(bytes.size() < video::kLongestRequestHead || video::requested_host(bytes) != video::Host::not_yet_known,
+          "no request is kept without limit");
 }
 
 void parse_source_name(std::string_view bytes) {

@@ -3,7 +3,9 @@
 #include <cstdio>
 
 #include "base/text.h"
+#include "video/broadcaster.h"
 #include "video/fixtures.h"
+#include "video/http.h"
 #include "video/source.h"
 #include "video/writer.h"
 #include "vision/canvas.h"
@@ -12,6 +14,9 @@ namespace detector::test {
 namespace {
 
 const std::string kDemo = "'" DETECTOR_PROGRAM "' demo spot.names spot.cfg spot.weights -device cpu ";
+
+// Fresh memory is seldom zero in a long run, and OpenCV reads some that it has not set.
+constexpr const char* kDirtyHeap = "MALLOC_PERTURB_=1 ";
 
 int count(const std::string& text, const std::string& part) {
   int found = 0;
@@ -167,6 +172,52 @@ TEST_F(Demo, ASignalEndsARunWhoseSourceIsBlocked) {
   EXPECT_EQ(count(file("r.json"), "\"frame_id\""), 10);
   EXPECT_EQ(file("r.json").back(), ']');
   EXPECT_EQ(frames_of(folder_.path("r.mp4")).size(), 10U);
+}
+
+TEST_F(Demo, RecordingsOnAServerEndThoughTheyHoldNoLength) {
+  ASSERT_EQ(run_in(folder_, "ffmpeg -v error -i in.mp4 -c:v mpeg2video in.ts -frames:v 1 in.jpg").status, 0);
+  video::Protocol files;
+  files.request_ms = 60'000;
+  files.answer = [&](const std::string& path) {
+    const std::string bytes = file(path == "/picture" ? "in.jpg" : "in.ts");
+    return video::Reply{path == "/unsized.ts" ? video::stream_head("video/mp2t") + bytes
+                                              : video::whole_reply("200 OK", "application/octet-stream", bytes),
+                        std::nullopt};
+  };
+  const video::Broadcaster server("127.0.0.1", 0, files);
+  const struct {
+    const char* path;
+    int least, most;
+  } cases[] = {{"/sized", 10, 10}, {"/picture", 1, 1}, {"/unsized.ts", 1, 10}};
+  for (const auto& c : cases) {
+    const Outcome run = run_in(folder_, concat(kDirtyHeap, "env -u http_proxy timeout 60 ", kDemo,
+                                               server.listener().url, c.path, " -stall_sec 60"));
+    EXPECT_EQ(run.status, 0) << c.path << ": " << run.err;
+    EXPECT_GE(count(run.out, "AVG_FPS"), c.least) << c.path;
+    EXPECT_LE(count(run.out, "AVG_FPS"), c.most) << c.path;
+  }
+}
+
+TEST_F(Demo, NoSlipOnTheCommandLineShowsAPassword) {
+  // It is longer than what a message quotes of a word.
+  const std::string url = "rtsp://admin:" + std::string(60, 'Z') + "@127.0.0.1/live";
+  const std::string program = "'" DETECTOR_PROGRAM "' ";
+  const std::string model = " spot.cfg spot.weights -device cpu ";
+  const std::string slips[] = {program + url,
+                               kDemo + "-i " + url,
+                               kDemo + "--c=" + url,
+                               kDemo + "-" + url,
+                               kDemo + "in.mp4 -out " + url,
+                               kDemo + "in.mp4 -out_filename " + url,
+                               kDemo + "rtspsrc user-pw=ZZZZ ! appsink",
+                               program + "demo spot.cfg 'rtspsrc user-pw=ZZZZ ! appsink'",
+                               concat(program, "test", model, url),
+                               concat(program, "dump -layers 0 -out d", model, url)};
+  for (const std::string& line : slips) {
+    const Outcome run = run_in(folder_, line);
+    EXPECT_TRUE(mentions(run.err, {"error: "})) << line;
+    EXPECT_EQ(count(run.out + run.err, "ZZ"), 0) << run.err;
+  }
 }
 
 TEST_F(Demo, WorkersChangeNoResultAndCropsAreNamedByFrame) {

@@ -14,6 +14,8 @@ using namespace test;
 
 const Script kRefused = {0, true, [](int) { throw Error("refused", ""); }};
 
+Script download(std::size_t fingerprint) { return {3, true, {}, {}, 0, fingerprint}; }
+
 class FeedTest : public ::testing::Test {
  protected:
   /// Each connection follows the next script, and the last one repeats.
@@ -73,6 +75,9 @@ TEST_F(FeedTest, WhatIsNotTriedAgain) {
                {"an address that never worked", {kRefused}, -1, 0, 1, true},
                {"the same with a number of tries", {kRefused}, 2, 0, 3, true},
                {"a stream's end without reconnects", {{3, true, {}}}, 0, 3, 1, false},
+               {"a recording of unknown length starts over", {download(1)}, 1, 3, 2, false},
+               {"a camera has moved on", {download(1), download(2), kRefused}, 1, 6, 3, true},
+               {"a restarted server may start over", {download(1), kRefused, download(1), kRefused}, 2, 6, 5, true},
                {"a frame resets the tries", {{1, true, {}}, kRefused, {1, true, {}}, kRefused}, 2, 2, 5, true}};
   for (const auto& c : cases) {
     opened_ms_.clear();

@@ -194,6 +194,8 @@ TEST(VideoNames, TellRecordingsFromCameras) {
   } cases[] = {{"road.mp4", true, true},
                {"filesrc location=a.h264 ! decodebin ! appsink", true, true},
                {"videotestsrc num-buffers=5 ! appsink", true, true},
+               {"splitmuxsrc location=a*.mp4 ! decodebin ! appsink", true, true},
+               {"/dev/v4l/by-id/unplugged", false, false},
                {"https://host/Road.MP4?expires=1.5", false, true},
                {"rtsp://camera/live.mp4", false, false},
                {"http://camera/video.mjpg", false, false},

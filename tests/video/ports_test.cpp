@@ -18,7 +18,8 @@ using namespace test;
 class Client {
  public:
   /// With no `path` it asks for nothing.
-  explicit Client(const Listener& server, const std::string& path = "/") : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
+  explicit Client(const Listener& server, const std::string& path = "/", const std::string& host = "localhost")
+      : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
     sockaddr_in address{};
     address.sin_family = AF_INET;
     address.sin_port = htons(static_cast<std::uint16_t>(server.port));
@@ -26,7 +27,11 @@ class Client {
     const timeval patience = {60, 0};
     setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     EXPECT_EQ(connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-    const std::string request = path.empty() ? "" : "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    if (!path.empty()) ask(path, host);
+  }
+
+  void ask(const std::string& path, const std::string& host) {
+    const std::string request = concat("GET ", path, " HTTP/1.1\r\nHost: ", host, "\r\n\r\n");
     send(socket_.get(), request.data(), request.size(), MSG_NOSIGNAL);
   }
 
@@ -134,6 +139,20 @@ TEST(Ports, LetASlowViewerSkipToTheNewestAndDropOneThatTakesNothing) {
   EXPECT_TRUE(eventually([&] { return !server.has_clients(0); }));
 }
 
+TEST(Ports, OnLoopbackRefuseANameThatOthersMayOwn) {
+  Protocol protocol = plain_protocol();
+  protocol.request_ms = 1e9;
+  const Broadcaster patient("127.0.0.1", 0, protocol);
+  EXPECT_EQ(Client(patient.listener(), "/", "127.0.0.1:80").take(5), "hello");
+  EXPECT_TRUE(mentions(Client(patient.listener(), "/", "page.example:80").read(), {"403", "-bind"}));
+
+  const Broadcaster eager("127.0.0.1", 0, plain_protocol());
+  Client late(eager.listener(), "");
+  ASSERT_EQ(late.take(5), "hello");
+  late.ask("/", "page.example");
+  EXPECT_TRUE(eventually([&] { return !eager.has_clients(0); }));
+}
+
 TEST(Ports, SayWhyTheyCannotListen) {
   const Listener taken = listen_on("127.0.0.1", 0);
   EXPECT_TRUE(mentions(error_of([&] { listen_on("127.0.0.1", taken.port); }),
@@ -166,6 +185,18 @@ TEST(MjpegPort, SendsDarknetsPartsAndKeepsTheSourcesApart) {
   EXPECT_TRUE(mentions(Client(port.listener(), "/view").read(), {"text/html", "</html>"}));
   for (const char* path : {"/source/3", "/source/0", "/source/", "/source/1x", "/source/99999999999999999999"})
     EXPECT_TRUE(mentions(Client(port.listener(), path).read(), {"404", "from 1 to 2"})) << path;
+}
+
+TEST(Http, TellsLocalHostsFromOthers) {
+  const auto host = [](const char* header) { return requested_host(concat("GET / HTTP/1.1\r\nA: b\r\n", header)); };
+  for (const char* local : {"Host: LocalHost:80\r\n", "Host: cam.localhost\n", "host:10.0.0.1\n", "Host: [::1]:80\r\n",
+                            "\r\nHost: page.example\r\n"})
+    EXPECT_EQ(host(local), Host::local) << local;
+  for (const char* foreign : {"HOST: page.example\r\n", "Host: localhost.example\r\n", "Host: 127.0.0.1.example:80\n"})
+    EXPECT_EQ(host(foreign), Host::foreign) << foreign;
+  EXPECT_EQ(host("Host: localhost"), Host::not_yet_known);
+  EXPECT_EQ(requested_host("GET /view\n"), Host::local);
+  EXPECT_EQ(requested_host("GET /" + std::string(kLongestRequestHead, 'x')), Host::foreign);
 }
 
 TEST(Http, FindsThePathOfARequest) {

@@ -39,6 +39,7 @@ struct Script {
   std::function<void(int)> before_read;  ///< Hears the index of each frame asked for, also of the one after the last.
   std::function<void()> on_interrupt = {};
   int first_spot = 0;
+  std::size_t fingerprint = 0;
 };
 
 class ScriptedSource final : public video::Source {
@@ -58,6 +59,7 @@ class ScriptedSource final : public video::Source {
   }
   double fps() const override { return 40; }
   bool live() const override { return script_.live; }
+  std::size_t fingerprint() const override { return script_.fingerprint; }
 
  private:
   const Script script_;

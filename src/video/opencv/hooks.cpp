@@ -76,12 +76,10 @@ extern "C" __attribute__((weak, visibility("default"))) void* gst_parse_launch(c
 extern "C" __attribute__((weak, visibility("default"))) int avformat_open_input(void** input, const char* url,
                                                                                 const void* format, void* options) {
   using namespace detector;
-  void* probed = opening_probe != nullptr ? opening_probe->release() : nullptr;
-  if (probed == nullptr)
+  if (opening_probe == nullptr || !opening_probe->hand_over(input))
     return next_function<int(void**, const char*, const void*, void*)>("avformat_open_input")(input, url, format,
                                                                                               options);
-  next_function<void(void*)>("avformat_free_context")(*input);
-  *input = probed_input = probed;
+  probed_input = *input;
   return 0;
 }
 

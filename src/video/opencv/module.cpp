@@ -30,6 +30,7 @@ struct OpenCvReader {
   GStreamerPipeline pipeline;
   cv::VideoCapture capture;
   bool stream = false;
+  bool sized = false;
   int read_timeout_ms = 0;
   cv::Size size;  // Of the last frame, as stored.
   cv::Mat unturned;
@@ -144,7 +145,7 @@ bool encode_jpeg(const ImageView* picture, int quality, PixelSink sink) {
 int file_backend() { return cv::videoio_registry::hasBackend(cv::CAP_FFMPEG) ? cv::CAP_FFMPEG : cv::CAP_ANY; }
 
 int backend_for(const std::string& name) {
-  if (name.rfind("/dev/video", 0) == 0) return cv::CAP_V4L2;
+  if (name.rfind("/dev/video", 0) == 0 || name.rfind("/dev/v4l/", 0) == 0) return cv::CAP_V4L2;
   return name.find("appsink") != std::string::npos ? cv::CAP_GSTREAMER : file_backend();
 }
 
@@ -155,6 +156,7 @@ bool open_capture(OpenCvReader& reader, const ReaderSettings& settings) {
   reader.probe.allow(settings.open_timeout_ms);
   if (settings.may_block && backend == cv::CAP_FFMPEG && Probe::possible() && !reader.probe.open(settings.name))
     return false;
+  reader.sized = reader.probe.knows_size();
   const OpeningScope scope(reader.probe, reader.pipeline, settings.decoder_threads);
   return reader.capture.open(settings.name, backend);
 }
@@ -180,9 +182,12 @@ bool open_reader(OpenCvReader* reader, const ReaderSettings* settings, VideoProp
     };
     reader->size = {static_cast<int>(property(cv::CAP_PROP_FRAME_WIDTH, 1e9)),
                     static_cast<int>(property(cv::CAP_PROP_FRAME_HEIGHT, 1e9))};
-    *properties = {reader->size.width, reader->size.height, property(cv::CAP_PROP_FPS, 1e4),
+    *properties = {reader->size.width,
+                   reader->size.height,
+                   property(cv::CAP_PROP_FPS, 1e4),
                    static_cast<std::int64_t>(property(cv::CAP_PROP_FRAME_COUNT, 1e12)),
-                   static_cast<int>(property(kOrientationTag, 360))};
+                   static_cast<int>(property(kOrientationTag, 360)),
+                   reader->sized};
     return true;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 #include "video/opencv/hooks.h"
@@ -22,8 +23,6 @@ std::int64_t now_ms() {
 }
 
 }  // namespace
-
-void* Probe::release() { return std::exchange(input_, nullptr); }
 
 void Probe::allow(int ms) { deadline_ms_ = ms > 0 ? now_ms() + ms : 0; }
 
@@ -62,7 +61,7 @@ bool Probe::open(const char* name) {
   // The options are those that OpenCV would give.
   const char* chosen = std::getenv("OPENCV_FFMPEG_CAPTURE_OPTIONS");
   AVDictionary* options = nullptr;
-  FFMPEG(av_dict_parse_string)(&options, chosen != nullptr ? chosen : "rtsp_transport;tcp", ";", "|", 0);
+  FFMPEG(av_dict_parse_string)(&options, chosen != nullptr ? chosen : "rtsp_flags;prefer_tcp", ";", "|", 0);
   const AVDictionaryEntry* forced = FFMPEG(av_dict_get)(options, "input_format", nullptr, 0);
   auto* format = forced != nullptr ? FFMPEG(av_find_input_format)(forced->value) : nullptr;
 
@@ -73,11 +72,35 @@ bool Probe::open(const char* name) {
   return failure >= 0 && FFMPEG(avformat_find_stream_info)(input, nullptr) >= 0;
 }
 
+bool Probe::knows_size() const {
+  const auto* input = static_cast<const AVFormatContext*>(input_);
+  if (input == nullptr || input->pb == nullptr) return false;
+  for (const std::string_view list : {"hls", "dash", "sdp"}) {  // The size would be that of the list.
+    if (std::string_view(input->iformat->name).substr(0, list.size()) == list) return false;
+  }
+  constexpr std::int64_t kMadeUp = 2'000'000'000;  // Some live servers claim this much or more, for old players.
+  const std::int64_t bytes = FFMPEG(avio_size)(input->pb);
+  return bytes > 0 && (bytes < kMadeUp || input->pb->seekable != 0);
+}
+
+bool Probe::hand_over(void** context) {
+  if (input_ == nullptr) return false;
+  auto* unopened = static_cast<AVFormatContext*>(std::exchange(*context, std::exchange(input_, nullptr)));
+  if (unopened == nullptr) return true;
+  // OpenCV's note of a time-out is uninitialised until its callback has run, and it reads no frame while that is set.
+  const AVIOInterruptCB& timer = unopened->interrupt_callback;
+  if (timer.callback != nullptr) timer.callback(timer.opaque);
+  FFMPEG(avformat_free_context)(unopened);
+  return true;
+}
+
 #else
 
 Probe::~Probe() = default;
 bool Probe::possible() { return false; }
 bool Probe::open(const char* /*name*/) { return false; }
+bool Probe::knows_size() const { return false; }
+bool Probe::hand_over(void** /*context*/) { return false; }
 
 #endif
 

@@ -21,8 +21,11 @@ class Probe {
   /// Connects, and learns what the streams hold.
   bool open(const char* name);
 
-  /// The AVFormatContext, which is then the caller's. Null if there is none.
-  void* release();
+  /// Whether the server has said how many bytes the video has. Ask before `hand_over`.
+  bool knows_size() const;
+
+  /// Frees OpenCV's unopened AVFormatContext and puts the probed one in its place. Returns false if there is none.
+  bool hand_over(void** context);
 
   /// FFmpeg gives up any wait that lasts beyond that long from now; 0 is never.
   void allow(int ms);
