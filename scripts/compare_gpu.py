@@ -8,16 +8,15 @@ autotuner and a CUDA graph. Both are timed on the device. Needs torch with CUDA.
 import argparse
 import json
 import statistics
-import struct
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from networks import read_sections, write_random_weights
 from torch.nn import functional
 
-Section = tuple[str, dict[str, str]]
 MODELS = ("yolov3", "yolov4", "yolov4-tiny", "csresnext50-panet-spp")
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "linear": lambda x: x,
@@ -26,25 +25,12 @@ ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 }
 
 
-def read_layers(cfg: Path) -> list[Section]:
-    """For the files in cfg/ only, which are regular."""
-    sections: list[Section] = []
-    for line in cfg.read_text().replace(" ", "").splitlines():
-        if line.startswith("["):
-            sections.append((line.strip("[]"), {}))
-        elif "=" in line and not line.startswith("#"):
-            key, value = line.split("=")
-            sections[-1][1][key] = value
-    return sections[1:]
-
-
 class Network:
-    """Draws its weights on the first pass, and keeps them in the order of a .weights file too."""
+    """Draws weights of its own on the first pass, at the scale of those that `detector` gets."""
 
     def __init__(self, cfg: Path) -> None:
-        self.layers = read_layers(cfg)
+        self.layers = read_sections(cfg)[1:]
         self.weights: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
-        self.stored: list[torch.Tensor] = []
 
     def convolve(self, index: int, x: torch.Tensor) -> torch.Tensor:
         keys = self.layers[index][1]
@@ -53,8 +39,6 @@ class Network:
             weight = torch.randn(filters, x.shape[1] // groups, size, size)
             weight /= weight[0].numel() ** 0.5
             bias = torch.rand(filters) / 10
-            neutral_norm = [torch.ones(filters), torch.zeros(filters), torch.ones(filters)]
-            self.stored += [bias, *(neutral_norm if keys.get("batch_normalize") == "1" else []), weight]
             self.weights[index] = weight.to(x).contiguous(memory_format=torch.channels_last), bias.to(x)
         return functional.conv2d(x, *self.weights[index], stride, size // 2, groups=groups)
 
@@ -105,10 +89,7 @@ def compare(detector: Path, name: str, side: int, runs: int) -> str:
     picture = torch.rand(1, 3, side, side, device="cuda").half().contiguous(memory_format=torch.channels_last)
     theirs = graph_ms(lambda: network(picture), runs)
     with tempfile.NamedTemporaryFile(suffix=".weights") as weights:
-        weights.write(struct.pack("<iiiQ", 0, 2, 5, 0))
-        for array in network.stored:
-            weights.write(array.numpy().tobytes())
-        weights.flush()
+        write_random_weights(cfg, Path(weights.name))
         flags = f"-device cuda -precision fp16 -size {side}x{side} -runs {runs} -json".split()
         answer = subprocess.check_output([str(detector), "bench", str(cfg), weights.name, *flags])
     ours = json.loads(answer)["network_ms"]
