@@ -3,6 +3,8 @@
 #
 #   scripts/quickstart.sh                                     the built-in model, on a public-domain photograph
 #   scripts/quickstart.sh [[NAMES] CFG WEIGHTS] PICTURE...    all arguments go to `detector test`
+#
+# The switches of make are read from the environment, as in `GPU=0 scripts/quickstart.sh`.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/scripts/packages.sh"

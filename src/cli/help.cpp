@@ -37,8 +37,9 @@ constexpr Page kPages[] = {
      "  detector map obj.names yolo-obj.cfg yolo-obj.weights photos -coco -out_dir charts\n"},
     {Command::valid, "Write result files for VOC or COCO scoring",
      "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
-     "Uses the `valid` list of DATA, and writes into its `results` folder in the format of its `eval` key.",
-     "  detector valid cfg/coco.data cfg/yolov4.cfg yolov4.weights -out yolov4_results\n"},
+     "Uses the `valid` list of DATA, unless pictures are named.\n"
+     "Writes into its `results` folder, in the format of its `eval` key.",
+     "  detector valid cfg/coco.data cfg/yolov4.cfg yolov4.weights val2017 -out yolov4_results\n"},
     {Command::recall, "Count the labelled objects that any box covers",
      "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...", "Ignores classes. Prints running totals to stderr.",
      "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
