@@ -1,0 +1,100 @@
+"""The docs' links lead somewhere, and their flags, variables and scripts are those that exist."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+
+# For each program: the file that declares its flags, the form of a declaration, and the page that must name them all.
+PROGRAMS = {
+    "detector": ("src/cli/flags.cpp", r'\{\s*"(\w+)",\s*"', "docs/commands.md"),
+    "detector-train": ("python/detector/train/cli.py", r'\bflag\(\s*"(\w+)"', "docs/training.md"),
+    "detector-batch": ("python/detector/batch/_command.py", r'\bflag\(\s*"(\w+)"(?!.*SUPPRESS)', "docs/ray.md"),
+}
+
+
+def read(path):
+    return (ROOT / path).read_text("utf-8")
+
+
+def prose(text):
+    return re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(text):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.+)", prose(text), re.MULTILINE)
+    names = [re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-") for heading in headings]
+    return {f"{name}-{names[:at].count(name)}" if name in names[:at] else name for at, name in enumerate(names)}
+
+
+def relative_links(text):
+    return [link for link in re.findall(r"\]\((.+?)\)", re.sub(r"`[^`]*`", "", prose(text))) if "://" not in link]
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(read(target)))
+
+
+def flags_in(text):
+    return set(re.findall(r"(?:^|(?<=[\s`]))--?([A-Za-z]\w*)", text))
+
+
+def flags_of(program):
+    source, declaration, _ = PROGRAMS[program]
+    return set(re.findall(declaration, read(source)))
+
+
+def examples(text):
+    """Each line that is a call of one of the programs, as its name and its flags."""
+    calls = re.findall(r'^[ "]*(?:\./)?(detector(?:-train|-batch)?) (.+)', text, re.MULTILINE)
+    return [(program, flags_in(words.partition(" #")[0])) for program, words in calls]
+
+
+class Docs(unittest.TestCase):
+    def test_links_and_anchors_resolve(self):
+        links = [(page, link) for page in PAGES for link in relative_links(read(page))]
+        self.assertIn((README, "docs/building.md"), links)
+        self.assertEqual([f"{page.name}: {link}" for page, link in links if not resolves(page, link)], [])
+
+    def test_a_broken_link_is_noticed(self):
+        for link in ("docs/absent.md", "docs/building.md#absent", "#absent", "docs/building.md#Switches"):
+            with self.subTest(link):
+                self.assertEqual(relative_links(f"See [`this`]({link})."), [link])
+                self.assertFalse(resolves(README, link))
+
+    def test_the_readme_lists_every_page(self):
+        pages = {page.relative_to(ROOT).as_posix() for page in PAGES if page != README}
+        self.assertEqual(pages - set(relative_links(read(README))), set())
+
+    def test_every_flag_is_documented(self):
+        for program, (_, _, page) in PROGRAMS.items():
+            with self.subTest(program):
+                self.assertIn("threads", flags_of(program))
+                self.assertEqual(flags_of(program) - flags_in(read(page)), set(), f"describe these in {page}")
+
+    def test_examples_use_only_flags_that_exist(self):
+        calls = [(path, *call) for path in (*PAGES, ROOT / "src/cli/help.cpp") for call in examples(read(path))]
+        self.assertEqual({program for _, program, _ in calls}, set(PROGRAMS))
+        known = {program: flags_of(program) for program in PROGRAMS}
+        self.assertEqual([(path.name, flag) for path, name, flags in calls for flag in flags - known[name]], [])
+
+    def test_every_variable_is_documented(self):
+        sources = "".join(read(path) for path in (ROOT / "src").rglob("*.cpp"))
+        variables = set(re.findall(r'"(DETECTOR_[A-Z_]*[A-Z])"', sources))
+        self.assertIn("DETECTOR_CACHE_DIR", variables)
+        self.assertEqual(variables - set(re.findall(r"DETECTOR_\w+", "".join(map(read, PAGES)))), set())
+
+    def test_named_scripts_exist(self):
+        named = {path for page in PAGES for path in re.findall(r"(?<![\w/])scripts/[\w/]+\.\w+", read(page))}
+        self.assertIn("scripts/quickstart.sh", named)
+        self.assertEqual([path for path in sorted(named) if not (ROOT / path).is_file()], [])
+
+
+if __name__ == "__main__":
+    unittest.main()
