@@ -94,9 +94,11 @@ void warm_up(const Session& session, const Program& program, Progress& progress)
   Step step;
   step.activity = kBuilding;
   step.arguments.out = {0, 0, 0, 1, 1};
-  step.arguments.blocks = 1;
-  const float biases[kBlock] = {};
-  const Buffer buffer = session.allocate(CL_MEM_READ_WRITE, sizeof biases, biases);
+  // The tiled convolution cannot leave early, so it gets the least one that is valid.
+  step.arguments.blocks = step.arguments.y.size = step.arguments.x.size = 1;
+  step.arguments.span = kQuad;
+  const float constants[(1 + kQuad) * kBlock] = {};
+  const Buffer buffer = session.allocate(CL_MEM_READ_WRITE, sizeof constants, constants);
   Queue queue(session, program, progress);
   for (std::size_t i = 0; i < kKernelNames.size(); ++i) {
     step.kernel = static_cast<Kernel>(i);

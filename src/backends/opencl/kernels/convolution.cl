@@ -1,7 +1,8 @@
 // Convolutions. The constants are the biases, padded to whole blocks, then the weights as [block][tap][span][filter].
 //
 // A work-item sums 4 pixels by 16 filters. Those 64 sums take half the registers of an Intel GPU's thread and of a CPU
-// with AVX2, and each weight that is loaded serves four of them, each input sixteen.
+// with AVX2, and each weight that is loaded serves four of them, each input sixteen. Intel's compiler keeps a second
+// copy of the sums, and spills in the inner loop, unless the loops cannot be skipped and the epilogue reads memory.
 
 struct Tile {
   int pixel, block;
@@ -54,19 +55,18 @@ INLINE struct Sums biases(global const float* constants, int block) {
     sums.p3 += in3.lane * w;      \
   }
 
-// The sums move up instead of being indexed, so that they stay in registers with a single copy of the epilogue.
-INLINE void finish_tile(PARAMETERS, const struct Tile tile, struct Sums sums) {
-  const int end_pixel = min(tile.pixel + kItemPixels, a.pixels);
-  const int end_channel = min((tile.block + 1) * kBlock, a.out.c);
+// One copy of the epilogue serves all sums, since each is slow to compile.
+INLINE void finish_tile(PARAMETERS, const struct Tile tile, const struct Sums sums) {
+#define QUADS(p) p.s0123, p.s4567, p.s89ab, p.scdef
+  volatile float4 quads[] = {QUADS(sums.p0), QUADS(sums.p1), QUADS(sums.p2), QUADS(sums.p3)};
+  const int pixels = min(a.pixels - tile.pixel, (int)kItemPixels);
+  const int channels = min(a.out.c - tile.block * kBlock, (int)kBlock);
 #pragma unroll 1
-  for (int pixel = tile.pixel; pixel < end_pixel; ++pixel) {
-    float4 q0 = sums.p0.s0123, q1 = sums.p0.s4567, q2 = sums.p0.s89ab, q3 = sums.p0.scdef;
+  for (int p = 0; p < pixels; ++p) {
 #pragma unroll 1
-    for (int channel = tile.block * kBlock; channel < end_channel; channel += kQuad) {
-      finish(OPERANDS, pixel, channel, q0);
-      q0 = q1, q1 = q2, q2 = q3;
+    for (int c = 0; c < channels; c += kQuad) {
+      finish(OPERANDS, tile.pixel + p, tile.block * kBlock + c, quads[(p * kBlock + c) / kQuad]);
     }
-    sums.p0 = sums.p1, sums.p1 = sums.p2, sums.p2 = sums.p3;
   }
 }
 
@@ -80,19 +80,21 @@ kernel void convolve_direct(PARAMETERS) {
   const int first_channel = min(group_start / kQuad * kQuad, padded(a.in.c) - a.span);
   global const Value* weights = block_weights(a, constants, tile.block);
   struct Sums sums = biases(constants, tile.block);
-  for (int i = 0; i < a.y.size; ++i) {
-    for (int j = 0; j < a.x.size; ++j) {
-      const int4 at = tap_offsets(a, tile, i, j, first_channel);
-      global const Value *row0 = in + at.s0, *row1 = in + at.s1, *row2 = in + at.s2, *row3 = in + at.s3;
-      for (int c = 0; c < a.span; c += kQuad, weights += kQuad * kBlock) {
-        const float4 in0 = LOAD4(row0 + c), in1 = LOAD4(row1 + c), in2 = LOAD4(row2 + c), in3 = LOAD4(row3 + c);
-        ACCUMULATE(LOAD16(weights), s0)
-        ACCUMULATE(LOAD16(weights + kBlock), s1)
-        ACCUMULATE(LOAD16(weights + 2 * kBlock), s2)
-        ACCUMULATE(LOAD16(weights + 3 * kBlock), s3)
-      }
-    }
-  }
+  int i = 0, j = 0;
+  do {
+    const int4 at = tap_offsets(a, tile, i, j, first_channel);
+    global const Value *row0 = in + at.s0, *row1 = in + at.s1, *row2 = in + at.s2, *row3 = in + at.s3;
+    int c = 0;
+    do {
+      const float4 in0 = LOAD4(row0 + c), in1 = LOAD4(row1 + c), in2 = LOAD4(row2 + c), in3 = LOAD4(row3 + c);
+      ACCUMULATE(LOAD16(weights), s0)
+      ACCUMULATE(LOAD16(weights + kBlock), s1)
+      ACCUMULATE(LOAD16(weights + 2 * kBlock), s2)
+      ACCUMULATE(LOAD16(weights + 3 * kBlock), s3)
+      weights += kQuad * kBlock;
+    } while ((c += kQuad) < a.span);
+    if (++j == a.x.size) j = 0, ++i;
+  } while (i < a.y.size);
   finish_tile(OPERANDS, tile, sums);
 }
 
@@ -110,7 +112,8 @@ kernel __attribute__((reqd_work_group_size(kGroupItems, 1, 1))) void convolve_ti
   const int depth = a.y.size * a.x.size * a.span;
   global const Value* weights = block_weights(a, constants, block);
   struct Sums sums = biases(constants, block);
-  for (int start = 0; start < depth; start += kRun) {
+  int start = 0;
+  do {
     const int k = start + run * kQuad;
     const int tap = k / a.span;
     const int4 at = tap_offsets(a, tile, tap / a.x.size, tap % a.x.size, k % a.span) & -(k < depth);
@@ -134,7 +137,7 @@ kernel __attribute__((reqd_work_group_size(kGroupItems, 1, 1))) void convolve_ti
     ACCUMULATE_QUAD(2)
     ACCUMULATE_QUAD(3)
     barrier(CLK_LOCAL_MEM_FENCE);
-  }
+  } while ((start += kRun) < depth);
   finish_tile(OPERANDS, tile, sums);
 }
 #endif
