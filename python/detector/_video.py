@@ -21,7 +21,10 @@ PATIENCE_SECONDS = 30
 
 
 def without_password(name: str) -> str:
-    return re.sub(r"(://[^/:@\s]*:)[^/\s]*@", r"\1***@", name)
+    if "://" not in name:
+        return name
+    name = re.sub(r"(://[^/:@\s]*:)[^/\s]*@", r"\1***@", name)
+    return re.sub(r"(?i)((?:pass(?:word|wd|phrase)?|pwd?|token|key|secret|auth|sig(?:nature)?)=)[^&\s]*", r"\1***", name)
 
 
 def _open(name: str, label: str) -> InputContainer:

@@ -125,7 +125,7 @@ void apply_flag(const GivenFlag& given, Draft& draft) {
   const std::string& name = given.value.flag;
   const char* command = command_name(draft.command);
   if (flag.origin == FlagOrigin::absent) {
-    throw UsageError(name + " is not part of this program yet", std::string(flag.help));
+    throw UsageError(name + " is not part of this program", std::string(flag.help));
   }
   if ((flag.commands & only(draft.command)) != 0) {
     flag.apply(draft, given.value);

@@ -57,9 +57,8 @@ struct Arguments {
   int workers = 0;  ///< 0 leaves the choice to the command.
 
   // Tiling and tracking
-  bool tile = false;   ///< Also set by -tile_size and -tile_overlap.
-  int tile_width = 0;  ///< -tile_size, in pixels of the picture; 0 is automatic.
-  int tile_height = 0;
+  bool tile = false;  ///< Also set by -tile_size and -tile_overlap.
+  int tile_size = 0;  ///< In pixels of the picture; 0 is automatic.
   std::optional<float> tile_overlap;
   bool track = false;                           ///< Also set by -count_line and -count_zone.
   std::vector<std::vector<float>> count_lines;  ///< Each is x1, y1, x2, y2, in fractions of the picture.

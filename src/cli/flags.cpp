@@ -102,7 +102,7 @@ void set_tile_size(Draft& draft, const FlagValue& value) {
   if (value.text.find_first_of("xX") != std::string::npos) {
     value.reject("one number, the longer side, since tiles have the network's shape");
   }
-  draft.tile_width = draft.tile_height = value.integer(kLeastSide, kMostSide);
+  draft.tile_size = value.integer(kLeastSide, kMostSide);
   draft.tile = true;
 }
 

@@ -61,7 +61,7 @@ DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model)
 std::optional<TileOptions> tile_options(const Arguments& arguments) {
   if (!arguments.tile) return std::nullopt;
   TileOptions tiling;
-  tiling.size = std::max(arguments.tile_width, arguments.tile_height);
+  tiling.size = arguments.tile_size;
   tiling.overlap = arguments.tile_overlap.value_or(tiling.overlap);
   return tiling;
 }

@@ -19,7 +19,7 @@ Model load_detector(const Arguments& arguments);
 /// `arguments.detect` with the names or numbers of -classes resolved. Throws UsageError for an unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
 
-/// Nothing without -tile. A tile has the network's shape, so only the longer side of -tile_size counts.
+/// Nothing without -tile. A tile has the network's shape, and -tile_size is its longer side.
 std::optional<TileOptions> tile_options(const Arguments& arguments);
 
 /// For -count_line and -count_zone.

@@ -24,6 +24,7 @@
 #include "cli/results.h"
 #include "cli/setup.h"
 #include "darknet/paths.h"
+#include "video/passwords.h"
 #include "vision/draw.h"
 #include "vision/draw_counts.h"
 #include "vision/encode.h"
@@ -260,7 +261,7 @@ class TestRun {
   }
 
   void fail(const Error& error) {
-    report_error(error);
+    report_error(Error(video::without_password(error.what()), ""));  // A list may hold a camera's URL.
     failed_ = true;
   }
 

@@ -75,7 +75,7 @@ TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
   EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
   EXPECT_EQ(a.count_lines, (Shapes{{0, 0.5F, 1, 0.5F}, {0.5F, 0, 0.5F, 1}}));
   EXPECT_EQ(a.count_zones, (Shapes{{0, 0, 1, 0, 1, 1}}));
-  EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_width), std::tuple(true, true, 640));
+  EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_size), std::tuple(true, true, 640));
   EXPECT_EQ(a.model.device, "opencl:1");
   EXPECT_TRUE(parse("map c.data y.cfg y.weights -tile_overlap 0.25").tile);
 }
@@ -99,7 +99,7 @@ TEST(Arguments, ExplainsMistakes) {
       {"test y.cfg y.weights -device cuda:1 -i 0", "contradicts"},
       {"test y.cfg y.weights -ext_output=0", "takes no value"},
       {"test y.cfg y.weights -coco", "test has no flag -coco"},
-      {"demo y.cfg y.weights -http_post_host h", "-http_post_host is not part of this program yet"},
+      {"demo y.cfg y.weights -http_post_host h", "-http_post_host is not part of this program"},
       {"demo y.cfg y.weights -json_port 65536", "to 65535"},
       {"demo y.cfg y.weights -json_port 8070 -mjpeg_port 8070", "different numbers"},
       {"demo y.cfg y.weights -bind 127.0.0.1:8070", "without a port"},

@@ -18,6 +18,14 @@ const std::string kBoxes = "blue: 73%\nred: 88%\n";
 const std::string kPrompt = "Enter Image Path: ";
 const Words kStartingFiles = {"a.ppm", "m.cfg", "m.names", "m.weights"};
 
+TEST(TestCommand, HidesThePasswordOfAUrlInAList) {
+  const Workshop shop;
+  shop.write("list.txt", "rtsp://me:secret@127.0.0.1/a.jpg\n");
+  const Outcome outcome = shop.run_model("test", "list.txt");
+  EXPECT_TRUE(fails_with(outcome, 1, {"me:***@"}));
+  EXPECT_EQ((outcome.out + outcome.err).find("secret"), std::string::npos);
+}
+
 TEST(TestCommand, PrintsDarknetsLinesAndDraws) {
   const Workshop shop;
   const Outcome outcome = shop.run_model("detector test m.names", "a.ppm -ext_output -save_labels -hier 0.5");

@@ -88,8 +88,8 @@ def test_a_live_stream_needs_stream_and_keeps_its_password(model):
                 results.extend(model(address + "/live", stream=True, stream_buffer=True))
             with pytest.raises(ValueError, match="stream=True"):
                 model(address + "/live")
-            with pytest.raises(detector.Error, match=r"me:\*\*\*@.*404"):
-                model(address + "/absent")
+            with pytest.raises(detector.Error, match=r"me:\*\*\*@.*Password=\*\*\*&size=2.*404"):
+                model(address + "/absent?Password=secret&size=2")
         finally:
             server.shutdown()
     assert len(results) == 12
