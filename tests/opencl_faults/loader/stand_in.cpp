@@ -35,6 +35,12 @@ bool injects(const std::string& fault) { return variable("STAND_IN_FAULT") == fa
 
 void note(const char* event) { std::ofstream(variable("STAND_IN_LOG"), std::ios::app) << event << "\n"; }
 
+// A real driver might wait at exit for ever. This fails faster.
+void begin_stall() {
+  note("stall");
+  if (std::atexit([] { std::_Exit(99); }) != 0) std::abort();
+}
+
 template <class Function>
 Function real_function(const char* name) {
   void* address = dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_LOCAL), name);
@@ -60,7 +66,7 @@ cl_int get_platforms(cl_uint size, cl_platform_id* platforms, cl_uint* count) {
 
 cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint size, cl_device_id* devices, cl_uint* count) {
   if (injects("listing")) {
-    note("stall");
+    begin_stall();
     std::this_thread::sleep_for(std::chrono::hours(24));
   }
   const cl_int status = REAL(clGetDeviceIDs)(platform, type, size, devices, count);
@@ -104,7 +110,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
   note("launch");
   if (injects("slow")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   if (injects("stall " + std::to_string(++launches))) {
-    note("stall");
+    begin_stall();
     cl_context context = nullptr;
     REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, nullptr);
     cl_event never = REAL(clCreateUserEvent)(context, nullptr);
