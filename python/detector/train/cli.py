@@ -105,18 +105,23 @@ def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
     from .cfg import read_cfg
     from .dataset import read_data_file, read_folder
     from .job import Options, choose_device, train
+    from .sizing import fitting_size
 
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
     device = choose_device(arguments.device)
     is_folder = files["data"].is_dir()
     keep_anchors = "cfg" in files and not is_folder
-    if "cfg" not in files:
+    built_in = "cfg" not in files
+    if built_in:
         files = {**files, **_builtin_model()}
     sections = read_cfg(files["cfg"])
-    if arguments.size:
-        sections[0].values.update(width=str(arguments.size[0]), height=str(arguments.size[1]))
     dataset = (read_folder if is_folder else read_data_file)(files["data"], files.get("names"), arguments.seed)
+    size = arguments.size
+    if built_in and not size:
+        size = fitting_size(dataset.train, sections[0].integer("width", 0) * sections[0].integer("height", 0))
+    if size:
+        sections[0].values.update(width=str(size[0]), height=str(size[1]))
     options = Options(
         **{name: getattr(arguments, name) for name in ("epochs", "minutes", "batch", "freeze", "rate", "seed")},
         augmentation=Augmentation(flip=not arguments.no_flip and sections[0].real("flip", 1) != 0),

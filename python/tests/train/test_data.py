@@ -4,7 +4,7 @@ import torch
 from detector.train import pictures as picture_module
 from detector.train.adapt import fit_anchors
 from detector.train.augment import Augmentation, augment
-from detector.train.dataset import read_data_file, read_folder
+from detector.train.dataset import Sample, read_data_file, read_folder
 from detector.train.errors import TrainError
 from detector.train.evaluate import average_precision, judge
 from detector.train.features import FeatureSet
@@ -13,6 +13,7 @@ from detector.train.layers import Shape
 from detector.train.learner import Recipe
 from detector.train.loss import assign, detection_loss
 from detector.train.pictures import PictureSet, decode
+from detector.train.sizing import fitting_size
 from PIL import Image
 from toys import conv, head, seeded_network, write_cfg, write_shapes
 
@@ -183,6 +184,21 @@ def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights
         _, mirrored = features.batch(indices, 0, random)
         assert np.allclose(1 - mirrored[:, 2], objects[:, 2], atol=0.051)  # A view is shifted by up to a twentieth.
         assert not np.allclose(mirrored[:, 2], objects[:, 2], atol=0.051)
+
+
+@pytest.mark.parametrize(
+    "picture, side, expected",
+    [
+        ((800, 600), 0.5, (384, 288)),
+        ((800, 600), 0.07, (512, 384)),
+        ((1920, 1080), 0.01, (640, 352)),
+        ((90, 90), 0.01, (320, 320)),
+    ],
+)
+def test_the_size_follows_the_pictures_and_their_smallest_class(tmp_path, picture, side, expected):
+    Image.new("L", picture).save(tmp_path / "a.png")
+    labels = np.array([[0, 0.5, 0.5, 0.6, 0.6]] * 5 + [[1, 0.5, 0.5, side, side]], np.float32)
+    assert fitting_size([Sample(tmp_path / "a.png", None, labels)], 320 * 320) == expected
 
 
 def test_anchors_find_the_clusters_even_with_fewer_boxes_than_anchors():
