@@ -24,7 +24,8 @@ def without_password(name: str) -> str:
     if "://" not in name:
         return name
     name = re.sub(r"(://[^/:@\s]*:)[^/\s]*@", r"\1***@", name)
-    return re.sub(r"(?i)((?:pass(?:word|wd|phrase)?|pwd?|token|key|secret|auth|sig(?:nature)?)=)[^&\s]*", r"\1***", name)
+    keys = "pass(?:word|wd|phrase)?|pwd?|token|key|secret|auth|sig(?:nature)?"
+    return re.sub(rf"(?i)((?:{keys})=)[^&\s]*", r"\1***", name)
 
 
 def _open(name: str, label: str) -> InputContainer:
