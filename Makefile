@@ -60,7 +60,8 @@ simulated: configure
 
 test: all
 	@$(compile)
-	@cd $(BUILD) && MAKEFLAGS= ctest --output-on-failure --parallel $(JOBS)
+	@# The LLVM in an OpenCL driver replaces a thread's signal stack, which AddressSanitizer then fails to unmap.
+	@cd $(BUILD) && MAKEFLAGS= ASAN_OPTIONS=use_sigaltstack=0:$$ASAN_OPTIONS ctest --output-on-failure --parallel $(JOBS)
 
 install: configure
 	@$(compile) --target products
