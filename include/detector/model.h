@@ -27,7 +27,7 @@ struct ModelOptions {
   int height = 0;
   bool letterbox = false;  ///< Keep the aspect ratio even if the .cfg does not ask for it.
   bool allow_extra_weights = false;
-  int workspace_mb = 64;  ///< The most scratch memory that a GPU convolution may use.
+  int workspace_mb = 64;  ///< The most scratch memory for a convolution; on the CPU, for each thread.
   /// The layers whose tensors Context::forward returns; -1 is the last. Empty means the input of each head.
   std::vector<int> output_layers;
   LogSink log;
