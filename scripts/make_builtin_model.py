@@ -131,7 +131,9 @@ def make(arguments: argparse.Namespace) -> None:
     dataset = read_folder(arguments.pictures, arguments.names, seed=0, held_out=HELD_OUT)
     options = Options(
         epochs=arguments.epochs,
-        batch=16,
+        minutes=arguments.minutes,
+        batch=arguments.batch,
+        cached=True,
         freeze=design.backbone_layers,
         cached_views=arguments.views,
         rate=0.001,
@@ -159,6 +161,10 @@ def main() -> None:
     parser.add_argument("names", type=Path)
     parser.add_argument("--views", type=int, default=3, help="of each picture")
     parser.add_argument("--epochs", type=float, default=12.0)
+    parser.add_argument("--minutes", type=float, help="end by then, with the whole schedule fitted in")
+    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("--cached", action="store_true", help="accepted; features are always stored")
+    parser.add_argument("--backbone-rate", type=float, help="accepted; the backbone stays frozen")
     parser.add_argument("--backbone", type=Path, help=f"model.safetensors of {BACKBONE}; fetched if left out")
     parser.add_argument("--work", type=Path, default=ROOT / "build-model", help="for checkpoints and the chart")
     parser.add_argument("--out", type=Path, default=ROOT / "weights")

@@ -29,9 +29,11 @@ class FeatureSet:
     The first view is the picture itself. The others are augmented, and every second one is mirrored.
     """
 
-    def __init__(self, network: Network, recipe: Recipe, pictures: PictureSet, folder: Path) -> None:
+    def __init__(
+        self, network: Network, frozen: int, pictures: PictureSet, folder: Path, recipe: Recipe | None = None
+    ) -> None:
+        recipe = replace(recipe or Recipe(), frozen=frozen)
         self.network, self.recipe, self.pictures, self.folder = network, recipe, pictures, folder
-        frozen = recipe.frozen
         sources = [
             pictures.pixels,
             *(x for at, conv in network.convolutions().items() if at < frozen for x in conv.arrays()),
@@ -41,15 +43,19 @@ class FeatureSet:
         self._layers = [layer for layer in range(frozen) if network.last_reader.get(layer, -1) >= frozen]
         self._views = [self._open(view) for view in range(recipe.cached_views)]
 
-    def batch(self, indices: NDArray[Any], epoch: int, random: np.random.Generator) -> tuple[dict[int, Tensor], Floats]:
+    def batch(
+        self, indices: NDArray[Any], epoch: int = 0, random: np.random.Generator | None = None
+    ) -> tuple[dict[int, Tensor], Floats]:
         """Each picture goes through its views in turn, an epoch at a time."""
         chosen = [(index, *self._views[(index + epoch) % len(self._views)]) for index in indices]
         maps = {}
         for layer in self._layers:
             halves = to_device(np.stack([stored[layer][index] for index, stored, _ in chosen]), self.pictures.device)
-            kept = random.random((len(indices), 1, 1, halves.shape[3])) >= DROPPED_CHANNELS
-            factors = to_device((kept / (1 - DROPPED_CHANNELS)).astype(np.float32), halves.device)
-            maps[layer] = halves.float().mul_(factors).permute(0, 3, 1, 2)
+            values = halves.float()
+            if random is not None and len(self._views) > 1:
+                kept = random.random((len(indices), 1, 1, halves.shape[3])) >= DROPPED_CHANNELS
+                values.mul_(to_device((kept / (1 - DROPPED_CHANNELS)).astype(np.float32), halves.device))
+            maps[layer] = values.permute(0, 3, 1, 2)
         rows = [
             np.insert(objects[objects[:, 0] == index, 1:], 0, sample, 1)
             for sample, (index, _, objects) in enumerate(chosen)

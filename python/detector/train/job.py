@@ -38,9 +38,10 @@ class Options:
     freeze: int | None = None
     rate: float = Recipe.rate
     seed: int = 0
-    cached_views: int = 0
+    cached: bool = False
     gentle_share: float = Recipe.gentle_share
     augmentation: Augmentation = field(default_factory=Augmentation)
+    cached_views: int = field(default=1, repr=False)  # Not in the repr, which older checkpoints hold.
 
 
 def choose_device(name: str) -> torch.device:
@@ -74,6 +75,7 @@ def _recipe(options: Options, network: Network, loaded: int, pictures: int, on_g
         gentle=backbone,
         gentle_share=options.gentle_share,
         seed=options.seed,
+        cached=options.cached,
         cached_views=options.cached_views,
         augmentation=options.augmentation,
     )
@@ -114,7 +116,7 @@ def train(
         "the .cfg": _digest([cfg_text(sections).encode("utf-8", "replace")]),
         "the starting weights": _digest([weights.read_bytes()] if weights else []),
         "the pictures or labels": _digest(bytes(sample.picture) + sample.labels.tobytes() for sample in samples),
-        "the options": repr(options),
+        "the options": repr(options) + (f" {options.cached_views} views" if options.cached_views > 1 else ""),
     }
     with RunFolder(out) as folder:
         checkpoint = folder.read_checkpoint(identity)

@@ -31,8 +31,9 @@ class Recipe:
     gentle: int = 0  # The layers before this one know much already, and learn at `gentle_share` of the rate.
     gentle_share: float = 0.15
     seed: int = 0
-    cached_views: int = 0  # Learn from the frozen layers' stored outputs for this many views of each picture.
+    cached: bool = False  # Learn from the frozen layers' stored outputs.
     augmentation: Augmentation = field(default_factory=Augmentation)
+    cached_views: int = 1  # Of each picture.
 
 
 def rate_share(progress: float) -> float:

@@ -37,7 +37,7 @@ class Training:
     ) -> None:
         self.recipe, self.train, self.valid, self.folder = recipe, train, valid, folder
         self.learner = Learner(network, recipe, train.device)
-        self.features = FeatureSet(network, recipe, train, folder.path) if recipe.cached_views else None
+        self.features = FeatureSet(network, recipe.frozen, train, folder.path, recipe) if recipe.cached else None
         self.history = History()
         self._started = time.monotonic()
         self._validations = 0

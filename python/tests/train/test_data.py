@@ -177,10 +177,11 @@ def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights
     pictures, indices = PictureSet(samples, Shape(3, 64, 64), False, tmp_path), np.array([3, 1])
     for seed in (0, 0, 1):
         network = seeded_network(write_cfg(tmp_path / "net.cfg", layers), seed)
-        features = FeatureSet(network, recipe, pictures, tmp_path)
+        features = FeatureSet(network, 2, pictures, tmp_path, recipe)
         maps, objects = features.batch(indices, 1, random)
         assert torch.allclose(network(maps), network(pictures.take(indices).permute(0, 3, 1, 2) / 255), atol=0.003)
         assert np.array_equal(objects[objects[:, 0] == 1, 1:], pictures.labels[1])
+        assert np.array_equal(FeatureSet(network, 2, pictures, tmp_path).batch(indices)[1], objects)
         _, mirrored = features.batch(indices, 0, random)
         assert np.allclose(1 - mirrored[:, 2], objects[:, 2], atol=0.051)  # A view is shifted by up to a twentieth.
         assert not np.allclose(mirrored[:, 2], objects[:, 2], atol=0.051)
