@@ -1,6 +1,7 @@
 // Running a model.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -10,12 +11,20 @@
 
 namespace detector {
 
+/// As DetectOptions::threshold or `nms`, it stands for the value in ModelInfo.
+constexpr float kModelDefault = std::numeric_limits<float>::lowest();
+
 struct DetectOptions {
   float threshold = 0.25F;          ///< A score must exceed it.
   float nms = 0.45F;                ///< The overlap above which the weaker box loses; 0 keeps every box.
   std::optional<NmsKind> nms_kind;  ///< Replaces the kind that the .cfg names.
   bool agnostic_nms = false;        ///< Let boxes of different classes suppress each other.
   std::vector<int> classes;         ///< Keep only these; empty keeps all.
+  std::optional<int> max_boxes;     ///< Keep only this many of the best, or all for 0. Replaces ModelInfo::max_boxes.
+  bool masks = true;                ///< Turning it off saves the time of a segmentation model's masks.
+
+  /// The threshold and NMS limit of whichever model runs.
+  static DetectOptions of_model() { return {kModelDefault, kModelDefault}; }
 };
 
 struct BatchResult {
@@ -40,10 +49,10 @@ class Context {
   Context& operator=(Context&&) noexcept;
   ~Context();
 
-  std::vector<Detection> detect(const ImageView& image, const DetectOptions& options = {});
+  std::vector<Detection> detect(const ImageView& image, const DetectOptions& options = DetectOptions::of_model());
 
   /// Starts a batch, so that a GPU works while the caller does. The pixels must stay valid until its `wait` returns.
-  void submit(const std::vector<ImageView>& images, const DetectOptions& options = {});
+  void submit(const std::vector<ImageView>& images, const DetectOptions& options = DetectOptions::of_model());
   /// The result of the oldest batch. That batch is over even if this throws.
   BatchResult wait();
 

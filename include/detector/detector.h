@@ -5,6 +5,7 @@
 #include "detector/error.h"
 #include "detector/export.h"
 #include "detector/image.h"
+#include "detector/mask.h"
 #include "detector/model.h"
 #include "detector/system.h"
 #include "detector/tiling.h"

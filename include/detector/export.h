@@ -13,7 +13,7 @@ enum class ExportOutputs {
 };
 
 /// Writes the model as ONNX, whole or not at all. The options that concern a device have no effect. Throws Error.
-void export_onnx(const std::string& path, const ModelFiles& files = {}, const ModelOptions& options = {},
-                 ExportOutputs outputs = ExportOutputs::boxes);
+DETECTOR_ABI void export_onnx(const std::string& path, const ModelFiles& files = {}, const ModelOptions& options = {},
+                              ExportOutputs outputs = ExportOutputs::boxes);
 
 }  // namespace detector

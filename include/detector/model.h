@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "detector/abi.h"
 #include "detector/error.h"
 #include "detector/types.h"
 
@@ -13,9 +15,9 @@ namespace detector {
 
 /// Without `cfg` and `weights` it stands for the built-in model.
 struct ModelFiles {
-  std::string cfg;
+  std::string cfg;  ///< A .cfg file, or an ONNX file, which needs no `weights`.
   std::string weights;
-  std::string names;  ///< A .names or .data file. Without one the classes are called "0", "1" and so on.
+  std::string names;  ///< A .names or .data file. Classes that no file names are called "0", "1" and so on.
 };
 
 struct ModelOptions {
@@ -23,7 +25,7 @@ struct ModelOptions {
   Precision precision = Precision::automatic;
   int threads = 0;  ///< For each context on the CPU; 0 takes all that the process may use.
   std::string isa;  ///< The CPU's instruction set; empty takes the best.
-  int width = 0;    ///< With `height`, replaces the input size of the .cfg.
+  int width = 0;    ///< With `height`, replaces the input size of the model, unless an ONNX file fixes it.
   int height = 0;
   bool letterbox = false;  ///< Keep the aspect ratio even if the .cfg does not ask for it.
   bool allow_extra_weights = false;
@@ -31,6 +33,17 @@ struct ModelOptions {
   /// The layers whose tensors Context::forward returns; -1 is the last. Empty means the input of each head.
   std::vector<int> output_layers;
   LogSink log;
+
+  // These replace what the model's file or its family says.
+  std::optional<Task> task;  ///< Task::detect leaves out a model's masks or keypoints.
+  std::optional<Fit> fit;
+  std::optional<bool> bgr;           ///< The network takes blue first.
+  std::optional<float> pixel_range;  ///< The network's value for white, such as 1 or 255.
+
+  /// With `picture_height`, the size that all pictures will have, if it is known. An ONNX file that leaves its input's
+  /// size open then gets the smallest input that holds them, unless `width` and `height` are given.
+  int picture_width = 0;
+  int picture_height = 0;
 };
 
 struct HeadInfo {
@@ -52,6 +65,22 @@ struct ModelInfo {
   Precision precision = Precision::fp32;  ///< The one in use; never `automatic`.
   std::string precision_report;           ///< "FP16, 75 of 75 convolutions on tensor cores, 2.4× FP32"
   int threads = 0;                        ///< 0 on a GPU.
+
+  Task task = Task::detect;
+  int keypoints = 0;             ///< For each box.
+  bool keypoint_scores = false;  ///< Whether the model predicts Keypoint::score.
+  Fit fit = Fit::stretch;
+  bool bgr = false;
+  float pixel_range = 1;
+  int size_step = 0;  ///< If an ONNX file leaves the input's size open, each side may be any multiple of this.
+
+  // What the model's own framework uses by default.
+  float threshold = 0.25F;
+  float nms = 0.45F;
+  bool nms_free = false;  ///< The model needs no NMS, and gets none.
+  int max_boxes = 0;      ///< 0 for no limit.
+
+  std::vector<std::string> side_files;  ///< Those that hold an ONNX file's external weights.
 };
 
 struct LoadedModel;
@@ -60,7 +89,7 @@ struct LoadedModel;
 class Model {
  public:
   /// Throws Error.
-  explicit Model(const ModelFiles& files = {}, const ModelOptions& options = {});
+  DETECTOR_ABI explicit Model(const ModelFiles& files = {}, const ModelOptions& options = {});
   explicit Model(std::shared_ptr<const LoadedModel> loaded);  ///< For the library's own use.
 
   /// If the CPU takes over from a GPU that failed, later calls name it. A reference stays valid, and does not change.

@@ -37,6 +37,6 @@ struct SelfTestCase {
 
 /// Checks every operation against the reference on the device that `options` names, and tells `report` of each case.
 /// Precision::automatic checks each precision that the device has. Returns whether all passed.
-bool self_test(const ModelOptions& options, const std::function<void(const SelfTestCase&)>& report);
+DETECTOR_ABI bool self_test(const ModelOptions& options, const std::function<void(const SelfTestCase&)>& report);
 
 }  // namespace detector

@@ -18,7 +18,7 @@ struct TileOptions {
 /// `context` is idle, before and after, and was opened on `model` with a batch of at least `batch`. The result has one
 /// entry in `images`, and the times of all passes together. Throws Error.
 BatchResult detect_tiled(const Model& model, Context& context, int batch, const ImageView& image,
-                         const DetectOptions& options = {}, const TileOptions& tiling = {});
+                         const DetectOptions& options = DetectOptions::of_model(), const TileOptions& tiling = {});
 
 /// Throws the Error that `detect_tiled` would throw for these options.
 void check_tile_options(const TileOptions& tiling);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "detector/abi.h"
 #include "detector/point.h"
 #include "detector/types.h"
 
@@ -29,7 +30,7 @@ struct Tracks {
 class Tracker {
  public:
   /// Throws Error.
-  explicit Tracker(const TrackOptions& options = {});
+  DETECTOR_ABI explicit Tracker(const TrackOptions& options = {});
   Tracker(Tracker&&) noexcept;
   Tracker& operator=(Tracker&&) noexcept;
   ~Tracker();
@@ -84,7 +85,7 @@ struct Counts {
 class Counter {
  public:
   /// Throws Error for a point outside 0 to 1, a line without length or a zone without area.
-  explicit Counter(const std::vector<CountLine>& lines = {}, const std::vector<CountZone>& zones = {});
+  DETECTOR_ABI explicit Counter(const std::vector<CountLine>& lines = {}, const std::vector<CountZone>& zones = {});
   Counter(Counter&&) noexcept;
   Counter& operator=(Counter&&) noexcept;
   ~Counter();

@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "detector/mask.h"
+#include "detector/point.h"
+
 namespace detector {
 
 enum class PixelFormat { grey, rgb, bgr, rgba, bgra };
@@ -50,20 +53,37 @@ struct ClassScore {
   float confidence = 0;
 };
 
-struct Detection {
-  Box box;
-  float objectness = 0;
-  int class_id = 0;                ///< The best of `scores`.
-  float confidence = 0;            ///< Its score.
-  std::vector<ClassScore> scores;  ///< Every class that the box kept, by ascending id; never empty.
+/// In fractions of the picture.
+struct Keypoint {
+  float x = 0;
+  float y = 0;
+  float score = 1;  ///< How likely the point is to be visible; 1 if the model does not say.
 };
+
+struct Detection {
+  Box box;                          ///< Of a rotated box, the upright one around it.
+  float objectness = 0;             ///< The best class's score, if the model predicts no objectness.
+  int class_id = 0;                 ///< The best of `scores`.
+  float confidence = 0;             ///< Its score.
+  std::vector<ClassScore> scores;   ///< Every class that the box kept, by ascending id; never empty.
+  std::vector<Keypoint> keypoints;  ///< Task::pose only.
+  std::vector<Point> corners;       ///< Task::obb only: four, in order around the box.
+  Mask mask;                        ///< Task::segment only.
+};
+
+/// What a model finds beside boxes: nothing, masks, keypoints, or the boxes' rotation.
+enum class Task { detect, segment, pose, obb };
+
+/// How a picture fills the network's input: stretched, or with its aspect ratio kept, in the centre or the corner.
+enum class Fit { stretch, centre, top_left };
 
 enum class Precision { automatic, fp32, fp16 };
 
 /// What counts as overlap in non-maximum suppression. The names are those of `nms_kind` in a .cfg.
 enum class NmsKind { iou, greedy, diou };
 
-enum class HeadKind { yolo, gaussian_yolo, region };
+/// The first three are Darknet's. `yolov5` has anchors too, and `distances` gives a box's edges, as from YOLOv6 on.
+enum class HeadKind { yolo, gaussian_yolo, region, yolov5, yolox, distances };
 
 /// Milliseconds that one batch spent in each stage.
 struct StageTimes {
@@ -74,7 +94,7 @@ struct StageTimes {
 
 /// The cost of one step of a compiled network. A step may cover several fused layers.
 struct StepProfile {
-  int layer = 0;  ///< The number in the .cfg of the step's first layer; -1 for the input.
+  int layer = 0;  ///< The number of the step's first layer in the .cfg, or of its node in ONNX; -1 for the input.
   std::string operation;
   std::string kernel;  ///< The algorithm; on a GPU also the math type.
   Shape output;

@@ -10,7 +10,9 @@ namespace detector::darknet {
 namespace {
 
 Network lower(const Outline& outline, Weights& weights) {
-  Network network{Graph(outline.input), {}, outline.letterbox, outline.nms_kind, outline.nms_beta, outline.batch};
+  Network network{
+      Graph(outline.input), {}, darknet_preprocessing(outline.letterbox), {outline.nms_kind, outline.nms_beta}, {},
+      outline.batch};
   Lowering lowering(network, weights);
   for (const Layer& layer : outline.layers) {
     const NodeId output = layer.lower(lowering);

@@ -3,22 +3,11 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "detector/error.h"
-#include "graph/graph.h"
+#include "graph/network.h"
 
 namespace detector::darknet {
-
-struct Network {
-  /// Literal and unoptimised, with no outputs chosen: batch norm and activations are nodes of their own.
-  Graph graph;
-  std::vector<NodeId> layers;  ///< The node that holds each layer's output; for a head, its own transformed tensor.
-  bool letterbox = false;
-  NmsKind nms_kind = NmsKind::iou;
-  float nms_beta = 0.6F;
-  int batch = 1;  ///< batch / subdivisions, which only Darknet's C API uses.
-};
 
 struct LoadOptions {
   int width = 0;  ///< With `height`, replaces the size in the .cfg.
@@ -27,7 +16,8 @@ struct LoadOptions {
   LogSink log;
 };
 
-/// The convolutions' weights stay in the file, which is kept open, until they are asked for.
+/// The convolutions' weights stay in the file, which is kept open, until they are asked for. A head's layer
+/// is its own transformed tensor, and the batch is batch / subdivisions, which only Darknet's C API uses.
 Network load_network(const std::string& cfg, const std::string& weights, const LoadOptions& options);
 
 /// The same graph with seeded random weights, for checks and benchmarks. Each convolution's have a variance of

@@ -61,12 +61,15 @@ class Context::State {
 
   void submit(const std::vector<ImageView>& images, const DetectOptions& options) {
     if (in_flight_ == kMaxInFlight) throw Error(concat(kMaxInFlight, " batches are in flight"), "call wait() first");
-    check_options(options);
     Job& job = jobs_.at((oldest_ + in_flight_) % kMaxInFlight);
     job.images = images;
     job.options = options;
+    if (options.threshold == kModelDefault) job.options.threshold = model_->info.threshold;
+    if (options.nms == kModelDefault) job.options.nms = model_->info.nms;
+    check_options(job.options);
     job.request = frames_request(job.images.data(), job.images.size());
-    job.request.threshold = options.threshold;
+    job.request.threshold = job.options.threshold;
+    job.request.prototypes = options.masks;
     executor_->submit(job.request);
     ++in_flight_;
   }
@@ -85,7 +88,8 @@ class Context::State {
     BatchResult result{{}, response_.times};
     for (std::size_t i = 0; i < job.images.size(); ++i) {
       Candidates& candidates = response_.candidates[i];
-      const Placement placement = place_picture(job.images[i].width, job.images[i].height, info.input, info.letterbox);
+      const Placement placement =
+          place_picture(job.images[i].width, job.images[i].height, info.input, model_->preprocessing);
       for (Candidate& candidate : candidates.boxes) {
         candidate.box = bounded(undo_placement(candidate.box, placement, info.input));
       }
@@ -140,13 +144,13 @@ class Context::State {
           "pass tensors to Context::forward");
     }
     std::for_each(images, images + count, check_image);
-    return {static_cast<int>(count), images, nullptr, model_->info.letterbox, std::nullopt};
+    return {static_cast<int>(count), images, nullptr, model_->preprocessing, std::nullopt};
   }
 
   Request tensors_request(const float* inputs, int count) const {
     check_count(count);
     if (inputs == nullptr) throw Error("the input is null", "pass channel-major floats");
-    return {count, nullptr, inputs, false, std::nullopt};
+    return {count, nullptr, inputs, {}, std::nullopt};
   }
 
   void require_idle() const {

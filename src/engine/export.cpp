@@ -10,6 +10,7 @@
 #include "detector/context.h"
 #include "engine/catalog.h"
 #include "engine/loaded_model.h"
+#include "engine/readers.h"
 #include "onnx/translate.h"
 #include "passes/optimize.h"
 
@@ -17,8 +18,7 @@ namespace detector {
 namespace {
 
 /// Chooses the graph's outputs, and returns their names.
-std::vector<std::string> name_outputs(darknet::Network& network, std::vector<int> layers, const std::string& cfg,
-                                      bool decode) {
+std::vector<std::string> name_outputs(Network& network, std::vector<int> layers, const std::string& cfg, bool decode) {
   if (layers.empty() && decode) return {};
   if (layers.empty() && network.graph.heads.empty()) layers = {-1};
   const std::vector<NodeId> nodes = chosen_outputs(network, layers, cfg);
@@ -50,7 +50,7 @@ void add_metadata(onnx::Document& document, const ModelInfo& info) {
 
 void export_onnx(const std::string& path, const ModelFiles& files, const ModelOptions& options, ExportOutputs outputs) {
   const ModelFiles used = given_or_built_in(files, options.log);
-  darknet::Network network = darknet::load_network(used.cfg, used.weights, load_options(options));
+  Network network = read_network(used, options);
   const ModelInfo info = describe_network(network, used, options);
   const bool decode = outputs == ExportOutputs::boxes && !info.heads.empty();
   const std::vector<std::string> names = name_outputs(network, options.output_layers, used.cfg, decode);

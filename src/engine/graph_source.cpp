@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "engine/loaded_model.h"
+#include "engine/readers.h"
 #include "graph/fingerprint.h"
 #include "passes/optimize.h"
 

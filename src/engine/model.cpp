@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "darknet/names.h"
 #include "engine/catalog.h"
 #include "engine/choice.h"
 #include "engine/devices.h"
 #include "engine/graph_source.h"
 #include "engine/loaded_model.h"
 #include "engine/precision.h"
+#include "engine/readers.h"
 #include "engine/standby.h"
 #include "passes/optimize.h"
 
@@ -22,6 +22,19 @@ void describe_device(ModelInfo& info, const DeviceInfo& device, const CompiledMo
   info.precision = compiled.precision;
   info.precision_report = compiled.report;
   info.threads = compiled.plan->threads();
+}
+
+Preprocessing chosen_preprocessing(const Network& network, const ModelOptions& options) {
+  Preprocessing chosen = network.preprocessing;
+  if (options.letterbox && chosen.fit == Fit::stretch) chosen.fit = Fit::centre;
+  chosen.fit = options.fit.value_or(chosen.fit);
+  chosen.bgr = options.bgr.value_or(chosen.bgr);
+  if (const std::optional<float> range = options.pixel_range) {
+    if (!(*range >= 1e-3F && *range <= 1e4F))
+      throw Error(concat("the pixel range is ", *range), "give the value of white, such as 1 or 255");
+    chosen.divisor = 255 / *range;
+  }
+  return chosen;
 }
 
 void put_cpu_on_standby(LoadedModel& model, std::function<Graph()> graph, const Choice& choice, ModelOptions options) {
@@ -48,8 +61,7 @@ const ModelInfo& LoadedModel::current_info() const {
   return successor != nullptr ? successor->info : info;
 }
 
-std::vector<NodeId> chosen_outputs(const darknet::Network& network, const std::vector<int>& layers,
-                                   const std::string& cfg) {
+std::vector<NodeId> chosen_outputs(const Network& network, const std::vector<int>& layers, const std::string& cfg) {
   const int count = static_cast<int>(network.layers.size());
   std::vector<NodeId> outputs;
   for (const int layer : layers) {
@@ -64,30 +76,45 @@ std::vector<NodeId> chosen_outputs(const darknet::Network& network, const std::v
   return outputs;
 }
 
-ModelInfo describe_network(const darknet::Network& network, const ModelFiles& files, const ModelOptions& options) {
+ModelInfo describe_network(const Network& network, const ModelFiles& files, const ModelOptions& options) {
   ModelInfo info;
   info.input = network.graph.input_shape();
   info.layers = static_cast<int>(network.layers.size());
   info.classes = network.graph.classes();
   for (const Head& head : network.graph.heads) info.heads.push_back({head.layer, head.formula.kind});
-  if (info.classes > 0) info.names = darknet::class_names(files.names, info.classes, options.log);
-  info.letterbox = network.letterbox || options.letterbox;
-  info.nms_kind = network.nms_kind;
-  info.nms_beta = network.nms_beta;
+  if (info.classes > 0) {
+    info.names = class_names(network, files, options.log);
+    const HeadFormula& formula = network.graph.heads.front().formula;
+    info.task = formula.task;
+    info.keypoints = formula.task == Task::pose ? formula.extras / formula.keypoint_values : 0;
+    info.keypoint_scores = info.keypoints > 0 && formula.keypoint_values == 3;
+  }
+  const Preprocessing before = chosen_preprocessing(network, options);
+  info.fit = before.fit;
+  info.letterbox = before.fit != Fit::stretch;
+  info.bgr = before.bgr;
+  info.pixel_range = 255 / before.divisor;
+  info.size_step = network.size_step;
+  const Postprocessing& after = network.postprocessing;
+  info.nms_kind = after.nms_kind;
+  info.nms_beta = after.nms_beta;
+  info.threshold = after.threshold;
+  info.nms = after.nms;
+  info.nms_free = after.nms_free;
+  info.max_boxes = after.max_boxes;
+  info.side_files = network.side_files;
   return info;
 }
 
-darknet::LoadOptions load_options(const ModelOptions& options) {
-  return {options.width, options.height, options.allow_extra_weights, options.log};
-}
-
-std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
-                                              const ModelOptions& options, const DeviceChooser& choose) {
+std::shared_ptr<const LoadedModel> load_model(Network network, const ModelFiles& files, const ModelOptions& options,
+                                              const DeviceChooser& choose) {
   auto model = std::make_shared<LoadedModel>();
   model->info = describe_network(network, files, options);
   model->files = files;
   model->log = options.log;
-  model->cfg_batch = network.batch;
+  model->preprocessing = chosen_preprocessing(network, options);
+  model->postprocessing = network.postprocessing;
+  model->file_batch = network.batch;
   const std::vector<NodeId> outputs = chosen_outputs(network, options.output_layers, files.cfg);
   network.graph.outputs = outputs;
   const Graph graph = optimize(std::move(network.graph));
@@ -105,14 +132,13 @@ std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const Mo
   return model;
 }
 
-std::shared_ptr<const LoadedModel> load_model(darknet::Network network, const ModelFiles& files,
-                                              const ModelOptions& options) {
+std::shared_ptr<const LoadedModel> load_model(Network network, const ModelFiles& files, const ModelOptions& options) {
   return load_model(std::move(network), files, options, choose_device);
 }
 
 Model::Model(const ModelFiles& files, const ModelOptions& options) {
   const ModelFiles used = given_or_built_in(files, options.log);
-  loaded_ = load_model(darknet::load_network(used.cfg, used.weights, load_options(options)), used, options);
+  loaded_ = load_model(read_network(used, options), used, options);
 }
 
 Model::Model(std::shared_ptr<const LoadedModel> loaded) : loaded_(std::move(loaded)) {}

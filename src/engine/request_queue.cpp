@@ -9,8 +9,9 @@ namespace {
 
 bool share_batch(const DetectRequest& a, const DetectRequest& b) {
   const auto fields = [](const DetectOptions& options) {
-    const auto& [threshold, nms, nms_kind, agnostic_nms, classes] = options;  // A new option fails to compile here.
-    return std::tie(threshold, nms, nms_kind, agnostic_nms, classes);
+    const auto& [threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks] =
+        options;  // A new option fails to compile here.
+    return std::tie(threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks);
   };
   return !a.tiling && !b.tiling && fields(a.options) == fields(b.options);
 }

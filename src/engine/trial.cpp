@@ -72,7 +72,7 @@ DeviceTrial::Lap DeviceTrial::run_lap(const Plan& plan, const Graph& graph) cons
   const Image image = pixels ? photograph_like_image(kPictureSide, kPictureSide, 1) : Image{};
   const Tensor tensor = pixels ? Tensor{} : photograph_like_tensor(input, 1);
   const ImageView frame = image.view();
-  const Request request{1, pixels ? &frame : nullptr, pixels ? nullptr : tensor.values.data(), false, std::nullopt};
+  const Request request{1, pixels ? &frame : nullptr, pixels ? nullptr : tensor.values.data(), {}, std::nullopt};
   const std::unique_ptr<Executor> executor = plan.open(1);
   Lap lap{{}, std::numeric_limits<double>::max(), gauges_.busy()};
   const double first_start = gauges_.now_ms();

@@ -31,7 +31,7 @@ bool HeadDecoder::decode(const HeadValues& tensor, float threshold, Candidates& 
         finite = finite && std::isfinite(value);
         return value;
       };
-      const float raw = read(objectness_channel(formula));
+      const float raw = raw_objectness(formula, read);
       if (raw <= hopeless) continue;
       Candidate candidate;
       candidate.index = index;
@@ -41,6 +41,10 @@ bool HeadDecoder::decode(const HeadValues& tensor, float threshold, Candidates& 
       candidates.boxes.push_back(candidate);
       candidates.scores.resize(candidates.scores.size() + formula.classes);
       decode_scores(formula, candidate, threshold, read, &*(candidates.scores.end() - formula.classes));
+      if (formula.extras == 0) continue;
+      candidates.extras.resize(candidates.extras.size() + formula.extras);
+      decode_extras(formula, input, grid, cell / grid.w, cell % grid.w, head.anchors[slot], read,
+                    &*(candidates.extras.end() - formula.extras));
     }
   }
   return finite;

@@ -12,10 +12,15 @@ struct Candidates {
   int classes = 0;
   std::vector<Candidate> boxes;  ///< By ascending index.
   std::vector<float> scores;     ///< [box][class]
+  int extra_count = 0;
+  std::vector<float> extras;  ///< [box][extra_count], from `decode_extras`.
+  Tensor prototypes;  ///< Graph::prototypes, if the request asks for them. They may be left out if there is no box.
 
   /// Keeps the memory, so that a steady stream of frames allocates nothing.
-  void reset(int class_count) {
+  void reset(int class_count, int extras_of_a_box = 0) {
     classes = class_count;
+    extra_count = extras_of_a_box;
+    extras.clear();
     boxes.clear();
     scores.clear();
   }

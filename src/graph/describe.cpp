@@ -33,30 +33,33 @@ const char* name_of(Activation activation) {
 std::string describe(const Shape& shape) { return concat(shape.c, "x", shape.h, "x", shape.w); }
 
 std::string describe(const Op& op) {
-  return std::visit(Overloaded{
-                        [](const Input&) { return concat("input"); },
-                        [](const Constant&) { return concat("constant"); },
-                        [](const Conv& conv) {
-                          return concat("conv ", describe(conv.window),
-                                        conv.groups > 1 ? concat(" g", conv.groups) : "", suffix(conv.activation),
-                                        suffix(conv.final_activation));
-                        },
-                        [](const Affine&) { return concat("affine"); },
-                        [](const Activate& activate) { return concat(name_of(activate.activation)); },
-                        [](const NormalizeChannels&) { return concat("normalize channels"); },
-                        [](const Pool& pool) {
-                          return concat(pool.kind == Pool::Kind::max ? "maxpool " : "avgpool ", describe(pool.window));
-                        },
-                        [](const ChannelMax&) { return concat("channel max"); },
-                        [](const Concat&) { return concat("concat"); },
-                        [](const Slice&) { return concat("slice"); },
-                        [](const Add& add) { return concat("add", suffix(add.activation)); },
-                        [](const Multiply& multiply) { return concat("multiply", suffix(multiply.activation)); },
-                        [](const Upsample& upsample) { return concat("upsample x", upsample.factor); },
-                        [](const Shuffle& shuffle) { return concat("shuffle /", shuffle.stride); },
-                        [](const Softmax&) { return concat("softmax"); },
-                    },
-                    op);
+  return std::visit(
+      Overloaded{
+          [](const Input&) { return concat("input"); },
+          [](const Constant&) { return concat("constant"); },
+          [](const Conv& conv) {
+            return concat("conv ", describe(conv.window), conv.groups > 1 ? concat(" g", conv.groups) : "",
+                          suffix(conv.activation), suffix(conv.final_activation));
+          },
+          [](const Affine&) { return concat("affine"); },
+          [](const Activate& activate) { return concat(name_of(activate.activation)); },
+          [](const NormalizeChannels&) { return concat("normalize channels"); },
+          [](const Pool& pool) {
+            return concat(pool.kind == Pool::Kind::max ? "maxpool " : "avgpool ", describe(pool.window));
+          },
+          [](const ChannelMax&) { return concat("channel max"); },
+          [](const Concat&) { return concat("concat"); },
+          [](const Slice&) { return concat("slice"); },
+          [](const Add& add) { return concat("add", suffix(add.activation)); },
+          [](const Multiply& multiply) { return concat("multiply", suffix(multiply.activation)); },
+          [](const Upsample& upsample) { return concat("upsample x", upsample.factor); },
+          [](const Shuffle& shuffle) { return concat("shuffle /", shuffle.stride); },
+          [](const Softmax&) { return concat("softmax"); },
+          [](const Attention& attention) {
+            return concat("attention h", attention.heads, attention.areas > 1 ? concat(" a", attention.areas) : "");
+          },
+      },
+      op);
 }
 
 }  // namespace detector

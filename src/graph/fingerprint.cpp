@@ -59,14 +59,20 @@ std::string fingerprint(const Graph& graph) {
                    [](const Upsample&) {},
                    [&](const Shuffle& op) { add(op.kind, op.stride); },
                    [&](const Softmax& op) { add(op.groups, op.temperature); },
+                   [&](const Attention& op) {
+                     add(op.heads, op.key_channels, op.areas, op.scale, op.queries, op.keys, op.values);
+                   },
                },
                node.op);
   }
   for (const Head& head : graph.heads) {
     const HeadFormula& f = head.formula;
     add(head.input, f.kind, f.classes, f.scale_xy, f.new_coords, f.softmax, f.drop_unsure, f.point);
+    add(f.bins, f.best_class_only, f.task, f.extras, f.keypoint_values, f.keypoint_scale, f.keypoint_shift,
+        f.squashed_angle);
     for (const Anchor& anchor : head.anchors) add(anchor.w, anchor.h);
   }
+  if (graph.prototypes) add(*graph.prototypes);
   add(graph.outputs);
   return add.hex();
 }

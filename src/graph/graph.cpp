@@ -18,6 +18,7 @@ NodeId Graph::add(Op op, std::vector<NodeId> inputs, int layer) {
 std::vector<NodeId> Graph::results() const {
   std::vector<NodeId> ids = outputs;
   for (const Head& head : heads) ids.push_back(head.input);
+  if (prototypes) ids.push_back(*prototypes);
   return ids;
 }
 
@@ -31,6 +32,11 @@ std::vector<int> Graph::use_counts() const {
 }
 
 double Graph::flop(NodeId id) const {
+  if (const auto* attention = std::get_if<Attention>(&nodes[id].op)) {
+    const auto pixels = static_cast<double>(shape(id).pixels());
+    return 2 * pixels * pixels / attention->areas * attention->heads *
+           (attention->key_channels + attention->value_channels);
+  }
   const auto* conv = std::get_if<Conv>(&nodes[id].op);
   return conv == nullptr ? 0 : 2 * static_cast<double>(conv->weights.size()) * static_cast<double>(shape(id).pixels());
 }

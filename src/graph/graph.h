@@ -1,6 +1,7 @@
 // A network as data.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/head.h"
@@ -35,20 +36,22 @@ struct Graph {
   const Shape& input_shape() const { return shape(0); }
   NodeId last() const { return static_cast<NodeId>(nodes.size()) - 1; }
   int classes() const { return heads.empty() ? 0 : heads.front().formula.classes; }
+  int extras() const { return heads.empty() ? 0 : heads.front().formula.extras; }
 
-  /// What must be whole when a run ends: the outputs, then the heads' inputs. A node may repeat.
+  /// What must be whole when a run ends: the outputs, then the heads' inputs, then any prototypes. A node may repeat.
   std::vector<NodeId> results() const;
 
   /// How often each node is read, by other nodes or as one of the results.
   std::vector<int> use_counts() const;
 
-  /// Multiplies and adds of a node's direct algorithm, for one image. Only convolutions count.
+  /// Multiplies and adds of a node's direct algorithm, for one image. Only convolutions and attention count.
   double flop(NodeId id) const;
   double flop() const;
 
   std::vector<Node> nodes;
-  std::vector<Head> heads;      ///< They agree on the number of classes.
-  std::vector<NodeId> outputs;  ///< The tensors that a run can return.
+  std::vector<Head> heads;           ///< They agree on the number of classes, and on their extra values.
+  std::optional<NodeId> prototypes;  ///< Of masks: a channel for each extra value of a Task::segment head.
+  std::vector<NodeId> outputs;       ///< The tensors that a run can return.
 };
 
 }  // namespace detector

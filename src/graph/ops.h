@@ -104,8 +104,27 @@ struct Softmax {
   float temperature = 1;
 };
 
+/// Multi-head attention among pixels: softmax(scale·QKᵀ)·V for each head. The inputs hold the queries, keys and values,
+/// and may be one tensor. Pixels, counted row by row, fall into `areas` equal runs and attend only within their own.
+/// The output has each head's `value_channels` in turn.
+struct Attention {
+  /// Head h has its channels of an input from first + h·head_stride on.
+  struct Channels {
+    int first = 0;
+    int head_stride = 0;
+  };
+  int heads = 1;
+  int key_channels = 1;  ///< Of one head; the queries have as many.
+  int value_channels = 1;
+  int areas = 1;
+  float scale = 1;
+  Channels queries;
+  Channels keys;
+  Channels values;
+};
+
 using Op = std::variant<Input, Constant, Conv, Affine, Activate, NormalizeChannels, Pool, ChannelMax, Concat, Slice,
-                        Add, Multiply, Upsample, Shuffle, Softmax>;
+                        Add, Multiply, Upsample, Shuffle, Softmax, Attention>;
 
 /// Throws std::invalid_argument if the op does not fit its inputs: readers must check users' files before that.
 Shape output_shape(const Op& op, const std::vector<Shape>& inputs);

@@ -1,34 +1,44 @@
 #include "graph/resize.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace detector {
 
-Placement place_picture(int width, int height, const Shape& input, bool letterbox) {
-  if (!letterbox) return {0, 0, input.w, input.h};
+Placement place_picture(int width, int height, const Shape& input, const Preprocessing& preprocessing) {
+  if (preprocessing.fit == Fit::stretch) return {0, 0, input.w, input.h, preprocessing};
   const std::int64_t width_by_input_height = std::int64_t{width} * input.h;
   const std::int64_t height_by_input_width = std::int64_t{height} * input.w;
   const bool fills_width = height_by_input_width < width_by_input_height;
-  const int w = fills_width ? input.w : std::max(1, static_cast<int>(width_by_input_height / height));
-  const int h = fills_width ? std::max(1, static_cast<int>(height_by_input_width / width)) : input.h;
-  return {(input.w - w) / 2, (input.h - h) / 2, w, h};
+  const bool centred = preprocessing.fit == Fit::centre;
+  // Ultralytics rounds to the nearest size, in Python's arithmetic. Darknet and YOLOX round down.
+  const auto scaled = [&](int side, int to, int from) {
+    const bool nearest = centred && preprocessing.resampling == Resampling::centres;
+    return std::max(1, nearest ? static_cast<int>(std::nearbyint(side * (static_cast<double>(to) / from)))
+                               : static_cast<int>(std::int64_t{side} * to / from));
+  };
+  const int w = fills_width ? input.w : scaled(width, input.h, height);
+  const int h = fills_width ? scaled(height, input.w, width) : input.h;
+  return {centred ? (input.w - w) / 2 : 0, centred ? (input.h - h) / 2 : 0, w, h, preprocessing};
 }
 
 Box undo_placement(Box box, const Placement& placement, const Shape& input) {
   // Darknet takes the margin as exactly half of what is left over, although it pasted at a whole pixel.
-  const auto undo = [](float& centre, float& size, int covered, int whole) {
+  const bool halves =
+      placement.preprocessing.resampling == Resampling::corners && placement.preprocessing.fit == Fit::centre;
+  const auto undo = [halves](float& centre, float& size, int margin, int covered, int whole) {
     const float share = static_cast<float>(covered) / static_cast<float>(whole);
-    centre = (centre - (1 - share) / 2) / share;
+    centre = (centre - (halves ? (1 - share) / 2 : static_cast<float>(margin) / static_cast<float>(whole))) / share;
     size /= share;
   };
-  undo(box.x, box.w, placement.width, input.w);
-  undo(box.y, box.h, placement.height, input.h);
+  undo(box.x, box.w, placement.left, placement.width, input.w);
+  undo(box.y, box.h, placement.top, placement.height, input.h);
   return box;
 }
 
-Tensor input_tensor(const ImageView& image, const Shape& input, bool letterbox) {
-  const Placement placement = place_picture(image.width, image.height, input, letterbox);
+Tensor input_tensor(const ImageView& image, const Shape& input, const Preprocessing& preprocessing) {
+  const Placement placement = place_picture(image.width, image.height, input, preprocessing);
   Tensor tensor{input, std::vector<float>(input.size())};
   std::vector<float> pixel(input.c);
   std::size_t at = 0;

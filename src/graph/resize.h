@@ -9,8 +9,24 @@
 
 namespace detector {
 
-/// What the input holds around a letterboxed picture.
-constexpr float kLetterboxFill = 0.5F;
+/// Both are bilinear, without antialiasing.
+enum class Resampling {
+  corners,  ///< As Darknet: corner pixels coincide, and sizes are rounded down.
+  centres,  ///< As OpenCV: the pictures' edges coincide, and values are rounded to 8 bits.
+};
+
+/// The default is Darknet's.
+struct Preprocessing {
+  Fit fit = Fit::stretch;
+  Resampling resampling = Resampling::corners;
+  bool bgr = false;
+  float divisor = 255;  ///< Turns a value from 0 to 255 into the network's.
+  float fill = 127.5F;  ///< Around the picture, from 0 to 255.
+
+  DETECTOR_HOST_DEVICE float fill_value() const { return fill / divisor; }
+};
+
+inline Preprocessing darknet_preprocessing(bool letterbox) { return {letterbox ? Fit::centre : Fit::stretch}; }
 
 /// The part of the network's input that the picture covers.
 struct Placement {
@@ -18,9 +34,10 @@ struct Placement {
   int top = 0;
   int width = 0;
   int height = 0;
+  Preprocessing preprocessing;
 };
 
-Placement place_picture(int width, int height, const Shape& input, bool letterbox);
+Placement place_picture(int width, int height, const Shape& input, const Preprocessing& preprocessing);
 
 /// From fractions of the network's input to fractions of the picture.
 Box undo_placement(Box box, const Placement& placement, const Shape& input);
@@ -66,31 +83,70 @@ DETECTOR_HOST_DEVICE ResizeTap resize_tap(int position, int source_size, int tar
   return {first, first + 1, at - static_cast<float>(first)};
 }
 
-/// Writes the `channels` values of pixel (y, x) of the network's input, each from 0 to 1.
+/// A tap of Resampling::centres. Its weight is in units of 1 / kTapUnit.
+struct FixedTap {
+  int first = 0;
+  int second = 0;
+  int weight = 0;
+};
+constexpr int kTapUnit = 2048;
+
+/// In integers, so that every device gets the same.
+DETECTOR_HOST_DEVICE FixedTap centred_tap(int position, int source_size, int target_size) {
+  const std::int64_t cell = 2 * std::int64_t{target_size};
+  // One cell is added, to keep the quotient from being negative.
+  const std::int64_t at = (2 * std::int64_t{position} + 1) * source_size + target_size;
+  const int second = static_cast<int>(at / cell);
+  const int weight = static_cast<int>((at % cell * kTapUnit + target_size) / cell);
+  return {second > 0 ? second - 1 : 0, second < source_size ? second : source_size - 1, weight};
+}
+
+/// The two steps of OpenCV's 8-bit resize, with its rounding: along a row, then between two rows.
+DETECTOR_HOST_DEVICE int blend_across(int left, int right, int weight) {
+  return (left * (kTapUnit - weight) + right * weight) >> 4;
+}
+DETECTOR_HOST_DEVICE int blend_down(int upper, int lower, int weight) {
+  return ((upper * (kTapUnit - weight) >> 16) + (lower * weight >> 16) + 2) >> 2;
+}
+
+/// Writes the `channels` values of pixel (y, x) of the network's input.
 DETECTOR_HOST_DEVICE void sample_input(const ImageView& image, const Placement& placement, int channels, int y, int x,
                                        float* values) {
+  const Preprocessing& how = placement.preprocessing;
   y -= placement.top;
   x -= placement.left;
   if (y < 0 || y >= placement.height || x < 0 || x >= placement.width) {
-    for (int c = 0; c < channels; ++c) values[c] = kLetterboxFill;
+    for (int c = 0; c < channels; ++c) values[c] = how.fill_value();
+    return;
+  }
+  const auto source = [&](int row, int column, int c) {
+    const std::uint8_t* pixel =
+        image.pixels + row_bytes(image) * row + static_cast<std::size_t>(column) * bytes_per_pixel(image.format);
+    return pixel_channel(pixel, image.format, channels, how.bgr && channels >= 3 && c < 3 ? 2 - c : c);
+  };
+  if (how.resampling == Resampling::centres) {
+    const FixedTap down = centred_tap(y, image.height, placement.height);
+    const FixedTap across = centred_tap(x, image.width, placement.width);
+    for (int c = 0; c < channels; ++c) {
+      const auto along = [&](int row) {
+        return blend_across(source(row, across.first, c), source(row, across.second, c), across.weight);
+      };
+      values[c] = static_cast<float>(blend_down(along(down.first), along(down.second), down.weight)) / how.divisor;
+    }
     return;
   }
   const ResizeTap down = resize_tap(y, image.height, placement.height);
   const ResizeTap across = resize_tap(x, image.width, placement.width);
-  const std::uint8_t* upper = image.pixels + row_bytes(image) * down.first;
-  const std::uint8_t* lower = image.pixels + row_bytes(image) * down.second;
-  const std::size_t left = static_cast<std::size_t>(across.first) * bytes_per_pixel(image.format);
-  const std::size_t right = static_cast<std::size_t>(across.second) * bytes_per_pixel(image.format);
   for (int c = 0; c < channels; ++c) {
-    const auto along = [&](const std::uint8_t* row) {
-      return (1 - across.weight) * static_cast<float>(pixel_channel(row + left, image.format, channels, c)) +
-             across.weight * static_cast<float>(pixel_channel(row + right, image.format, channels, c));
+    const auto along = [&](int row) {
+      return (1 - across.weight) * static_cast<float>(source(row, across.first, c)) +
+             across.weight * static_cast<float>(source(row, across.second, c));
     };
-    values[c] = ((1 - down.weight) * along(upper) + down.weight * along(lower)) / 255;
+    values[c] = ((1 - down.weight) * along(down.first) + down.weight * along(down.second)) / how.divisor;
   }
 }
 
 /// The whole input, by `sample_input`.
-Tensor input_tensor(const ImageView& image, const Shape& input, bool letterbox);
+Tensor input_tensor(const ImageView& image, const Shape& input, const Preprocessing& preprocessing);
 
 }  // namespace detector

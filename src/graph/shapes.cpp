@@ -108,6 +108,18 @@ class ShapeRule {
     return only();
   }
 
+  Shape operator()(const Attention& op) const {
+    require(inputs_.size() == 3);
+    require_same_map();
+    require(op.heads > 0 && op.key_channels > 0 && op.areas > 0 && inputs_[0].pixels() % op.areas == 0);
+    const auto fits = [&op](const Attention::Channels& at, int channels, const Shape& in) {
+      return at.first >= 0 && at.head_stride >= 0 && at.first + (op.heads - 1) * at.head_stride + channels <= in.c;
+    };
+    require(fits(op.queries, op.key_channels, inputs_[0]) && fits(op.keys, op.key_channels, inputs_[1]) &&
+            fits(op.values, op.value_channels, inputs_[2]));
+    return {op.heads * op.value_channels, inputs_[0].h, inputs_[0].w};
+  }
+
  private:
   Shape only() const {
     require(inputs_.size() == 1);

@@ -133,7 +133,26 @@ class Translator {
     return shaped(to_.op("Softmax", {runs}, {{"axis", 2}}));
   }
 
+  Value operator()(const Attention& op) const {
+    const auto run = static_cast<std::int64_t>(shape().pixels() / op.areas);
+    // Areas × heads × channels × pixels.
+    const auto operand = [&](int index, const Attention::Channels& at, int channels) {
+      std::vector<Value> heads;
+      for (int head = 0; head < op.heads; ++head) {
+        heads.push_back(slice(to_, in(index), kChannelAxis, at.first + head * at.head_stride, channels));
+      }
+      const Value all = reshape(to_, join(to_, std::move(heads), kChannelAxis), {op.heads, channels, op.areas, run});
+      return transpose(all, {2, 0, 1, 3});
+    };
+    const Value products = to_.op("MatMul", {transpose(operand(0, op.queries, op.key_channels), {0, 1, 3, 2}),
+                                             operand(1, op.keys, op.key_channels)});
+    const Value shares = to_.op("Softmax", {scale_and_shift(to_, products, op.scale)}, {{"axis", 3}});
+    const Value mixed = to_.op("MatMul", {operand(2, op.values, op.value_channels), transpose(shares, {0, 1, 3, 2})});
+    return shaped(transpose(mixed, {1, 2, 0, 3}));
+  }
+
  private:
+  Value transpose(Value x, const Integers& order) const { return to_.op("Transpose", {x}, {{"perm", order}}); }
   Value in(std::size_t index = 0) const { return values_[node_.inputs[index]]; }
   const Shape& shape(std::size_t index = 0) const { return graph_.shape(node_.inputs[index]); }
   Value shaped(Value x) const { return reshape(to_, x, dims_of(node_.shape)); }

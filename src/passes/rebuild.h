@@ -21,6 +21,7 @@ Graph rebuild(const Graph& graph, Emit emit) {
   }
   copy.heads = graph.heads;
   for (Head& head : copy.heads) head.input = renumbered[head.input];
+  if (graph.prototypes) copy.prototypes = renumbered[*graph.prototypes];
   for (const NodeId output : graph.outputs) copy.outputs.push_back(renumbered[output]);
   return copy;
 }

@@ -11,6 +11,7 @@
 #include "detector/types.h"
 #include "graph/candidates.h"
 #include "graph/graph.h"
+#include "graph/resize.h"
 
 namespace detector {
 
@@ -19,8 +20,9 @@ struct Request {
   int count = 0;                      ///< From 1 to the executor's batch size.
   const ImageView* frames = nullptr;  ///< Either this many pictures, for a network of 1 to 4 channels,
   const float* tensors = nullptr;     ///< or this many channel-major inputs, end to end.
-  bool letterbox = false;
+  Preprocessing preprocessing;
   std::optional<float> threshold;  ///< With one, the heads are decoded; without, Graph::outputs are returned.
+  bool prototypes = true;          ///< With a threshold: fill in Candidates::prototypes, if the graph has any.
 };
 
 /// Callers reuse one, so that a steady stream of frames allocates nothing.

@@ -52,7 +52,8 @@ TEST(CpuAllocation, NorDoResizingAndDecoding) {
   formula.classes = 2;
   const std::vector<std::uint8_t> pixels(std::size_t{20} * 10 * 3, 99);
   const ImageView picture{pixels.data(), 20, 10};
-  EXPECT_EQ(allocations_in_second_run(reference::detection_graph(formula), {1, &picture, nullptr, true, 0.01F}), 0);
+  EXPECT_EQ(
+      allocations_in_second_run(reference::detection_graph(formula), {1, &picture, nullptr, {Fit::centre}, 0.01F}), 0);
 }
 
 }  // namespace

@@ -70,9 +70,11 @@ TEST(CpuExecutor, ResizesAsTheSharedFormulaDoes) {
     const auto plan = Variant(kernels_named(""), 2).compile(graph, {});
     const auto executor = plan->open(1);
     Response response;
-    executor->submit({1, &c.picture.view, nullptr, c.letterbox, {}});
+    executor->submit({1, &c.picture.view, nullptr, darknet_preprocessing(c.letterbox), {}});
     executor->wait(response);
-    EXPECT_LT(relative_error(response.tensors[0][0], input_tensor(c.picture.view, c.input, c.letterbox)), 1e-5)
+    EXPECT_LT(relative_error(response.tensors[0][0],
+                             input_tensor(c.picture.view, c.input, darknet_preprocessing(c.letterbox))),
+              1e-5)
         << c.why;
   }
 }
@@ -86,7 +88,7 @@ TEST(CpuExecutor, DecodesABatchAsTheReferenceDoes) {
     formula.classes = 3;
     for (const Kernels* kernels : tested_kernels()) {
       EXPECT_LT(reference::detection_error(Variant(*kernels, 2), {}, reference::detection_graph(formula),
-                                           {wide.view, tall.view}, true, 0.2F),
+                                           {wide.view, tall.view}, {Fit::centre}, 0.2F),
                 1e-4)
           << kernels->name << ", kind " << static_cast<int>(kind);
     }
@@ -137,7 +139,7 @@ TEST(CpuExecutor, ANanInAHeadIsReported) {
   const auto executor = plan->open(1);
   const std::vector<float> input(graph.input_shape().size(), kNan);
   Response response;
-  executor->submit({1, nullptr, input.data(), false, 0.5F});
+  executor->submit({1, nullptr, input.data(), {}, 0.5F});
   executor->wait(response);
   EXPECT_EQ(response.non_finite_layer, graph.heads.front().layer);
 }

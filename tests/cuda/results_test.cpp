@@ -42,8 +42,8 @@ TEST_P(OnEachRoute, EveryHeadDecodesAsOnTheHost) {
   const Image first = photograph_like_image(61, 47, 1);
   const Image second = photograph_like_image(20, 33, 2);
   for (const auto& c : cases) {
-    EXPECT_LE(detection_error(*open_device(0), options(), detection_graph(c.formula), {first.view(), second.view()},
-                              false, c.threshold),
+    EXPECT_LE(detection_error(*open_device(0), options(), detection_graph(c.formula), {first.view(), second.view()}, {},
+                              c.threshold),
               tolerance())
         << c.why;
   }
@@ -56,8 +56,7 @@ TEST_P(OnEachRoute, NoCandidateIsLostHoweverManyThereAre) {
   graph.add(reference::seeded_conv(random, 3, 3 * slot_channels(formula), Window{}), {0});
   graph.heads.push_back({graph.last(), 0, formula, {{2, 3}, {4, 5}, {6, 7}}});
   const Image picture = photograph_like_image(64, 64, 1);
-  EXPECT_LE(detection_error(*open_device(0), options(), graph, {picture.view(), picture.view()}, false, 0),
-            tolerance());
+  EXPECT_LE(detection_error(*open_device(0), options(), graph, {picture.view(), picture.view()}, {}, 0), tolerance());
 }
 
 TEST_P(OnEachRoute, FramesOfAnyShapeAndFormatAreResizedAsOnTheHost) {
@@ -93,7 +92,7 @@ TEST_P(OnEachRoute, FramesOfAnyShapeAndFormatAreResizedAsOnTheHost) {
       ASSERT_EQ(got.size(), wanted.size());
       for (std::size_t i = 0; i < got.size(); ++i) ASSERT_NEAR(got[i], wanted[i], tolerance() / 10) << c.why;
       EXPECT_LE(detection_error(*open_device(0), options(), detection_graph({HeadKind::yolo, 2}, channels), {view},
-                                true, 0.2F),
+                                {Fit::centre}, 0.2F),
                 tolerance())
           << c.why << ", letterboxed";
     }

@@ -40,7 +40,8 @@ Network load(const std::string& cfg, const std::string& weights, const LoadOptio
 
 std::string structure_of(const Network& network) {
   std::string text =
-      concat("letterbox ", network.letterbox, " nms ", static_cast<int>(network.nms_kind), " ", network.nms_beta, "\n");
+      concat("letterbox ", network.preprocessing.fit == Fit::centre, " nms ",
+             static_cast<int>(network.postprocessing.nms_kind), " ", network.postprocessing.nms_beta, "\n");
   for (const Node& node : network.graph.nodes) {
     text += concat(node.layer, ": ", describe(node.op), " -> ", describe(node.shape));
     if (const auto* slice = std::get_if<Slice>(&node.op)) text += concat(" at ", slice->first);
@@ -61,7 +62,9 @@ std::string structure_of(const Network& network) {
 
 Network lower_checked(const Outline& outline) {
   ZeroWeights weights;
-  Network network{Graph(outline.input), {}, outline.letterbox, outline.nms_kind, outline.nms_beta, outline.batch};
+  Network network{
+      Graph(outline.input), {}, darknet_preprocessing(outline.letterbox), {outline.nms_kind, outline.nms_beta}, {},
+      outline.batch};
   Lowering lowering(network, weights);
   for (const Layer& layer : outline.layers) {
     weights.taken = 0;

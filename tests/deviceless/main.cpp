@@ -7,6 +7,7 @@
 
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "darknet/network.h"
 #include "detector/context.h"
 #include "deviceless/descriptor_rules.h"
 #include "deviceless/engines.h"

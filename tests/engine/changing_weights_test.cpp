@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "base/random.h"
+#include "darknet/network.h"
 #include "detector/detector.h"
 #include "engine/loaded_model.h"
 #include "support/support.h"
@@ -34,7 +35,7 @@ class ChangingWeights : public testing::TestWithParam<const char*> {
   Model load(const std::function<void()>& change = [] {}) const {
     const ModelFiles files = {folder.write("m.cfg", kCfg), folder.write("m.weights", weights_bytes(1)), ""};
     fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));  // A file system's clock is coarse.
-    darknet::Network network = darknet::load_network(files.cfg, files.weights, {});
+    Network network = darknet::load_network(files.cfg, files.weights, {});
     change();
     ModelOptions options;
     options.device = GetParam();

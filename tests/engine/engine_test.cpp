@@ -5,6 +5,7 @@
 #include "engine/fakes.h"
 #include "engine/gpu_finder.h"
 #include "engine/loaded_model.h"
+#include "engine/readers.h"
 #include "engine/synthetic_image.h"
 #include "support/support.h"
 

@@ -107,8 +107,8 @@ class FakeDevice : public Device {
 
 }  // namespace
 
-darknet::Network small_network(int channels) {
-  darknet::Network network{reference::detection_graph({HeadKind::yolo, 4}, channels), {}};
+Network small_network(int channels) {
+  Network network{reference::detection_graph({HeadKind::yolo, 4}, channels), {}};
   network.layers.resize(network.graph.last());
   std::iota(network.layers.begin(), network.layers.end(), 1);
   return network;
@@ -132,7 +132,7 @@ FakeMachine::FakeMachine() {
 
 FakeMachine::~FakeMachine() { use_cache("off"); }
 
-Model FakeMachine::load(darknet::Network network, const ModelFiles& files) {
+Model FakeMachine::load(Network network, const ModelFiles& files) {
   log.clear();
   driver_loaded = false;
   cpu.flop_compiled = gpu.flop_compiled = 0;

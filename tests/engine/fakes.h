@@ -17,7 +17,7 @@
 namespace detector::test {
 
 /// Three small heads behind a convolution.
-darknet::Network small_network(int channels = 3);
+Network small_network(int channels = 3);
 
 std::vector<float> numbers_of(const std::vector<Detection>& detections);
 
@@ -51,7 +51,7 @@ class FakeMachine : public ::testing::Test, private GpuFinder {
   ~FakeMachine() override;
 
   /// As a new process would: the log and the counts start afresh.
-  Model load(darknet::Network network = small_network(), const ModelFiles& files = {"small.cfg", "small.weights", ""});
+  Model load(Network network = small_network(), const ModelFiles& files = {"small.cfg", "small.weights", ""});
   std::string chosen() { return load().info().device.id; }
   bool tried() const { return mentions(log, {"Trying"}); }
 

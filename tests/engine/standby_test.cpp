@@ -4,6 +4,7 @@
 #include <fstream>
 #include <thread>
 
+#include "darknet/network.h"
 #include "engine/fakes.h"
 #include "engine/synthetic_image.h"
 

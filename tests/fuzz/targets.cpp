@@ -78,7 +78,7 @@ void parse_cfg(std::string_view bytes) {
   const darknet::Outline outline = darknet::outline_network(darknet::decode_text(bytes, "f"), "f", options);
   constexpr std::uint64_t kQuickToLower = 100'000;
   if (outline.floats + outline.derived_floats > kQuickToLower) return;
-  const darknet::Network network = darknet::seeded_network(MemoryFile(bytes).path(), 1, {});
+  const Network network = darknet::seeded_network(MemoryFile(bytes).path(), 1, {});
   for (std::size_t i = 0; i < outline.layers.size(); ++i) {
     require(network.graph.shape(network.layers.at(i)) == outline.layers[i].shape, "the graph has the outline's shapes");
   }
@@ -86,8 +86,7 @@ void parse_cfg(std::string_view bytes) {
 
 void parse_weights(std::string_view bytes) {
   const darknet::LoadOptions options{0, 0, bytes.size() % 2 == 1, check_line};
-  const darknet::Network network =
-      darknet::load_network(MemoryFile(kLearningCfg).path(), MemoryFile(bytes).path(), options);
+  const Network network = darknet::load_network(MemoryFile(kLearningCfg).path(), MemoryFile(bytes).path(), options);
   for (const Node& node : network.graph.nodes) {
     const auto* conv = std::get_if<Conv>(&node.op);
     if (conv == nullptr) continue;

@@ -64,11 +64,11 @@ TEST(Activation, KeepsNanAndStaysFiniteFarOut) {
 TEST(Resize, AlignsCornersAndLetterboxesOnGrey) {
   const std::uint8_t ramp[] = {0, 255};
   const ImageView image{ramp, 2, 1, PixelFormat::grey};
-  EXPECT_EQ(input_tensor(image, {1, 1, 5}, false).values, (Values{0, 0.25F, 0.5F, 0.75F, 1}));
-  EXPECT_EQ(input_tensor(image, {1, 3, 2}, true).values, (Values{0.5F, 0.5F, 0, 1, 0.5F, 0.5F}));
+  EXPECT_EQ(input_tensor(image, {1, 1, 5}, {}).values, (Values{0, 0.25F, 0.5F, 0.75F, 1}));
+  EXPECT_EQ(input_tensor(image, {1, 3, 2}, {Fit::centre}).values, (Values{0.5F, 0.5F, 0, 1, 0.5F, 0.5F}));
   const std::uint8_t red[] = {0, 0, 255};
-  EXPECT_EQ(input_tensor({red, 1, 1, PixelFormat::bgr}, {3, 1, 1}, false).values, (Values{1, 0, 0}));
-  EXPECT_EQ(input_tensor({red, 1, 1, PixelFormat::bgr}, {1, 1, 1}, false).values, Values{76.F / 255});
+  EXPECT_EQ(input_tensor({red, 1, 1, PixelFormat::bgr}, {3, 1, 1}, {}).values, (Values{1, 0, 0}));
+  EXPECT_EQ(input_tensor({red, 1, 1, PixelFormat::bgr}, {1, 1, 1}, {}).values, Values{76.F / 255});
 }
 
 TEST(Resize, TheLastRowIsTheSourcesLastAtEveryHeight) {
@@ -77,9 +77,9 @@ TEST(Resize, TheLastRowIsTheSourcesLastAtEveryHeight) {
 
 TEST(Resize, UndoingALetterboxGivesFractionsOfThePicture) {
   const Shape input{3, 100, 100};
-  const Box box = undo_placement({0.5F, 0.25F, 1, 0.5F}, place_picture(400, 200, input, true), input);
+  const Box box = undo_placement({0.5F, 0.25F, 1, 0.5F}, place_picture(400, 200, input, {Fit::centre}), input);
   EXPECT_EQ((Values{box.x, box.y, box.w, box.h}), (Values{0.5F, 0, 1, 1}));
-  EXPECT_EQ(place_picture(10000, 1, input, true).height, 1);
+  EXPECT_EQ(place_picture(10000, 1, input, {Fit::centre}).height, 1);
 }
 
 TEST(Decoding, FollowsTheHeadsFormula) {

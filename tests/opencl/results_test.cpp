@@ -78,7 +78,8 @@ TEST_F(Results, FramesBecomeCandidates) {
   const std::unique_ptr<Device> device = open();
   for (const int channels : {1, 2, 3, 4}) {
     const Graph graph = reference::detection_graph({HeadKind::yolo, 5, 1.2F}, channels);
-    EXPECT_LT(reference::detection_error(*device, {}, graph, frames, channels == 1, 0.2F), 1e-4) << channels;
+    EXPECT_LT(reference::detection_error(*device, {}, graph, frames, darknet_preprocessing(channels == 1), 0.2F), 1e-4)
+        << channels;
   }
 }
 

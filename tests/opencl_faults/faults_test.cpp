@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/workshop.h"
+#include "darknet/network.h"
 #include "engine/gpu_finder.h"
 #include "engine/loaded_model.h"
 #include "engine/verdict.h"
@@ -93,7 +94,7 @@ class FaultyGpu : public ::testing::Test {
   static void let_the_gpu_win() {
     detect("", "", "a.ppm");
     fs::remove_all(shop->path("cache/device-fault-1"));
-    darknet::Network network = darknet::load_network(shop->path("m.cfg"), shop->path("m.weights"), {});
+    Network network = darknet::load_network(shop->path("m.cfg"), shop->path("m.weights"), {});
     network.graph.outputs = chosen_outputs(network, {}, "");
     ModelOptions options;
     options.threads = 1;

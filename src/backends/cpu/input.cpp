@@ -70,9 +70,9 @@ bool deinterleave(const float* in, std::ptrdiff_t stride, const Shape& shape, co
 
 Resizer::Resizer(const Shape& input) : input_(input), columns_(input.w) {}
 
-void Resizer::aim(const ImageView& image, bool letterbox) {
+void Resizer::aim(const ImageView& image, const Preprocessing& preprocessing) {
   image_ = image;
-  placement_ = place_picture(image.width, image.height, input_, letterbox);
+  placement_ = place_picture(image.width, image.height, input_, preprocessing);
   const std::size_t bytes = bytes_per_pixel(image.format);
   for (int x = 0; x < placement_.width; ++x) {
     const ResizeTap tap = resize_tap(x, image.width, placement_.width);
@@ -81,16 +81,17 @@ void Resizer::aim(const ImageView& image, bool letterbox) {
 }
 
 void Resizer::write_rows(const Range& rows, float* out) const {
+  const Preprocessing& how = placement_.preprocessing;
   const std::size_t channels = input_.c;
   const std::size_t row_floats = input_.w * channels;
   for (int y = rows.start(); y < rows.end; ++y) {
     float* row = out + y * row_floats;
     if (y < placement_.top || y >= placement_.top + placement_.height) {
-      std::fill_n(row, row_floats, kLetterboxFill);
-    } else if (channels == 3 && image_.format != PixelFormat::grey) {
-      std::fill_n(row, placement_.left * channels, kLetterboxFill);
+      std::fill_n(row, row_floats, how.fill_value());
+    } else if (channels == 3 && image_.format != PixelFormat::grey && how.resampling == Resampling::corners) {
+      std::fill_n(row, placement_.left * channels, how.fill_value());
       write_colour_row(y - placement_.top, row + placement_.left * channels);
-      std::fill(row + (placement_.left + placement_.width) * channels, row + row_floats, kLetterboxFill);
+      std::fill(row + (placement_.left + placement_.width) * channels, row + row_floats, how.fill_value());
     } else {
       for (int x = 0; x < input_.w; ++x) sample_input(image_, placement_, input_.c, y, x, row + x * channels);
     }
@@ -101,9 +102,10 @@ void Resizer::write_colour_row(int y, float* out) const {
   const ResizeTap down = resize_tap(y, image_.height, placement_.height);
   const std::uint8_t* upper = image_.pixels + row_bytes(image_) * down.first;
   const std::uint8_t* lower = image_.pixels + row_bytes(image_) * down.second;
-  const float upper_share = (1 - down.weight) / 255;
-  const float lower_share = down.weight / 255;
-  const int red = image_.format == PixelFormat::bgr || image_.format == PixelFormat::bgra ? 2 : 0;
+  const float upper_share = (1 - down.weight) / placement_.preprocessing.divisor;
+  const float lower_share = down.weight / placement_.preprocessing.divisor;
+  const bool blue_first = image_.format == PixelFormat::bgr || image_.format == PixelFormat::bgra;
+  const int red = blue_first != placement_.preprocessing.bgr ? 2 : 0;
   for (int x = 0; x < placement_.width; ++x, out += 3) {
     const Column& column = columns_[x];
     const Quad left = upper_share * colour_at(upper + column.left) + lower_share * colour_at(lower + column.left);

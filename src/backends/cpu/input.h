@@ -21,7 +21,7 @@ class Resizer {
   explicit Resizer(const Shape& input);
 
   /// The picture must stay valid while its rows are written.
-  void aim(const ImageView& image, bool letterbox);
+  void aim(const ImageView& image, const Preprocessing& preprocessing);
   /// `out` is the whole input, with its channels innermost.
   void write_rows(const Range& rows, float* out) const;
 

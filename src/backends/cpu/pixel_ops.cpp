@@ -190,6 +190,8 @@ class Lowering {
                });
   }
 
+  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+
   void operator()(const Softmax& op) {
     const auto length = static_cast<std::ptrdiff_t>(shape_.size() / op.groups);
     loop("softmax", op.groups, length,

@@ -22,6 +22,7 @@ class CpuPlan : public Plan {
   CpuPlan(const Graph& graph, const Kernels& kernels, const Resources& resources)
       : program(lower(graph, kernels, resources)), decoders(head_decoders(graph)) {
     for (const NodeId id : graph.outputs) output_layers.push_back(graph.nodes[id].layer);
+    if (graph.prototypes) prototypes_layer = graph.nodes[*graph.prototypes].layer;
   }
 
   std::unique_ptr<Executor> open(int batch) const override;
@@ -37,6 +38,7 @@ class CpuPlan : public Plan {
   Program program;
   std::vector<HeadDecoder> decoders;
   std::vector<int> output_layers;
+  int prototypes_layer = -1;
 };
 
 /// A frame is one run of the team: the input, then the program's steps, then any tensors that are returned.
@@ -92,7 +94,7 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
 
   void compute(const Request& request, int image, std::vector<Tensor>* outputs) {
     planes_ = request.frames != nullptr ? nullptr : request.tensors + image * program_.input.shape.size();
-    if (planes_ == nullptr) resizer_.aim(request.frames[image], request.letterbox);
+    if (planes_ == nullptr) resizer_.aim(request.frames[image], request.preprocessing);
     outputs_ = outputs;
     team_.run(*this);
   }
@@ -111,22 +113,31 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
     response.times.prepare_ms += prepare_ms;
     response.times.network_ms += network_ms - prepare_ms;
     response.times.decode_ms += team_.ms_until_end_of(output_stage_) - network_ms;
-    if (request.threshold) return decode(*request.threshold, response.candidates[image], response);
+    if (request.threshold) return decode(request, response.candidates[image], response);
     for (std::size_t i = 0; i < non_finite_.size(); ++i) {
       if (non_finite_[i] && !response.non_finite_layer) response.non_finite_layer = plan_.output_layers[i];
     }
   }
 
-  void decode(float threshold, Candidates& candidates, Response& response) const {
+  void decode(const Request& request, Candidates& candidates, Response& response) const {
     const Stopwatch watch;
-    candidates.reset(plan_.decoders.empty() ? 0 : plan_.decoders.front().head.formula.classes);
+    const HeadFormula formula = plan_.decoders.empty() ? HeadFormula{} : plan_.decoders.front().head.formula;
+    candidates.reset(formula.classes, formula.extras);
     const View* view = program_.results.data() + plan_.output_layers.size();
     for (const HeadDecoder& decoder : plan_.decoders) {
       const HeadValues values{workspace(0).at(*view), static_cast<std::size_t>(view->stride), 1};
-      if (!decoder.decode(values, threshold, candidates) && !response.non_finite_layer) {
+      if (!decoder.decode(values, *request.threshold, candidates) && !response.non_finite_layer) {
         response.non_finite_layer = decoder.head.layer;
       }
       ++view;
+    }
+    if (formula.task == Task::segment && request.prototypes && !candidates.boxes.empty()) {
+      Tensor& prototypes = candidates.prototypes;
+      prototypes.shape = view->shape;
+      prototypes.values.resize(view->shape.size());
+      const Range pixels = {0, static_cast<std::ptrdiff_t>(view->shape.pixels())};
+      if (!copy_out(*view, pixels, prototypes) && !response.non_finite_layer)
+        response.non_finite_layer = plan_.prototypes_layer;
     }
     response.times.decode_ms += watch.ms();
   }
@@ -134,7 +145,7 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
   void run(int stage, int task, int thread) noexcept override {
     const Workspace space = workspace(thread);
     if (stage == 0) return write_input(task, space);
-    if (stage == output_stage_) return write_outputs(task, space);
+    if (stage == output_stage_) return write_outputs(task);
     program_.steps[stage - 1]->run(task, space);
   }
 
@@ -145,18 +156,23 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
     interleave(planes_, shape, {rows.first * shape.w, rows.end * shape.w}, space.at(program_.input));
   }
 
-  void write_outputs(int task, const Workspace& space) {
-    constexpr std::ptrdiff_t kCachedPixels = 64;
+  void write_outputs(int task) {
     for (std::size_t i = 0; outputs_ != nullptr && i < outputs_->size(); ++i) {
       const View& view = program_.results[i];
       const Range pixels = part_of(static_cast<std::ptrdiff_t>(view.shape.pixels()), program_.threads, task);
-      for (std::ptrdiff_t first = pixels.first; first < pixels.end; first += kCachedPixels) {
-        const Range run = {first, std::min(pixels.end, first + kCachedPixels)};
-        if (!deinterleave(space.at(view), view.stride, view.shape, run, (*outputs_)[i].values.data())) {
-          non_finite_[i] = true;
-        }
-      }
+      if (!copy_out(view, pixels, (*outputs_)[i])) non_finite_[i] = true;
     }
+  }
+
+  /// Returns whether all the values are finite.
+  bool copy_out(const View& view, const Range& pixels, Tensor& tensor) const {
+    constexpr std::ptrdiff_t kCachedPixels = 64;
+    bool finite = true;
+    for (std::ptrdiff_t first = pixels.first; first < pixels.end; first += kCachedPixels) {
+      const Range run = {first, std::min(pixels.end, first + kCachedPixels)};
+      finite = deinterleave(workspace(0).at(view), view.stride, view.shape, run, tensor.values.data()) && finite;
+    }
+    return finite;
   }
 
   const CpuPlan& plan_;

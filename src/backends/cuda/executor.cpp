@@ -177,7 +177,7 @@ class CudaExecutor : public Executor {
     for (int image = 0; image < arena_.batch(); ++image) {
       const ImageView& source = request.frames[std::min(image, request.count - 1)];
       const ImageView frame{pixels, source.width, source.height, source.format, packed_row_bytes(source)};
-      const Placement placement = place_picture(frame.width, frame.height, input, request.letterbox);
+      const Placement placement = place_picture(frame.width, frame.height, input, request.preprocessing);
       compute_.launch(PrepareFrame<T>{arena_.target(0), static_cast<unsigned>(image), frame, placement},
                       input.pixels());
       if (image + 1 < request.count) pixels += frame.row_bytes * frame.height;

@@ -104,6 +104,8 @@ class StepMaker {
   void operator()(const Upsample& op) { add(Enlarge<T>{out(), in(), static_cast<unsigned>(op.factor)}); }
   void operator()(const Shuffle& op) { add(Rearrange<T>{out(), in(), op.kind, op.stride}); }
 
+  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+
   void operator()(const Softmax& op) {
     const SoftmaxSums<T> sums{in(), static_cast<unsigned>(op.groups), op.temperature,
                               reinterpret_cast<SoftmaxSum*>(arena_.scratch(id_).data)};

@@ -9,8 +9,8 @@
 namespace detector::opencl {
 namespace {
 
-void resize(const ImageView& frame, const Shape& input, bool letterbox, float* planes) {
-  const Placement placement = place_picture(frame.width, frame.height, input, letterbox);
+void resize(const ImageView& frame, const Shape& input, const Preprocessing& preprocessing, float* planes) {
+  const Placement placement = place_picture(frame.width, frame.height, input, preprocessing);
   const std::size_t plane = input.pixels();
   for (int y = 0; y < input.h; ++y) {
     for (int x = 0; x < input.w; ++x, ++planes) {
@@ -96,7 +96,7 @@ class OpenClExecutor : public Executor {
     const Shape& input = network_.input;
     if (request.frames == nullptr) std::memcpy(planes, request.tensors, input.size() * request.count * sizeof(float));
     for (int i = 0; request.frames != nullptr && i < request.count; ++i) {
-      resize(request.frames[i], input, request.letterbox, planes + i * input.size());
+      resize(request.frames[i], input, request.preprocessing, planes + i * input.size());
     }
     slot.images = request.count;
     slot.threshold = request.threshold;

@@ -118,6 +118,8 @@ class Lowering {
     constants() = pack_shuffle(shuffle, input(0).view, node_.shape);
   }
 
+  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+
   void operator()(const Softmax& softmax) {
     const int run = static_cast<int>(node_.shape.size() / softmax.groups);
     Arguments& arguments = emit(Kernel::softmax, 4.0 * run);

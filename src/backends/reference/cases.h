@@ -35,9 +35,9 @@ constexpr double case_tolerance(Precision precision) { return precision == Preci
 /// reference. Returns the worst `relative_error` of any output for a batch of seeded inputs.
 double tensor_error(const Device& device, const CompileOptions& options, const Graph& graph, int batch = 1);
 
-/// The same from pictures to candidates. Returns the largest difference in any score, or in a box's centre or relative
-/// size; infinity if a candidate that is clear of the threshold is on one side only.
+/// The same from pictures to candidates. Returns the largest difference in any score or extra value, in the prototypes,
+/// or in a box's centre or relative size; infinity if a candidate that is clear of the threshold is on one side only.
 double detection_error(const Device& device, const CompileOptions& options, const Graph& graph,
-                       const std::vector<ImageView>& frames, bool letterbox, float threshold);
+                       const std::vector<ImageView>& frames, const Preprocessing& preprocessing, float threshold);
 
 }  // namespace detector::reference

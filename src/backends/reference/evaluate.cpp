@@ -157,6 +157,37 @@ class Evaluator {
     return out;
   }
 
+  Tensor operator()(const Attention& op) const {
+    const std::size_t pixels = node_.shape.pixels();
+    const std::size_t run = pixels / op.areas;
+    Tensor out{node_.shape, std::vector<float>(node_.shape.size())};
+    std::vector<double> shares(run);
+    for (int head = 0; head < op.heads; ++head) {
+      const auto value = [&](int input, const Attention::Channels& place, int c, std::size_t pixel) -> double {
+        return in(input).values[(place.first + head * place.head_stride + c) * pixels + pixel];
+      };
+      for (std::size_t query = 0; query < pixels; ++query) {
+        const std::size_t first = query / run * run;
+        double largest = kLowest;
+        for (std::size_t key = 0; key < run; ++key) {
+          double product = 0;
+          for (int c = 0; c < op.key_channels; ++c)
+            product += value(0, op.queries, c, query) * value(1, op.keys, c, first + key);
+          shares[key] = op.scale * product;
+          largest = larger(largest, shares[key]);
+        }
+        double sum = 0;
+        for (double& share : shares) sum += share = std::exp(share - largest);
+        for (int c = 0; c < op.value_channels; ++c) {
+          double mixed = 0;
+          for (std::size_t key = 0; key < run; ++key) mixed += shares[key] * value(2, op.values, c, first + key);
+          out.values[(head * op.value_channels + c) * pixels + query] = static_cast<float>(mixed / sum);
+        }
+      }
+    }
+    return out;
+  }
+
  private:
   const Tensor& in(std::size_t index = 0) const { return tensors_[node_.inputs[index]]; }
 

@@ -22,14 +22,16 @@ Response run(const Plan& plan, const Request& request) {
   return response;
 }
 
-double candidates_error(const Candidates& actual, const Candidates& expected, float threshold, double slack) {
-  if (actual.classes != expected.classes) return kInfinite;
+double candidates_error(const Candidates& actual, const Candidates& expected, const HeadFormula& formula,
+                        float threshold, double slack) {
+  if (actual.classes != expected.classes || actual.extra_count != expected.extra_count) return kInfinite;
   std::map<int, std::size_t> unpaired;
   for (std::size_t i = 0; i < expected.boxes.size(); ++i) unpaired[expected.boxes[i].index] = i;
   double worst = 0;
   const auto note = [&worst](double difference) {
     worst = std::isnan(difference) ? kInfinite : std::max(worst, std::abs(difference));
   };
+  std::size_t changed_classes = 0;
   const auto borderline = [&](float value) { return value <= threshold + slack; };
   for (std::size_t i = 0; i < actual.boxes.size(); ++i) {
     const Candidate& ours = actual.boxes[i];
@@ -43,16 +45,32 @@ double candidates_error(const Candidates& actual, const Candidates& expected, fl
     note(ours.objectness - theirs.objectness);
     note(ours.box.x - theirs.box.x);
     note(ours.box.y - theirs.box.y);
-    note(ours.box.w / theirs.box.w - 1);
-    note(ours.box.h / theirs.box.h - 1);
+    // A sum of distances may be near 0, so its error is judged against the input's size.
+    note((ours.box.w - theirs.box.w) / (formula.kind == HeadKind::distances ? 1 : theirs.box.w));
+    note((ours.box.h - theirs.box.h) / (formula.kind == HeadKind::distances ? 1 : theirs.box.h));
+    for (int k = 0; k < actual.extra_count; ++k) {
+      note(actual.extras[i * actual.extra_count + k] - expected.extras[partner->second * actual.extra_count + k]);
+    }
     for (int k = 0; k < 4; ++k) note(ours.uncertainty[k] - theirs.uncertainty[k]);
-    for (int j = 0; j < actual.classes; ++j) {
-      const float score = actual.scores[i * actual.classes + j];
-      const float wanted = expected.scores[partner->second * actual.classes + j];
-      if (!borderline(score) || !borderline(wanted)) note(score - wanted);
+    const float* scores = &actual.scores[i * actual.classes];
+    const float* wanted = &expected.scores[partner->second * actual.classes];
+    const auto note_score = [&](float a, float b) {
+      if (!borderline(a) || !borderline(b)) note(a - b);
+    };
+    // Rounding may decide between two classes that are all but equal, so those are compared by their scores alone.
+    const float* best = std::max_element(scores, scores + actual.classes);
+    const float* best_wanted = std::max_element(wanted, wanted + actual.classes);
+    if (formula.best_class_only && best - scores != best_wanted - wanted) {
+      note_score(*best, *best_wanted);
+      ++changed_classes;
+    } else {
+      for (int j = 0; j < actual.classes; ++j) note_score(scores[j], wanted[j]);
     }
     unpaired.erase(partner);
   }
+  if (changed_classes > 1 + actual.boxes.size() / 50) return kInfinite;
+  if (formula.task == Task::segment && !actual.boxes.empty())
+    note(relative_error(actual.prototypes, expected.prototypes));
   for (const auto& [index, i] : unpaired) {
     if (!borderline(expected.boxes[i].objectness)) return kInfinite;
   }
@@ -79,15 +97,15 @@ double tensor_error(const Device& device, const CompileOptions& options, const G
 }
 
 double detection_error(const Device& device, const CompileOptions& options, const Graph& graph,
-                       const std::vector<ImageView>& frames, bool letterbox, float threshold) {
-  const Request request{static_cast<int>(frames.size()), frames.data(), nullptr, letterbox, threshold};
+                       const std::vector<ImageView>& frames, const Preprocessing& preprocessing, float threshold) {
+  const Request request{static_cast<int>(frames.size()), frames.data(), nullptr, preprocessing, threshold};
   const Response actual = run(*device.compile(optimize(graph), options), request);
   const Response expected = run(*open_device()->compile(graph, {}), request);
   if (actual.non_finite_layer || actual.candidates.size() != frames.size()) return kInfinite;
   double worst = 0;
   for (std::size_t image = 0; image < frames.size(); ++image) {
-    worst = std::max(worst, candidates_error(actual.candidates[image], expected.candidates[image], threshold,
-                                             case_tolerance(options.precision)));
+    worst = std::max(worst, candidates_error(actual.candidates[image], expected.candidates[image],
+                                             graph.heads.at(0).formula, threshold, case_tolerance(options.precision)));
   }
   return worst;
 }

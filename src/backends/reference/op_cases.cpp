@@ -133,6 +133,26 @@ void add_joins(CaseList& list) {
   });
 }
 
+void add_attention(CaseList& list) {
+  // Each head has its queries, keys and values side by side in one tensor.
+  const auto interleaved = [&](const char* name, int heads, int keys, int values, int areas, int h, int w) {
+    const int stride = 2 * keys + values;
+    // Inputs are below 1, so a scale of 1 gives products that spread over a few units, as trained ones do.
+    const Attention op{heads, keys, values, areas, 1, {0, stride}, {keys, stride}, {2 * keys, stride}};
+    list.add(name, {heads * stride, h, w}, [&](Graph& graph) { graph.add(op, {0, 0, 0}); });
+  };
+  interleaved("attention", 2, 32, 64, 1, 10, 10);
+  interleaved("attention by areas", 2, 32, 32, 4, 6, 14);
+  interleaved("attention, channel tails", 3, 9, 18, 1, 5, 7);
+  interleaved("attention, wide heads", 1, 36, 72, 3, 9, 17);
+  interleaved("attention, one pixel", 2, 4, 8, 1, 1, 1);
+  list.add("attention, three tensors", {12, 7, 6}, [&](Graph& graph) {
+    const NodeId both = list.conv(graph, 0, 32, 1, 1, Activation::linear);
+    const NodeId mixed = graph.add(Attention{2, 8, 6, 2, 2.5F, {0, 8}, {16, 8}, {0, 6}}, {both, both, 0});
+    list.conv(graph, graph.add(Concat{}, {both, mixed, 0}), 10);
+  });
+}
+
 void add_blocks(CaseList& list) {
   for (const int size : {1, 3}) {
     list.add(concat("residual block, ", size, "x", size), {32, 9, 10}, [&](Graph& graph) {
@@ -187,6 +207,7 @@ std::vector<Case> op_cases() {
   add_resampling(list);
   add_joins(list);
   add_blocks(list);
+  add_attention(list);
   return std::move(list.cases);
 }
 
@@ -194,15 +215,21 @@ Graph detection_graph(const HeadFormula& formula, int channels) {
   Random random(2);
   Graph graph({channels, 24, 40});
   NodeId features = 0;
-  for (int slots = 3; slots > 0; --slots) {
+  const bool anchor_free = is_anchor_free(formula);
+  for (int level = 0; level < 3; ++level) {
+    const int slots = anchor_free ? 1 : 3 - level;
     const Conv down = seeded_conv(random, graph.shape(features).c, 16, square_window(3, 2, 1), 1, Activation::leaky);
     features = graph.add(down, {features});
     const Activation last = formula.new_coords ? Activation::logistic : Activation::linear;
     graph.add(seeded_conv(random, 16, slots * slot_channels(formula), Window{}, 1, last), {features});
     Head head{graph.last(), -1, formula, {}};
     for (int slot = 0; slot < slots; ++slot) head.anchors.push_back({random.uniform(2, 9), random.uniform(2, 9)});
+    if (const auto stride = static_cast<float>(2 << level); anchor_free) head.anchors = {{stride, stride}};
     graph.heads.push_back(head);
     graph.outputs.push_back(graph.last());
+    if (level == 0 && formula.task == Task::segment) {
+      graph.prototypes = graph.add(seeded_conv(random, 16, formula.extras, Window{}, 1, Activation::swish), {features});
+    }
   }
   return graph;
 }

@@ -39,7 +39,7 @@ class ReferenceExecutor : public HostExecutor {
   void load_input(const Request& request, int image) {
     const Shape shape = graph_.input_shape();
     if (request.frames != nullptr) {
-      tensors_[0] = input_tensor(request.frames[image], shape, request.letterbox);
+      tensors_[0] = input_tensor(request.frames[image], shape, request.preprocessing);
     } else {
       const float* first = request.tensors + image * shape.size();
       tensors_[0] = {shape, {first, first + shape.size()}};
@@ -59,7 +59,8 @@ class ReferenceExecutor : public HostExecutor {
     response.times.network_ms += watch.lap_ms();
     if (request.threshold) {
       Candidates& candidates = response.candidates[image];
-      candidates.reset(graph_.classes());
+      candidates.reset(graph_.classes(), graph_.extras());
+      if (graph_.prototypes && request.prototypes) candidates.prototypes = tensors_[*graph_.prototypes];
       for (const HeadDecoder& decoder : decoders_) {
         decoder.decode(head_values(tensors_[decoder.head.input]), *request.threshold, candidates);
       }

@@ -36,8 +36,8 @@ bool is_missing_alpha(const image& picture, int channels, int c) { return is_alp
 
 /// Resizes the first `target.c` planes. A grey picture serves for all colours, and one without alpha is opaque.
 void resize(const image& picture, const Shape& target, bool letterbox, float* values) {
-  const Placement place = place_picture(picture.w, picture.h, target, letterbox);
-  if (letterbox) std::fill_n(values, target.size(), kLetterboxFill);
+  const Placement place = place_picture(picture.w, picture.h, target, darknet_preprocessing(letterbox));
+  if (letterbox) std::fill_n(values, target.size(), place.preprocessing.fill_value());
   std::vector<ResizeTap> columns(place.width);
   for (int x = 0; x < place.width; ++x) columns[x] = resize_tap(x, picture.w, place.width);
   for (int c = 0; c < target.c; ++c) {

@@ -9,6 +9,7 @@
 #include "capi/libdarknet/failure.h"
 #include "capi/libdarknet/pictures.h"
 #include "detector/system.h"
+#include "engine/readers.h"
 #include "graph/resize.h"
 
 namespace detector::shim {
@@ -28,7 +29,7 @@ std::shared_ptr<const LoadedModel> load(const std::string& cfg, const std::strin
   // Darknet's functions have no argument to carry it.
   const char* allowed = std::getenv("DETECTOR_ALLOW_EXTRA_WEIGHTS");
   options.allow_extra_weights = allowed != nullptr && std::string(allowed) == "1";
-  darknet::Network network = darknet::load_network(cfg, weights, load_options(options));
+  Network network = darknet::load_network(cfg, weights, load_options(options));
   const int last = static_cast<int>(network.layers.size()) - 1;
   for (const Head& head : network.graph.heads) {
     // A head's input need not be a layer, so it is given a number of its own.
@@ -56,7 +57,7 @@ void mark_best_class(detection& found, int classes) {
 }
 
 Session::Session(const std::string& cfg, const std::string& weights, int batch, int gpu)
-    : model_(load(cfg, weights, gpu)), batch_(batch < 1 ? model_->cfg_batch : batch) {}
+    : model_(load(cfg, weights, gpu)), batch_(batch < 1 ? model_->file_batch : batch) {}
 
 float* Session::run(const float* inputs, int count) {
   latest_ = nullptr;
@@ -101,7 +102,8 @@ Detections Session::boxes(int index, float threshold, const Frame& frame) {
     kinds.resize(candidates_.boxes.size(), kind);
   }
 
-  const Placement placement = place_picture(frame.width, frame.height, info().input, frame.letterboxed);
+  const Placement placement =
+      place_picture(frame.width, frame.height, info().input, darknet_preprocessing(frame.letterboxed));
   const auto across = static_cast<float>(frame.in_pixels ? frame.width : 1);
   const auto down = static_cast<float>(frame.in_pixels ? frame.height : 1);
   Detections result(kinds.size());

@@ -140,7 +140,7 @@ class ModelCheck {
   std::string cfg_;
   Settings settings_;
   std::ostream& report_;
-  darknet::Network network_;
+  Network network_;
   std::vector<Image> frames_;
   float threshold_ = 0;
   std::vector<Tensor> expected_heads_;

@@ -44,9 +44,9 @@ void make_objects_rare(Graph& graph, const Head& head) {
 
 }  // namespace
 
-darknet::Network seeded_model(const std::string& cfg, int side) {
+Network seeded_model(const std::string& cfg, int side) {
   constexpr std::uint64_t kSeed = 1;
-  darknet::Network network = darknet::seeded_network(cfg, kSeed, {side, side});
+  Network network = darknet::seeded_network(cfg, kSeed, {side, side});
   const int small_side = std::min(side, kMeasuringSide);
   const Graph small = darknet::seeded_network(cfg, kSeed, {small_side, small_side}).graph;
   std::vector<Tensor> tensors{photograph_like_tensor(small.input_shape(), 1)};
