@@ -13,6 +13,7 @@
 #include "darknet/text_file.h"
 #include "detector/system.h"
 #include "engine/catalog.h"
+#include "engine/readers.h"
 #include "io/folders.h"
 #include "io/inputs.h"
 #include "io/passwords.h"
@@ -155,7 +156,7 @@ void assign_files(const Words& typed, Draft& draft) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
     const std::string extension = io::extension_of(words[at]);
-    if (extension == ".cfg") assign(at, files.cfg);
+    if (extension == ".cfg" || is_model_file(words[at])) assign(at, files.cfg);
     if (extension == ".weights" || extension == ".weights16") assign(at, files.weights);
     if (extension == ".data" || extension == ".names") assign(at, files.names);
   }
@@ -166,9 +167,11 @@ void assign_files(const Words& typed, Draft& draft) {
     const bool list = io::extension_of(words[at]) == ".txt" && &role == &files.weights;
     if (!list && !io::looks_like_media(words[at]) && !io::is_pattern(words[at])) assign(at, role);
   };
-  assign_beside(files.cfg, 1, files.weights);
+  const bool one_file = is_model_file(files.cfg);
+  if (!one_file) assign_beside(files.cfg, 1, files.weights);
   assign_beside(files.weights, -1, files.cfg);
-  assign_beside(files.cfg, -1, files.names);
+  // In `test list.txt model.onnx`, the first word is an input.
+  if (!one_file || roles.back() == nullptr) assign_beside(files.cfg, -1, files.names);
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (roles[at] == nullptr) draft.inputs.push_back(draft.command == Command::demo ? typed[at] : words[at]);
   }
@@ -220,7 +223,10 @@ void check_files(const Draft& draft) {
     require(draft.width > 0 && draft.height > 0, "needs the network's size as -width W -height H");
     return;
   }
-  if (!files.cfg.empty() || !files.weights.empty()) {
+  if (is_model_file(files.cfg)) {
+    require(draft.model_name.empty(), "takes either -model or " + files.cfg);
+    require(files.weights.empty(), concat("takes no .weights file with ", files.cfg, ", which has its own weights"));
+  } else if (!files.cfg.empty() || !files.weights.empty()) {
     require(draft.model_name.empty(), "takes either -model or a .cfg file and a .weights file");
     require(!files.cfg.empty(), "needs the .cfg file that goes with " + files.weights);
     require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
@@ -236,7 +242,7 @@ void check_files(const Draft& draft) {
   if (command == Command::map || command == Command::valid || command == Command::recall) {
     require(has_pictures, "needs a .data file, or pictures");
   } else if (command == Command::bench) {
-    require(draft.inputs.empty(), "takes only a .cfg file and a .weights file");
+    require(draft.inputs.empty(), "takes only an .onnx file, or a .cfg file and a .weights file");
     require(draft.model.output_layers.empty(), "takes -layers without numbers");
   } else if (command == Command::dump) {
     require(draft.inputs.size() == 1, "needs one picture");
@@ -289,10 +295,11 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   assign_files({others.begin() + 1, others.end()}, draft);
   check_files(draft);
   choose_named_model(draft);
-  if (detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
+  const bool darknet = !is_onnx(draft.files);
+  if (darknet && detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);
-  draft.detect.threshold = draft.thresh.value_or(detect ? 0.24F : draft.detect.threshold);
-  draft.detect.nms = draft.nms.value_or(draft.command == Command::valid ? 0.6F : draft.detect.nms);
+  draft.detect.threshold = draft.thresh.value_or(darknet && detect ? 0.24F : kModelDefault);
+  draft.detect.nms = draft.nms.value_or(darknet && draft.command == Command::valid ? 0.6F : kModelDefault);
   return draft;
 }
 

@@ -41,7 +41,7 @@ struct Arguments {
   ModelFiles files;                 ///< `names` is DATA: a .data or .names file, or empty.
   std::vector<std::string> inputs;  ///< The other words, in order: pictures, folders, lists, videos, URLs.
   ModelOptions model;               ///< Complete, with a log sink that writes to stderr.
-  DetectOptions detect;             ///< Without `classes`, which needs the model: see detect_options.
+  DetectOptions detect;             ///< Without `classes` and the model's defaults: see detect_options.
   std::vector<std::string> classes;
 
   std::string out;
@@ -94,7 +94,7 @@ struct Arguments {
   bool raw = false;
 };
 
-/// `words` leaves out the program's name. A command that needs a model has a .cfg and a .weights. Throws UsageError.
+/// `words` leaves out the program's name. A command that needs a model has its files. Throws UsageError.
 Arguments parse_arguments(const std::vector<std::string>& words);
 
 const char* command_name(Command command);

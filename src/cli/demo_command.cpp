@@ -44,7 +44,7 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   video::PlayerOptions options;
   options.pipeline = {detect_options(arguments, model), tile_options(arguments), scheduler_options(model, workload),
                       timeouts_of(arguments), arguments.model.log};
-  if (arguments.track) options.tracking.emplace().threshold = arguments.detect.threshold;
+  if (arguments.track) options.tracking.emplace().threshold = options.pipeline.detect.threshold;
   options.make_counter = [&] { return counter_of(arguments); };
   options.frame_skip = arguments.frame_skip;
   options.time_limit_ms = arguments.time_limit_sec * 1000;
@@ -140,7 +140,7 @@ int play(const Arguments& arguments, bool& blocked) {
   workload.threads = arguments.model.threads;
   workload.tiled = arguments.tile;
   const Model model = load_detector(arguments, workload);
-  io::OutputGuard guard = guard_inputs(arguments);
+  io::OutputGuard guard = guard_inputs(arguments, model);
   for (const std::string& name : arguments.inputs) video::protect_source(name, guard);
   video::Player player(model, inputs, player_options(arguments, model.info(), workload), std::move(guard));
 

@@ -14,7 +14,7 @@ namespace detector::cli {
 
 int run_dump(const Arguments& arguments) {
   const Model model(arguments.files, arguments.model);
-  const io::OutputGuard guard = guard_inputs(arguments);
+  const io::OutputGuard guard = guard_inputs(arguments, model);
   const Image picture = load_image(arguments.inputs.at(0), model.info().input.c);
   make_folder(arguments.out);
   Context context(model);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <initializer_list>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -79,6 +80,31 @@ void set_precision(Draft& draft, const FlagValue& value) {
   const std::string name = lower_case(value.text);
   if (name != "auto" && name != "fp32" && name != "fp16") value.reject("auto, fp32 or fp16");
   draft.model.precision = name == "auto" ? Precision::automatic : name == "fp32" ? Precision::fp32 : Precision::fp16;
+}
+
+template <class Value>
+Value choice_of(const FlagValue& value, std::initializer_list<std::pair<const char*, Value>> choices,
+                const std::string& expected) {
+  for (const auto& [name, meaning] : choices) {
+    if (lower_case(value.text) == name) return meaning;
+  }
+  value.reject(expected);
+}
+
+void set_task(Draft& draft, const FlagValue& value) {
+  draft.model.task = choice_of<Task>(
+      value, {{"detect", Task::detect}, {"segment", Task::segment}, {"pose", Task::pose}, {"obb", Task::obb}},
+      "detect, segment, pose or obb");
+}
+
+void set_fit(Draft& draft, const FlagValue& value) {
+  draft.model.fit = choice_of<Fit>(
+      value, {{"stretch", Fit::stretch}, {"centre", Fit::centre}, {"center", Fit::centre}, {"top_left", Fit::top_left}},
+      "stretch, centre or top_left");
+}
+
+void set_channel_order(Draft& draft, const FlagValue& value) {
+  draft.model.bgr = choice_of<bool>(value, {{"rgb", false}, {"bgr", true}}, "rgb or bgr");
 }
 
 // "WxH", or one number for both.
@@ -229,12 +255,15 @@ const std::vector<Flag>& all_flags() {
   using A = Arguments;
   using V = const FlagValue&;
   static const std::vector<Flag> flags = {
-      {"thresh", "T", kTest | kDemo | kMap, kDarknet, "The score that a box must exceed (0.25)",
+      {"thresh", "T", kTest | kDemo | kMap, kDarknet, "The score that a box must exceed (the model's, mostly 0.25)",
        [](Draft& d, V v) { d.thresh = fraction(v); }},
       {"nms", "T", kTest | kDemo | kMap | kValid, kOwn,
-       "The overlap at which a box loses (0.45; valid 0.6); 0 keeps all", [](Draft& d, V v) { d.nms = fraction(v); }},
+       "The overlap at which a box loses (the model's: 0.45 or 0.7); 0 keeps all",
+       [](Draft& d, V v) { d.nms = fraction(v); }},
       {"agnostic_nms", "", kTest | kDemo | kMap | kValid, kOwn, "One class for a box; classes suppress each other",
        [](Draft& d, V) { d.detect.agnostic_nms = true; }},
+      {"max_boxes", "N", kTest | kDemo | kMap | kValid, kOwn, "Keep only the best N boxes; 0 keeps all (the model's)",
+       [](Draft& d, V v) { d.detect.max_boxes = v.integer(0, kAnyCount); }},
       {"classes", "a,b", kTest | kDemo | kValid, kOwn, "Keep only these classes, by name or number",
        [](Draft& d, V v) { d.classes = v.items(); }},
       {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
@@ -299,11 +328,18 @@ const std::vector<Flag>& all_flags() {
       {"raw", "", kExport, kOwn, "No boxes: output the heads' raw tensors, or only -layers", turn_on<&A::raw>},
       {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
 
-      {"model", "NAME", kModel | kExport, kOwn, "A model that `detector pull` has fetched, instead of CFG WEIGHTS",
+      {"model", "NAME", kModel | kExport, kOwn, "An .onnx file, or a model that `detector pull` has fetched",
        [](Draft& d, V v) { d.model_name = v.text; }},
-      {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the .cfg does not ask for it",
+      {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the model does not ask for it",
        [](Draft& d, V) { d.model.letterbox = true; }},
-      {"size", "WxH", kModel | kExport, kOwn, "Replace the input size of the .cfg", set_size},
+      {"size", "WxH", kModel | kExport, kOwn, "Replace the model's input size, unless an .onnx file fixes it",
+       set_size},
+      {"task", "NAME", kModel, kOwn, "detect, segment, pose or obb (the model's)", set_task},
+      {"fit", "NAME", kPictures, kOwn, "How a picture fills the input: stretch, centre or top_left (the model's)",
+       set_fit},
+      {"channel_order", "NAME", kPictures, kOwn, "rgb or bgr (the model's)", set_channel_order},
+      {"pixel_range", "N", kPictures, kOwn, "The network's value for white, such as 1 or 255 (the model's)",
+       [](Draft& d, V v) { d.model.pixel_range = static_cast<float>(v.real(1e-3, 1e4)); }},
       {"allow_extra_weights", "", kModel | kExport, kOwn, "Accept a .weights file that is too long",
        [](Draft& d, V) { d.model.allow_extra_weights = true; }},
       {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda[:N], opencl[:N] or reference (auto)", set_device},

@@ -35,14 +35,19 @@ int run_map(const Arguments& arguments) {
   const bool charts = !arguments.out_dir.empty();
   if (charts) make_folder(arguments.out_dir);
 
-  const io::AccuracyOptions options = {arguments.detect, tile_options(arguments), arguments.iou_thresh,
-                                       arguments.points, arguments.coco,          charts};
+  const io::AccuracyOptions options = {detect_options(arguments, info),
+                                       tile_options(arguments),
+                                       arguments.iou_thresh,
+                                       arguments.points,
+                                       arguments.coco,
+                                       charts};
   const Stopwatch clock;
   const io::Accuracy accuracy = io::measure_accuracy(model, dataset, truths, options, callbacks);
   const double seconds = clock.ms() / 1000;
   print(io::accuracy_report(accuracy, info.names));
   print_log(format("Total Detection Time: %.0f Seconds%s\n", seconds, simulated_note(info.device)));
-  if (charts) io::write_charts(accuracy, info.names, arguments.out_dir, guard_inputs(arguments, dataset), callbacks);
+  if (charts)
+    io::write_charts(accuracy, info.names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);
   return dataset.failed ? kExitFailed : kExitDone;
 }
 
@@ -50,7 +55,7 @@ int run_valid(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
   io::Dataset dataset = io::open_dataset(arguments.files.names, arguments.inputs, io::Split::valid, callbacks);
   const Model model = load_detector(arguments);
-  const io::OutputGuard guard = guard_inputs(arguments, dataset);
+  const io::OutputGuard guard = guard_inputs(arguments, model, dataset);
   const io::SubmissionOptions options = {arguments.out, detect_options(arguments, model.info()),
                                          tile_options(arguments)};
   defer_interrupts();

@@ -8,6 +8,8 @@
 #include "cli/flags.h"
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
+#include "engine/model_defaults.h"
+#include "engine/readers.h"
 #include "graph/resize.h"
 
 namespace detector::cli {
@@ -28,7 +30,7 @@ std::vector<int> classes_called(const std::string& word, const std::vector<std::
   if (numeric && number.value >= 0 && number.value < static_cast<double>(names.size())) {
     return {static_cast<int>(number.value)};
   }
-  const std::string choices = concat("give a name from the .names file, or a number from 0 to ", names.size() - 1);
+  const std::string choices = concat("give one of the model's class names, or a number from 0 to ", names.size() - 1);
   throw UsageError("-classes: the model has no class " + darknet::quote(word),
                    numeric ? choices : suggest(word, names, choices));
 }
@@ -39,7 +41,7 @@ Model load_detector(const Arguments& arguments) { return load_detector(arguments
 
 Model load_detector(const Arguments& arguments, const Workload& workload) {
   Model model = load_for_workers(arguments.files, arguments.model, workload);
-  if (model.info().heads.empty()) {
+  if (model.info().heads.empty() && !is_onnx(arguments.files)) {
     throw Error({arguments.files.cfg},
                 "the network has no [yolo], [Gaussian_yolo] or [region] layer, so it finds no boxes",
                 "use a detector's .cfg, or dump to get a layer's output");
@@ -54,7 +56,7 @@ Model load_detector(const Arguments& arguments, const Workload& workload) {
 }
 
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model) {
-  DetectOptions options = arguments.detect;
+  DetectOptions options = with_model_defaults(arguments.detect, model);
   for (const std::string& word : arguments.classes) {
     for (const int id : classes_called(word, model.names)) options.classes.push_back(id);
   }
@@ -92,6 +94,12 @@ io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& data
   io::protect_dataset(dataset, guard);
   for (const std::string& path : arguments.inputs) guard.protect(path);
   guard.protect("/dev/stdin");
+  return guard;
+}
+
+io::OutputGuard guard_inputs(const Arguments& arguments, const Model& model, const io::Dataset& dataset) {
+  io::OutputGuard guard = guard_inputs(arguments, dataset);
+  for (const std::string& path : model.info().side_files) guard.protect(path);
   return guard;
 }
 

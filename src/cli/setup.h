@@ -24,7 +24,7 @@ Model load_detector(const Arguments& arguments);
 /// The same, with each worker's share of the threads.
 Model load_detector(const Arguments& arguments, const Workload& workload);
 
-/// `arguments.detect` with the names or numbers of -classes resolved. Throws UsageError for an unknown class.
+/// `arguments.detect` with the model's defaults and the classes of -classes. Throws UsageError for an unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
 
 /// Nothing without -tile. A tile has the network's shape, and -tile_size is its longer side.
@@ -37,5 +37,7 @@ Counter counter_of(const Arguments& arguments);
 
 /// Protects the model's files, those that a .data file names, stdin, `arguments.inputs`, and the data set's files.
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset = {});
+/// Also the files that hold the model's external weights.
+io::OutputGuard guard_inputs(const Arguments& arguments, const Model& model, const io::Dataset& dataset = {});
 
 }  // namespace detector::cli

@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/setup.h"
+#include "engine/readers.h"
 #include "io/box_text.h"
 #include "io/inputs.h"
 #include "io/picture_run.h"
@@ -20,15 +21,16 @@ namespace {
 // Darknet's numbers for its layer types.
 int layer_type(HeadKind kind) { return kind == HeadKind::region ? 27 : kind == HeadKind::yolo ? 28 : 29; }
 
-std::string report(const io::Picture& picture, const ModelInfo& info, bool ext_output) {
+std::string report(const io::Picture& picture, const ModelInfo& info, const Arguments& arguments) {
   std::string text;
   for (const HeadInfo& head : info.heads) {
+    if (is_onnx(arguments.files)) break;
     text += format(" Detection layer: %d - type = %d \n", head.layer, layer_type(head.kind));
   }
   text += format("%s: Predicted in %f milli-seconds.%s\n", printable(picture.path).c_str(), picture.network_ms,
                  simulated_note(info.device));
   const Image& image = picture.image;
-  return text + io::test_box_lines(picture.detections, info.names, image.width, image.height, ext_output);
+  return text + io::test_box_lines(picture.detections, info.names, image.width, image.height, arguments.ext_output);
 }
 
 // Any key goes on to the next picture; Escape goes on without a window.
@@ -82,10 +84,10 @@ int run_test(const Arguments& arguments) {
   const Workload workload = {arguments.workers, arguments.model.threads, arguments.tile, list.paths.size()};
   const Model model = load_detector(arguments, workload);
   const ModelInfo& info = model.info();
-  callbacks.detected = [&](const io::Picture& picture) { print(report(picture, info, arguments.ext_output)); };
+  callbacks.detected = [&](const io::Picture& picture) { print(report(picture, info, arguments)); };
   if (!arguments.dont_show && can_show_windows()) callbacks.show = show_in_window;
   io::PictureRun run(model, workload, run_options(arguments, info, list), from_stdin ? nullptr : &list,
-                     guard_inputs(arguments), callbacks);
+                     guard_inputs(arguments, model), callbacks);
 
   if (!(arguments.out + arguments.out_dir).empty() || arguments.save_crops || arguments.save_labels) defer_interrupts();
   run.open();

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <sstream>
+#include <string_view>
 
 #include "base/disk_cache.h"
 #include "base/download.h"
@@ -112,7 +113,14 @@ std::vector<std::string> model_names() {
   return names;
 }
 
+bool is_model_file(const std::string& word) {
+  constexpr std::string_view kExtensions[] = {".onnx", ".pt", ".pth", ".engine", ".trt", ".plan", ".tflite"};
+  const std::string extension = lower_case(std::filesystem::path(word).extension().native());
+  return std::find(std::begin(kExtensions), std::end(kExtensions), extension) != std::end(kExtensions);
+}
+
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log) {
+  if (is_model_file(name)) return {name, "", names};
   ModelFiles files = files_of(name);
   if (names.empty()) return files;
   check_names(name, files.names, names, log);

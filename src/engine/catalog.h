@@ -14,8 +14,11 @@ constexpr const char* kBuiltInModel = "builtin";
 /// The built-in model first.
 std::vector<std::string> model_names();
 
-/// Never downloads. `names` is the user's own .names or .data file, or empty; it must have as many classes as the
-/// model.
+/// Whether the word is named like a model in one file: ONNX, or a format that the engine refuses with advice.
+bool is_model_file(const std::string& word);
+
+/// `name` may also be such a file. Never downloads. `names` is the user's own .names or .data file, or empty; it must
+/// have as many classes as the model.
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log);
 
 /// `files` as they are, unless they name neither a .cfg nor weights.

@@ -127,7 +127,9 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
   workload.workers = 1;  // The model has been loaded with all threads.
   workload.tiled = tiling.has_value();
   workload.pictures = total;
-  PicturePipeline pipeline(model, pipeline_options(model.info(), options, tiling, workload));
+  DetectOptions boxes_only = options;
+  boxes_only.masks = false;
+  PicturePipeline pipeline(model, pipeline_options(model.info(), boxes_only, tiling, workload));
   std::size_t unread = 0;
   callbacks.progress({"Pictures", 0, total});
   for (std::size_t index = 0, added = 0; index < total; callbacks.progress({"Pictures", ++index, total})) {

@@ -53,8 +53,8 @@ struct PictureResult {
   std::vector<Detection> detections;
 };
 
-/// Calls `use` for each picture, in order. One that cannot be read is reported and marks the data set as failed; if
-/// none can, this throws.
+/// Calls `use` for each picture, in order, without masks. One that cannot be read is reported and marks the data set
+/// as failed; if none can, this throws.
 void detect_all(const Model& model, const DetectOptions& options, const std::optional<TileOptions>& tiling,
                 Dataset& dataset, const Callbacks& callbacks, const std::function<void(const PictureResult&)>& use);
 

@@ -27,6 +27,11 @@ TEST(Arguments, TellsFilesApart) {
        {"classes.txt", "y.cfg", "y.backup", "a.jpg"}},
       {"a picture is never DATA", "test a.jpg y.cfg y.weights", {"", "y.cfg", "y.weights", "a.jpg"}},
       {"a name with a dash", "test y.cfg y.weights -- -a.jpg", {"", "y.cfg", "y.weights", "-a.jpg"}},
+      {"ONNX in any case", "test Y.Onnx photo.raw c.names", {"c.names", "Y.Onnx", "", "photo.raw"}},
+      {"ONNX by -model", "demo -model y.onnx c.data 0", {"c.data", "y.onnx", "", "0"}},
+      {"odd names before ONNX", "test classes.txt y.onnx a.jpg", {"classes.txt", "y.onnx", "", "a.jpg"}},
+      {"the only input before ONNX", "test l.txt y.onnx", {"", "y.onnx", "", "l.txt"}},
+      {"ONNX has its own names", "detect y.onnx a.jpg", {"", "y.onnx", "", "a.jpg"}},
       {"-layers as a switch", "bench -layers y.cfg y.weights", {"", "y.cfg", "y.weights"}},
   };
   for (const auto& c : cases) {
@@ -55,6 +60,18 @@ TEST(Arguments, ReadsValues) {
   EXPECT_EQ(parse("-nogpu test y.cfg y.weights").model.device, "cpu");
   EXPECT_EQ(parse("detect y.cfg y.weights").detect.threshold, 0.24F);
   EXPECT_EQ(parse("valid c.data y.cfg y.weights").detect.nms, 0.6F);
+}
+
+TEST(Arguments, LeavesToAnOnnxModelWhatNoFlagSays) {
+  for (const char* line : {"detect y.onnx", "valid c.data y.onnx"}) {
+    const Arguments a = parse(line);
+    EXPECT_EQ(std::pair(a.detect.threshold, a.detect.nms), std::pair(kModelDefault, kModelDefault)) << line;
+    EXPECT_FALSE(a.model.task || a.model.fit || a.model.bgr || a.model.pixel_range || a.detect.max_boxes) << line;
+  }
+  const Arguments a = parse("test y.onnx -task Pose -fit top_left -channel_order BGR -pixel_range 255 -max_boxes 7");
+  EXPECT_EQ(std::tuple(a.model.task, a.model.fit, a.model.bgr), std::tuple(Task::pose, Fit::top_left, true));
+  EXPECT_EQ(std::tuple(a.model.pixel_range, a.detect.max_boxes), std::tuple(255.0F, 7));
+  EXPECT_EQ(parse("test y.onnx -fit center").model.fit, Fit::centre);
 }
 
 TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
@@ -112,6 +129,11 @@ TEST(Arguments, ExplainsMistakes) {
       {"test y.cfg y.weights -device opencl:1 -i 0", "contradicts"},
       {"demo y.cfg y.weights -out drawn.mp4", "-out_filename"},
       {"test y.cfg a.jpg", "needs the .weights file"},
+      {"test y.onnx y.weights", "has its own weights"},
+      {"test y.onnx -model yolov4", "either -model or y.onnx"},
+      {"test y.onnx -task classify", "detect, segment, pose or obb"},
+      {"test y.onnx -fit crop", "stretch, centre or top_left"},
+      {"test y.onnx -pixel_range 0", "from 0.001"},
       {"test a.cfg b.cfg y.weights", "same kind"},
       {"map c.names y.cfg y.weights", "needs a .data file"},
       {"map c.data y.cfg y.weights -points 1", "11 or 101"},
