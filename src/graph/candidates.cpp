@@ -15,17 +15,30 @@ float hopeless_objectness(const HeadFormula& formula, float threshold) {
   return std::log(threshold / (1 - threshold)) - kRoundingMargin;
 }
 
+/// Whether all the values are finite and at most `limit`. It has no early exit, so that it is vectorised.
+bool all_finite_up_to(const float* values, int count, float limit) {
+  int passed = 0;
+  for (int i = 0; i < count; ++i) {
+    passed +=
+        static_cast<int>(values[i] <= limit) & static_cast<int>(values[i] >= std::numeric_limits<float>::lowest());
+  }
+  return passed == count;
+}
+
 }  // namespace
 
 bool HeadDecoder::decode(const HeadValues& tensor, float threshold, Candidates& candidates) const {
   const HeadFormula& formula = head.formula;
   const float hopeless = hopeless_objectness(formula, threshold);
   const std::size_t slot_stride = slot_channels(formula) * tensor.channel_stride;
+  const bool screens_classes = !has_objectness(formula) && tensor.channel_stride == 1;
   bool finite = true;
   int index = first_index;
   for (int cell = 0; cell < grid.h * grid.w; ++cell) {
     for (std::size_t slot = 0; slot < head.anchors.size(); ++slot, ++index) {
       const float* values = tensor.values + cell * tensor.pixel_stride + slot * slot_stride;
+      if (screens_classes && all_finite_up_to(values + first_class_channel(formula), formula.classes, hopeless))
+        continue;
       const auto read = [&](int channel) {
         const float value = values[channel * tensor.channel_stride];
         finite = finite && std::isfinite(value);

@@ -79,6 +79,37 @@ TEST(CpuExecutor, ResizesAsTheSharedFormulaDoes) {
   }
 }
 
+TEST(CpuExecutor, ResizesByCentresToTheBit) {
+  const struct {
+    const char* why;
+    Picture picture;
+    Shape input;
+    Fit fit;
+  } cases[] = {
+      {"shrinking to rows of several runs", {901, 23, PixelFormat::rgb}, {3, 9, 600}, Fit::stretch},
+      {"growing, with padded rows", {7, 5, PixelFormat::bgr, 3}, {3, 33, 21}, Fit::centre},
+      {"the same size", {32, 20, PixelFormat::rgb}, {3, 32, 32}, Fit::centre},
+      {"half the size", {64, 40, PixelFormat::bgra}, {3, 32, 32}, Fit::centre},
+      {"bars at the sides", {11, 50, PixelFormat::rgba}, {3, 32, 31}, Fit::centre},
+      {"one pixel", {1, 1, PixelFormat::rgb}, {3, 4, 4}, Fit::stretch},
+      {"a grey picture", {20, 13, PixelFormat::grey}, {3, 16, 16}, Fit::centre},
+  };
+  for (const auto& c : cases) {
+    Graph graph(c.input);
+    graph.outputs = {0};
+    const auto plan = Variant(kernels_named(""), 2).compile(graph, {});
+    const auto executor = plan->open(1);
+    for (const bool bgr : {false, true}) {
+      const Preprocessing preprocessing{c.fit, Resampling::centres, bgr, bgr ? 1.0F : 255.0F, 114};
+      Response response;
+      executor->submit({1, &c.picture.view, nullptr, preprocessing, {}});
+      executor->wait(response);
+      EXPECT_TRUE(response.tensors[0][0].values == input_tensor(c.picture.view, c.input, preprocessing).values)
+          << c.why;
+    }
+  }
+}
+
 TEST(CpuExecutor, DecodesABatchAsTheReferenceDoes) {
   const Picture wide(90, 40, PixelFormat::rgb);
   const Picture tall(33, 70, PixelFormat::bgr);

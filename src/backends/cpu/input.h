@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "backends/cpu/step.h"
@@ -31,9 +32,15 @@ class Resizer {
     std::size_t left = 0;
     std::size_t right = 0;
     float weight = 0;
+    int fixed_weight = 0;  ///< In its place for Resampling::centres.
   };
 
-  void write_colour_row(int y, float* out) const;
+  /// Where the network's first channel is in a pixel of the picture.
+  int first_colour() const;
+  void write_corners_row(int y, float* out) const;
+  void write_centres_row(int y, float* out) const;
+  /// Blends these columns along one row of the picture.
+  void blend_columns(int row, const Range& columns, std::int16_t* out) const;
 
   Shape input_;
   ImageView image_;

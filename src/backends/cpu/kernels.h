@@ -80,6 +80,27 @@ struct PoolRow {
   std::ptrdiff_t out_stride = 0;
 };
 
+/// The keys whose scores are held at once, which leaves them in the first-level cache.
+constexpr int kAttentionKeys = 60;
+
+/// One head's softmax(scale·QKᵀ)·V, for at most one panel of queries. It writes no spare lanes.
+struct AttentionPanel {
+  const float* queries = nullptr;
+  std::ptrdiff_t query_stride = 0;
+  int query_count = 0;
+  const float* keys = nullptr;
+  std::ptrdiff_t key_stride = 0;
+  int key_count = 0;
+  int key_channels = 0;
+  const float* values = nullptr;
+  std::ptrdiff_t value_stride = 0;
+  int value_channels = 0;
+  float scale = 1;
+  float* out = nullptr;
+  std::ptrdiff_t out_stride = 0;
+  float* scratch = nullptr;  ///< (key_channels + value_channels + kAttentionKeys) · panel floats.
+};
+
 /// Winograd's method for 3×3 windows turns the inputs of 4×4 outputs into points, multiplies each point by one of 36
 /// matrices, and gets the outputs back. That takes 36 products at stride 1 and 81 at stride 2, instead of 144.
 namespace winograd {
@@ -165,6 +186,7 @@ struct Kernels {
   void (*multiply)(const Product& product);
   void (*depthwise)(const DepthwiseRow& row);
   void (*pool)(const PoolRow& row);
+  void (*attend)(const AttentionPanel& panel);
   void (*copy)(const float* in, std::ptrdiff_t in_stride, float* out, std::ptrdiff_t out_stride, int rows,
                int channels);
   /// Applies the epilogue in place.

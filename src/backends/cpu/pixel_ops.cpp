@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "backends/cpu/attention.h"
 #include "backends/cpu/isa.h"
 
 namespace detector::cpu {
@@ -190,7 +191,7 @@ class Lowering {
                });
   }
 
-  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+  void operator()(const Attention& /*unused*/) { add_attention(builder_, id_); }
 
   void operator()(const Softmax& op) {
     const auto length = static_cast<std::ptrdiff_t>(shape_.size() / op.groups);

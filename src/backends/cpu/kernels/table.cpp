@@ -1,5 +1,6 @@
 // Compiled once for each instruction set. The table is the object's only external symbol.
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/attention.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/windows.h"
 #include "backends/cpu/kernels/winograd_product.h"
@@ -14,6 +15,7 @@ const Kernels DETECTOR_TABLE = {DETECTOR_ISA_NAME,
                                 multiply,
                                 depthwise,
                                 pool,
+                                attend,
                                 copy,
                                 finish,
                                 winograd::transform_weights,

@@ -43,6 +43,12 @@ struct Sums {
     }
   }
 
+  DETECTOR_INLINE void scale_each_row(const float* factors) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] *= load(factors + v * kLanes);
+    }
+  }
+
   DETECTOR_INLINE void bend(float kink) {
     const Slope function(kink);
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -84,7 +90,7 @@ class StridedRows {
   DETECTOR_INLINE float at(int row, int k) const {
     return reinterpret_cast<const float*>(threes_[row / 3] + row % 3 * stride_)[k];
   }
-  DETECTOR_INLINE void advance(int floats) {
+  DETECTOR_INLINE void advance(std::ptrdiff_t floats) {
     DETECTOR_UNROLL for (int i = 0; i < kThrees; ++i) threes_[i] = opaque(threes_[i] + floats * sizeof(float));
     stride_ = opaque(stride_);
   }
