@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "base/clock.h"
@@ -13,7 +12,7 @@
 #include "engine/loaded_model.h"
 #include "engine/synthetic_image.h"
 #include "graph/resize.h"
-#include "vision/nms.h"
+#include "vision/postprocess.h"
 
 namespace detector {
 namespace {
@@ -33,22 +32,6 @@ void check_image(const ImageView& image) {
   }
 }
 
-void keep_classes(Candidates& candidates, const std::vector<int>& classes) {
-  if (classes.empty()) return;
-  std::vector<bool> wanted(candidates.classes);
-  for (const int id : classes) wanted[id] = true;
-  for (std::size_t i = 0; i < candidates.scores.size(); ++i) {
-    if (!wanted[i % wanted.size()]) candidates.scores[i] = 0;
-  }
-}
-
-// A size is an exponential, which a wild but finite value can send to infinity, and from there into JSON and NMS.
-Box bounded(Box box) {
-  constexpr float kFar = 1e9F;
-  for (float* value : {&box.x, &box.y, &box.w, &box.h}) *value = std::clamp(*value, -kFar, kFar);
-  return box;
-}
-
 }  // namespace
 
 class Context::State {
@@ -63,9 +46,7 @@ class Context::State {
     if (in_flight_ == kMaxInFlight) throw Error(concat(kMaxInFlight, " batches are in flight"), "call wait() first");
     Job& job = jobs_.at((oldest_ + in_flight_) % kMaxInFlight);
     job.images = images;
-    job.options = options;
-    if (options.threshold == kModelDefault) job.options.threshold = model_->info.threshold;
-    if (options.nms == kModelDefault) job.options.nms = model_->info.nms;
+    job.options = with_model_defaults(options, model_->info);
     check_options(job.options);
     job.request = frames_request(job.images.data(), job.images.size());
     job.request.threshold = job.options.threshold;
@@ -82,19 +63,12 @@ class Context::State {
     finish(job.request);
 
     const Stopwatch watch;
-    const ModelInfo& info = model_->info;
-    const DetectOptions& options = job.options;
-    const NmsOptions nms{options.nms_kind.value_or(info.nms_kind), info.nms_beta, options.nms, options.agnostic_nms};
+    const Postprocessor postprocessor{model_->info.input, model_->decoders.front().head.formula, model_->preprocessing,
+                                      model_->postprocessing};
     BatchResult result{{}, response_.times};
     for (std::size_t i = 0; i < job.images.size(); ++i) {
-      Candidates& candidates = response_.candidates[i];
-      const Placement placement =
-          place_picture(job.images[i].width, job.images[i].height, info.input, model_->preprocessing);
-      for (Candidate& candidate : candidates.boxes) {
-        candidate.box = bounded(undo_placement(candidate.box, placement, info.input));
-      }
-      keep_classes(candidates, options.classes);
-      result.images.push_back(suppress(candidates, nms));
+      const ImageView& image = job.images[i];
+      result.images.push_back(postprocessor.run(response_.candidates[i], image.width, image.height, job.options));
     }
     result.times.decode_ms += watch.ms();
     return result;
@@ -178,6 +152,9 @@ class Context::State {
     }
     for (const auto& [name, value] : {std::pair{"threshold", options.threshold}, std::pair{"NMS limit", options.nms}}) {
       if (!(value >= 0 && value <= 1)) throw Error(concat("the ", name, " is ", value), "give a value from 0 to 1");
+    }
+    if (options.max_boxes.value_or(0) < 0) {
+      throw Error(concat("the most boxes to keep is ", *options.max_boxes), "give 1 or more, or 0 to keep all");
     }
     for (const int id : options.classes) {
       if (id < 0 || id >= classes)

@@ -20,6 +20,10 @@ inline Edges edges_of(const Box& box) {
   return {box.x - box.w / 2, box.y - box.h / 2, box.x + box.w / 2, box.y + box.h / 2};
 }
 
+inline Box box_of(const Edges& e) {
+  return {(e.left + e.right) / 2, (e.top + e.bottom) / 2, e.right - e.left, e.bottom - e.top};
+}
+
 inline Edges enclose(const Edges& a, const Edges& b) {
   return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};
 }
@@ -38,15 +42,27 @@ class BoxTree {
   /// Calls `visit` with the index of each box whose IoU with `box` exceeds `limit` (0 or more), and of some others.
   template <class Visit>
   void visit_near(const Box& box, float limit, const Visit& visit) const {
+    any_near(box, limit, [&](std::size_t index) {
+      visit(index);
+      return false;
+    });
+  }
+
+  /// The same, but it stops at the first index for which `holds` is true, and returns whether there was one.
+  template <class Predicate>
+  bool any_near(const Box& box, float limit, const Predicate& holds) const {
     const Edges edges = edges_of(box);
     for (std::size_t at = 0; at < nodes_.size();) {
       const Node& node = nodes_[at];
       const bool near = node.may_overlap(edges, box.w * box.h, limit);
       if (near && node.after == at + 1) {
-        for (std::size_t item = node.begin; item < node.end; ++item) visit(items_[item].index);
+        for (std::size_t item = node.begin; item < node.end; ++item) {
+          if (holds(items_[item].index)) return true;
+        }
       }
       at = near ? at + 1 : node.after;
     }
+    return false;
   }
 
  private:

@@ -62,6 +62,30 @@ void zero_losers(const std::vector<Entry>& ranked, const Candidates& candidates,
   }
 }
 
+// Fast NMS, in which a box that loses still suppresses weaker ones. So the first stronger box found settles it.
+void zero_rotated_losers(const std::vector<Entry>& ranked, const std::vector<RotatedBox>& boxes, float limit) {
+  std::vector<BoxGaussian> gaussians;
+  std::vector<Box> reaches;
+  for (const Entry& entry : ranked) {
+    gaussians.push_back(gaussian_of(boxes[entry.box]));
+    reaches.push_back(prob_iou_reach(gaussians.back(), limit));
+  }
+  const BoxTree tree(reaches);
+  for (std::size_t i = 1; i < ranked.size(); ++i) {
+    const auto beats = [&](std::size_t rival) { return rival < i && prob_iou(gaussians[rival], gaussians[i]) > limit; };
+    if (tree.any_near(reaches[i], 0, beats)) *ranked[i].score = 0;
+  }
+}
+
+}  // namespace
+
+float iou(const Box& a, const Box& b) {
+  const float shared = shared_area(edges_of(a), edges_of(b));
+  const float covered = a.w * a.h + b.w * b.h - shared;
+  const float ratio = shared == 0 || covered == 0 ? 0 : shared / covered;
+  return std::isnan(ratio) ? 0 : ratio;  // A size can overflow to infinity.
+}
+
 Detection detection_of(const Candidates& candidates, std::size_t box) {
   Detection detection;
   detection.box = candidates.boxes[box].box;
@@ -77,16 +101,8 @@ Detection detection_of(const Candidates& candidates, std::size_t box) {
   return detection;
 }
 
-}  // namespace
-
-float iou(const Box& a, const Box& b) {
-  const float shared = shared_area(edges_of(a), edges_of(b));
-  const float covered = a.w * a.h + b.w * b.h - shared;
-  const float ratio = shared == 0 || covered == 0 ? 0 : shared / covered;
-  return std::isnan(ratio) ? 0 : ratio;  // A size can overflow to infinity.
-}
-
-std::vector<Detection> suppress(Candidates& candidates, const NmsOptions& options) {
+std::vector<std::size_t> zero_suppressed(Candidates& candidates, const NmsOptions& options,
+                                         const std::vector<RotatedBox>& rotated) {
   // Darknet sorts all boxes stably for each class. That moves those with a score to the front and leaves the rest in
   // their order, so it is enough to give the former new places ahead of all others.
   std::vector<std::ptrdiff_t> place(candidates.boxes.size());
@@ -98,15 +114,24 @@ std::vector<Detection> suppress(Candidates& candidates, const NmsOptions& option
         return *a.score != *b.score ? *a.score > *b.score : place[a.box] < place[b.box];
       });
       for (auto entry = contest.rbegin(); entry != contest.rend(); ++entry) place[entry->box] = --front;
-      if (contest.size() > 1) zero_losers(contest, candidates, options);
+      if (contest.size() < 2) continue;
+      if (rotated.empty()) {
+        zero_losers(contest, candidates, options);
+      } else {
+        zero_rotated_losers(contest, rotated, options.limit);
+      }
     }
   }
 
   std::vector<std::size_t> order(place.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return place[a] < place[b]; });
+  return order;
+}
+
+std::vector<Detection> suppress(Candidates& candidates, const NmsOptions& options) {
   std::vector<Detection> detections;
-  for (const std::size_t box : order) {
+  for (const std::size_t box : zero_suppressed(candidates, options)) {
     Detection detection = detection_of(candidates, box);
     if (!detection.scores.empty()) detections.push_back(std::move(detection));
   }

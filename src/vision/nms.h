@@ -1,10 +1,12 @@
-// From candidates to detections.
+// Non-maximum suppression.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "detector/types.h"
 #include "graph/candidates.h"
+#include "vision/rotated_box.h"
 
 namespace detector {
 
@@ -17,8 +19,15 @@ struct NmsOptions {
 
 float iou(const Box& a, const Box& b);
 
-/// Darknet's suppression, class by class, in Darknet's final order. It zeroes the losers' scores in `candidates`, and
-/// leaves out the boxes that keep no class.
+/// Darknet's suppression, class by class. It zeroes the losers' scores, and returns the places of all boxes in
+/// Darknet's final order. `rotated`, unless empty, has an entry for each candidate; those then compete by ProbIoU.
+std::vector<std::size_t> zero_suppressed(Candidates& candidates, const NmsOptions& options,
+                                         const std::vector<RotatedBox>& rotated = {});
+
+/// A candidate's box, with those of its classes that have a score. There may be none.
+Detection detection_of(const Candidates& candidates, std::size_t box);
+
+/// `zero_suppressed`, and then the boxes that keep a class.
 std::vector<Detection> suppress(Candidates& candidates, const NmsOptions& options);
 
 }  // namespace detector

@@ -21,10 +21,6 @@ Edges clip(const Edges& a, const Edges& b) {
   return {std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right), std::min(a.bottom, b.bottom)};
 }
 
-Box box_of(const Edges& e) {
-  return {(e.left + e.right) / 2, (e.top + e.bottom) / 2, e.right - e.left, e.bottom - e.top};
-}
-
 // One class of one box, in fractions of the picture.
 struct Piece {
   Edges edges;
