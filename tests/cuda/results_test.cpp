@@ -1,11 +1,14 @@
 // The back end's tensors and boxes against the reference's.
 #include <array>
 
+#include "backends/cuda/layout.h"
 #include "cuda/fixture.h"
 #include "engine/synthetic_image.h"
 #include "graph/resize.h"
 #include "passes/optimize.h"
+#include "runtime/candidate_list.h"
 #include "runtime/compare.h"
+#include "support/gpu_checks.h"
 
 namespace detector::cuda {
 namespace {
@@ -47,6 +50,33 @@ TEST_P(OnEachRoute, EveryHeadDecodesAsOnTheHost) {
               tolerance())
         << c.why;
   }
+}
+
+TEST_P(OnEachRoute, EveryTaskAndPreprocessingMatchesTheReference) {
+  test::expect_head_cases(*open_device(0), options());
+}
+
+TEST_P(OnEachRoute, PrototypesComeWithTheirOwnBatchAndOnlyOnRequest) {
+  test::expect_prototypes_on_request(*open_device(0), options());
+}
+
+TEST_F(SimulatedGpu, AttentionOfAnySizeMatchesTheReference) {
+  for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+    test::expect_attention(*open_device(0), in(precision));
+  }
+}
+
+TEST(Layout, AttentionNeedsMemoryInLineWithItsPixels) {
+  Graph graph({192, 80, 80});
+  graph.outputs = {graph.add(Attention{2, 32, 32, 1, 1, {0, 96}, {32, 96}, {64, 96}}, {0, 0, 0})};
+  EXPECT_LT(plan_layout(graph, sizeof(float)).arena_bytes, 4 * graph.input_shape().size() * sizeof(float));
+}
+
+TEST(Records, HoldOneScoreIfOnlyTheBestClassCounts) {
+  HeadFormula formula{HeadKind::yolov5, 80};
+  EXPECT_EQ(record_format(detection_graph(formula)).scores, 80);
+  formula.best_class_only = true;
+  EXPECT_EQ(record_format(detection_graph(formula)).scores, 1);
 }
 
 TEST_P(OnEachRoute, NoCandidateIsLostHoweverManyThereAre) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "opencl/spy.h"
 #include "runtime/compare.h"
+#include "support/gpu_checks.h"
 
 namespace detector::opencl {
 namespace {
@@ -84,6 +85,46 @@ TEST_F(Driver, AFrameHasOneWaitAndIsMappedOnSharedMemory) {
     EXPECT_EQ(spy->copies > 0, !shared);
     EXPECT_EQ(spy->largest_buffer, 0U);
   }
+}
+
+TEST_F(Driver, ASteadyStreamOfPicturesHasOneWaitEachAndCreatesNothing) {
+  const std::vector<std::uint8_t> pixels = test::random_bytes(std::size_t{300} * 200 * 3);
+  for (const bool shared : {true, false}) {
+    hardware.shares_memory = shared;
+    const auto plan = open()->compile(reference::detection_graph({HeadKind::yolo, 2}), {});
+    const auto executor = plan->open(1);
+    const auto candidates_in = [&](const ImageView& picture) {
+      Response response;
+      executor->submit({1, &picture, nullptr, {}, 0.F});
+      executor->wait(response);
+      return response.candidates.at(0).boxes.size();
+    };
+    const std::size_t boxes = candidates_in({pixels.data(), 30, 20});
+    spy->waits = spy->creations = 0;
+    EXPECT_EQ(candidates_in({pixels.data(), 300, 200}), boxes);
+    EXPECT_EQ(spy->waits, 1);
+    EXPECT_EQ(spy->creations, 0);
+  }
+}
+
+TEST_F(Driver, AttentionIsSplitIntoMoreLaunchesAsItsAreasGrow) {
+  settings.launch_ms = 0.1;
+  hardware.compute_units = 1;
+  const auto launches_with = [&](int areas) {
+    Graph square({8, 32, 32});
+    square.outputs = {square.add(Attention{1, 8, 8, areas, 1, {}, {}, {}}, {0, 0, 0})};
+    const auto plan = open()->compile(square, {});
+    int launches = 0;
+    spy->before_launch = [&](const Arguments& a) {
+      launches += a.heads.count;
+      return CL_SUCCESS;
+    };
+    run_once(*plan, square);
+    spy->before_launch = nullptr;
+    return launches;
+  };
+  EXPECT_EQ(launches_with(256), 1);
+  EXPECT_EQ(launches_with(1), 1024 / kGroupItems);
 }
 
 TEST_F(Driver, EverythingIsUnmappedAndReleased) {

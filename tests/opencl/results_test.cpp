@@ -5,6 +5,7 @@
 #include "backends/reference/reference_backend.h"
 #include "opencl/spy.h"
 #include "runtime/compare.h"
+#include "support/gpu_checks.h"
 
 namespace detector::opencl {
 namespace {
@@ -60,19 +61,31 @@ TEST_F(Results, EveryKernelOnATinyGraph) {
   const NodeId pooled = graph.add(Pool{Pool::Kind::max, square_window(3, 2, 1)}, {sum});
   const NodeId shuffled = graph.add(Shuffle{ShuffleKind::space_to_depth, 2}, {graph.add(Upsample{2}, {pooled})});
   const NodeId few = graph.add(ChannelMax{5}, {shuffled});
-  graph.outputs = {joined, graph.add(Softmax{2, 1}, {few}),
+  const NodeId attended = graph.add(Attention{3, 5, 3, 2, 1, {1, 5}, {0, 6}, {0, 3}}, {stem, grouped, sum});
+  graph.outputs = {joined, attended, graph.add(Softmax{2, 1}, {few}),
                    graph.add(NormalizeChannels{NormalizeChannels::Kind::exp}, {few})};
+  Graph detector({3, 4, 6});
+  HeadFormula formula{HeadKind::distances, 3};
+  formula.task = Task::segment;
+  formula.extras = 3;
+  detector.heads = {
+      {detector.add(reference::seeded_conv(random, 3, slot_channels(formula), {}), {0}), 0, formula, {{1, 1}}}};
+  detector.prototypes = 0;
+  const std::vector<std::uint8_t> pixels = test::random_bytes(std::size_t{60} * 40 * 4);
+  const std::vector<ImageView> frames = {{pixels.data(), 3, 5}, {pixels.data(), 60, 40, PixelFormat::rgba}};
   for (const bool tiled : {false, true}) {
     spy->tiled_is_faster = tiled;
     const Precision precision = tiled ? Precision::fp16 : Precision::fp32;
-    EXPECT_LT(tensor_error(*open(), {precision}, graph, 2), case_tolerance(precision)) << tiled;
+    const std::unique_ptr<Device> device = open();
+    EXPECT_LT(tensor_error(*device, {precision}, graph, 2), case_tolerance(precision)) << tiled;
+    EXPECT_LT(reference::detection_error(*device, {precision}, detector, frames, {Fit::centre}, 0.2F),
+              case_tolerance(precision))
+        << tiled;
   }
 }
 
 TEST_F(Results, FramesBecomeCandidates) {
-  std::vector<std::uint8_t> pixels(std::size_t{50} * 40 * 4);
-  Random random(1);
-  for (std::uint8_t& value : pixels) value = static_cast<std::uint8_t>(random.integer(0, 255));
+  const std::vector<std::uint8_t> pixels = test::random_bytes(std::size_t{50} * 40 * 4);
   const std::vector<ImageView> frames = {{pixels.data(), 50, 40, PixelFormat::bgra},
                                          {pixels.data(), 9, 31, PixelFormat::rgb, 64}};
   const std::unique_ptr<Device> device = open();
@@ -81,6 +94,83 @@ TEST_F(Results, FramesBecomeCandidates) {
     EXPECT_LT(reference::detection_error(*device, {}, graph, frames, darknet_preprocessing(channels == 1), 0.2F), 1e-4)
         << channels;
   }
+}
+
+TEST_F(Results, PicturesOfAnySizeAndFormatAreResizedAsOnTheHost) {
+  hardware.allocation_bytes = 200'000;
+  const std::vector<std::uint8_t> bytes = test::random_bytes(std::size_t{400} * 300 * 4);
+  const std::vector<ImageView> frames = {
+      {bytes.data(), 40, 24, PixelFormat::rgb},        // The network's own size.
+      {bytes.data(), 1, 1, PixelFormat::rgb},          // Every tap is the same.
+      {bytes.data(), 31, 1, PixelFormat::bgr},         // One row.
+      {bytes.data(), 1, 31, PixelFormat::grey},        // One column.
+      {bytes.data(), 33, 50, PixelFormat::bgra, 141},  // An odd stride.
+      {bytes.data(), 9, 300, PixelFormat::rgb, 600},   // Rows are left out.
+      {bytes.data(), 80, 48, PixelFormat::rgba},       // It fills its room exactly.
+      {bytes.data(), 400, 300, PixelFormat::rgba},     // Beyond the device's limit; columns are left out too.
+      {bytes.data(), 533, 300, PixelFormat::bgr},     {bytes.data(), 1600, 300, PixelFormat::grey}};
+  const std::unique_ptr<Device> device = open();
+  for (const int channels : {1, 2, 3, 4}) {
+    Graph graph({channels, 24, 40});
+    graph.outputs = {0};
+    const auto plan = device->compile(graph, {});
+    const auto executor = plan->open(2);
+    for (const Preprocessing& how :
+         {Preprocessing{}, Preprocessing{Fit::centre}, Preprocessing{Fit::stretch, Resampling::centres},
+          Preprocessing{Fit::top_left, Resampling::centres, true, 200, 114}}) {
+      for (std::size_t first = 0; first < frames.size(); first += 2) {
+        Response response;
+        executor->submit({2, &frames[first], nullptr, how});
+        executor->wait(response);
+        for (std::size_t i = 0; i < 2; ++i) {
+          EXPECT_LT(
+              relative_error(response.tensors.at(i).at(0), input_tensor(frames[first + i], graph.input_shape(), how)),
+              1e-5)
+              << "picture " << first + i << ", " << channels << " channels";
+        }
+      }
+    }
+  }
+}
+
+TEST_F(Results, EveryHeadIsDecodedWhetherMappedOrCopied) {
+  for (const bool map : {true, false}) {
+    settings.map = map;
+    const std::unique_ptr<Device> device = open();
+    test::expect_head_cases(*device, {map ? Precision::fp32 : Precision::fp16});
+    test::expect_prototypes_on_request(*device, {});
+  }
+}
+
+TEST_F(Results, DarknetsRarerHeadsAreDecodedAsOnTheHost) {
+  const struct {
+    const char* why;
+    HeadFormula formula;
+    float threshold;
+  } cases[] = {
+      {"a box from its far corner", {HeadKind::gaussian_yolo, 3, 1, false, false, false, BoxPoint::right_bottom}, 0.1F},
+      {"region without softmax, where every box is a candidate", {HeadKind::region, 4}, 0.1F},
+      {"region that drops unsure boxes", {HeadKind::region, 4, 1, false, true, true}, 0.1F},
+      {"the best class behind a softmax",
+       {HeadKind::region, 4, 1, false, true, false, BoxPoint::centre, 1, true},
+       0.1F},
+      {"every box", {HeadKind::yolo, 1}, 0},
+      {"no candidate", {HeadKind::yolo, 5}, 1}};
+  settings.launch_ms = 0.001;
+  const std::vector<std::uint8_t> pixels = test::random_bytes(std::size_t{30} * 20 * 3);
+  const std::unique_ptr<Device> device = open();
+  for (const auto& c : cases) {
+    EXPECT_LT(reference::detection_error(*device, {}, reference::detection_graph(c.formula),
+                                         {{pixels.data(), 30, 20}, {pixels.data(), 20, 30}}, {}, c.threshold),
+              1e-4)
+        << c.why;
+  }
+}
+
+TEST_F(Results, AttentionOfAnySizeMatchesTheReference) {
+  settings.launch_ms = 0.1;
+  const std::unique_ptr<Device> device = open();
+  for (const Precision precision : {Precision::fp32, Precision::fp16}) test::expect_attention(*device, {precision});
 }
 
 TEST_F(Results, TheFirstLayerToOverflowIsNamedAndTheNextRunIsClean) {

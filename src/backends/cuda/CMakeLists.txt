@@ -14,7 +14,8 @@ if(DETECTOR_CUDA_HEADERS_FOUND)
 endif()
 
 if(DETECTOR_GPU)
-  file(GLOB shared_headers kernels/*.h launch.h ../../graph/*.h ../../base/half.h ../../../include/detector/types.h)
+  file(GLOB shared_headers kernels/*.h launch.h ../../graph/*.h ../../base/half.h ../../runtime/candidate_list.h
+       ../../../include/detector/types.h)
   detector_cuda_object(kernels device/launch.cu DEPENDS ${shared_headers})
   add_library(detector_cuda_device STATIC device/platform.cpp ${kernels})
   target_link_libraries(detector_cuda_device PUBLIC detector_runtime detector_cudart)

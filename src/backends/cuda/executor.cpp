@@ -16,13 +16,15 @@ namespace {
 
 // All that one batch in flight owns.
 struct Slot {
-  explicit Slot(bool mapped) : input(mapped), results(mapped) {}
+  explicit Slot(bool mapped) : input(mapped), results(mapped), prototypes(mapped) {}
 
   TransferBuffer input;
   TransferBuffer results;
+  TransferBuffer prototypes;
   Event uploaded, started, prepared, computed, decoded, downloaded;
   int images = 0;
   bool has_candidates = false;
+  bool has_prototypes = false;
   std::size_t downloaded_bytes = 0;
   double staging_ms = 0;
 };
@@ -97,9 +99,14 @@ class CudaExecutor : public Executor {
       response.non_finite_layer = status.non_finite_layer;
     } else if (slot.has_candidates) {
       download_remaining_candidates(slot, status.candidates);
-      reader_.read_candidates(graph_, slot.results.host(), status.candidates, slot.images, response);
+      reader_.read(record_format(graph_), slot.results.host() + kResultsStart, status.candidates, slot.images,
+                   response);
+      if (slot.has_prototypes) {
+        read_prototypes(graph_.shape(*graph_.prototypes), reinterpret_cast<const float*>(slot.prototypes.host()),
+                        response);
+      }
     } else {
-      ResultReader::read_tensors(graph_, slot.results.host(), slot.images, response);
+      read_tensors(graph_, slot.results.host(), slot.images, response);
     }
     response.times = {slot.staging_ms + slot.prepared.ms_since(slot.started), slot.computed.ms_since(slot.prepared),
                       slot.downloaded.ms_since(slot.computed) + watch.ms()};
@@ -188,14 +195,25 @@ class CudaExecutor : public Executor {
     slot.images = request.count;
     slot.has_candidates = request.threshold.has_value();
     slot.downloaded_bytes = request.threshold ? queue_decoding(*request.threshold, slot) : queue_export(slot);
+    slot.has_prototypes = request.threshold && request.prototypes && graph_.prototypes;
+    const std::size_t prototype_bytes = slot.has_prototypes ? queue_prototypes(slot) : 0;
     compute_.launch(EndRun{arena_.status(), reinterpret_cast<RunStatus*>(slot.results.device())}, 1);
     compute_.record(slot.decoded);
     download_.wait(slot.decoded);
     slot.results.download(0, slot.downloaded_bytes, download_);
+    if (slot.has_prototypes) slot.prototypes.download(0, prototype_bytes, download_);
     download_.record(slot.downloaded);
   }
 
-  // These two return how many bytes to download.
+  // These three return how many bytes to download.
+  std::size_t queue_prototypes(Slot& slot) const {
+    const View<T> tensor = arena_.home(*graph_.prototypes);
+    slot.prototypes.reserve(tensor.shape.size() * sizeof(float) * arena_.batch());
+    compute_.launch(ExportPlanes<T>{tensor, reinterpret_cast<float*>(slot.prototypes.device())},
+                    tensor.shape.size() * slot.images);
+    return tensor.shape.size() * sizeof(float) * slot.images;
+  }
+
   std::size_t queue_export(Slot& slot) const {
     const std::size_t outputs = graph_.outputs.size();
     slot.results.reserve(tensors_bytes(graph_, outputs, arena_.batch()));
@@ -214,11 +232,11 @@ class CudaExecutor : public Executor {
     for (std::size_t i = 0; i < plan_.decoders.size(); ++i) {
       const HeadDecoder& decoder = plan_.decoders[i];
       const Head& head = decoder.head;
-      compute_.launch(
-          DecodeHead<T>{arena_.home(head.input), head.formula, decoder.input,
-                        static_cast<const Anchor*>(plan_.anchors[i].get()), static_cast<unsigned>(head.anchors.size()),
-                        decoder.first_index, threshold, arena_.status(), slot.results.device() + kResultsStart},
-          static_cast<std::size_t>(decoder.box_count()) * slot.images);
+      compute_.launch(DecodeHead<T>{arena_.home(head.input), head.formula, decoder.input,
+                                    static_cast<const Anchor*>(plan_.anchors[i].get()),
+                                    static_cast<unsigned>(head.anchors.size()), decoder.first_index, threshold,
+                                    arena_.status(), record_format(graph_), slot.results.device() + kResultsStart},
+                      static_cast<std::size_t>(decoder.box_count()) * slot.images);
     }
     return candidates_bytes(graph_, std::min(boxes * slot.images, expected_candidates_));
   }
@@ -244,7 +262,7 @@ class CudaExecutor : public Executor {
   Convolutions convolutions_;
   std::vector<Step> steps_;
   std::optional<Replay> network_;
-  ResultReader reader_;
+  CandidateListReader reader_;
   std::size_t oldest_ = 0;
   std::size_t in_flight_ = 0;
   std::size_t expected_candidates_ = kSpareCandidates;

@@ -15,6 +15,14 @@ bool is_route(const Node& node) {
   return std::holds_alternative<Slice>(node.op) || std::holds_alternative<Concat>(node.op);
 }
 
+// AttentionLayout::size for all problems of an image, in arithmetic that a huge layer cannot overflow.
+std::size_t attention_packs(const Attention& op, const Shape& shape) {
+  const AttentionLayout layout = attention_layout(op, shape);
+  AttentionLayout one_block = layout;
+  one_block.pixels = kLanes;
+  return std::size_t{one_block.sums(layout.parts())} * layout.blocks() * op.heads * op.areas;
+}
+
 // Each node has three blocks, any of which may be empty. A step is a node's number.
 class Planner {
  public:
@@ -77,6 +85,10 @@ class Planner {
   void plan_scratch(NodeId id) {
     if (const auto* softmax = std::get_if<Softmax>(&graph_.nodes[id].op)) {
       blocks_[scratch_block(id)] = {softmax->groups * sizeof(SoftmaxSum), id, id};
+    } else if (const auto* attention = std::get_if<Attention>(&graph_.nodes[id].op)) {
+      const std::size_t packs = attention_packs(*attention, graph_.shape(id));
+      layout_.largest_buffer_values = std::max(layout_.largest_buffer_values, packs * kLanes);
+      blocks_[scratch_block(id)] = {packs * sizeof(Lanes), id, id};
     } else if (is_library_conv(graph_, id) && !is_packed(id) && !has_copy(id)) {
       use(scratch_block(id), id, id);
     }
@@ -109,6 +121,18 @@ bool is_library_conv(const Graph& graph, NodeId id) {
   const Node& node = graph.nodes[id];
   const auto* conv = std::get_if<Conv>(&node.op);
   return conv != nullptr && !(conv->groups == conv->filters && conv->groups == graph.shape(node.inputs[0]).c);
+}
+
+AttentionLayout attention_layout(const Attention& op, const Shape& shape) {
+  // A V100 then has about three warps for each scheduler. Each part adds memory, and work for the merge.
+  constexpr std::size_t kWantedThreads = 32768;
+  constexpr std::size_t kMostParts = 8;
+  AttentionLayout layout{static_cast<unsigned>(op.heads), static_cast<unsigned>(shape.pixels() / op.areas),
+                         op.key_channels, op.value_channels};
+  const std::size_t threads = shape.pixels() * op.heads * layout.chunks();
+  const auto parts = static_cast<unsigned>(std::clamp<std::size_t>(kWantedThreads / threads, 1, kMostParts));
+  layout.part_blocks = (layout.blocks() + parts - 1) / parts;
+  return layout;
 }
 
 Layout plan_layout(const Graph& graph, std::size_t value_bytes) { return Planner(graph, value_bytes).plan(); }

@@ -5,12 +5,16 @@
 #include <optional>
 #include <vector>
 
+#include "backends/cuda/kernels/attention.h"
 #include "graph/graph.h"
 
 namespace detector::cuda {
 
 /// Depthwise convolutions have a kernel of ours; the others go to a library, which takes only packed tensors.
 bool is_library_conv(const Graph& graph, NodeId id);
+
+/// It is the same for every batch size, so an image's result is too.
+AttentionLayout attention_layout(const Attention& op, const Shape& shape);
 
 /// For a batch of one. In a batch of n, every buffer is n times as large and lies at n times the offset.
 struct Place {
@@ -30,7 +34,7 @@ struct NodeLayout {
   /// The node whose copy this one's kernel writes as it goes: itself, or a Slice of it.
   std::optional<NodeId> mirrors;
   bool needs_repacking = false;  ///< It has a copy that no kernel writes on the way, so a step of its own does.
-  /// Where a library leaves a convolution's sums, or a softmax its totals.
+  /// Where a library leaves a convolution's sums, a softmax its totals, or attention its floats.
   Place scratch;
 };
 

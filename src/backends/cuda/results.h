@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "backends/cuda/kernels/boundary.h"
 #include "runtime/backend.h"
@@ -17,16 +16,6 @@ std::size_t candidates_bytes(const Graph& graph, std::size_t candidates);
 /// The buffer's size with the first `outputs` of the graph's; each holds all images, channel-major.
 std::size_t tensors_bytes(const Graph& graph, std::size_t outputs, int images);
 
-class ResultReader {
- public:
-  /// Sorts them, since the order in which threads append varies from run to run.
-  void read_candidates(const Graph& graph, const unsigned char* buffer, std::size_t count, int images,
-                       Response& response);
-
-  static void read_tensors(const Graph& graph, const unsigned char* buffer, int images, Response& response);
-
- private:
-  std::vector<const CandidateRecord*> order_;
-};
+void read_tensors(const Graph& graph, const unsigned char* buffer, int images, Response& response);
 
 }  // namespace detector::cuda

@@ -104,7 +104,19 @@ class StepMaker {
   void operator()(const Upsample& op) { add(Enlarge<T>{out(), in(), static_cast<unsigned>(op.factor)}); }
   void operator()(const Shuffle& op) { add(Rearrange<T>{out(), in(), op.kind, op.stride}); }
 
-  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+  void operator()(const Attention& op) {
+    const AttentionLayout layout = attention_layout(op, node().shape);
+    auto* scratch = reinterpret_cast<Lanes*>(arena_.scratch(id_).data);
+    const auto heads_of = [&](std::size_t input, const Attention::Channels& at) {
+      return HeadChannels<T>{channels_of(in(input), at.first, in(input).shape.c - at.first), at.head_stride};
+    };
+    const std::size_t problems = std::size_t{layout.heads} * op.areas * arena_.batch();
+    add(AttentionGather<T>{layout, scratch, heads_of(0, op.queries), heads_of(1, op.keys), heads_of(2, op.values),
+                           op.scale},
+        problems * layout.gathered());
+    add(AttentionMix{layout, scratch}, problems * layout.parts() * layout.chunks() * layout.pixels);
+    add(AttentionMerge<T>{out(), layout, scratch});
+  }
 
   void operator()(const Softmax& op) {
     const SoftmaxSums<T> sums{in(), static_cast<unsigned>(op.groups), op.temperature,

@@ -8,7 +8,7 @@ detector_layer(opencl USES detector_runtime detector_opencl_headers)
 
 # The driver compiles the kernels at run time, from text that the library carries.
 set(kernel_source "")
-foreach(file arguments.h common.cl convolution.cl arithmetic.cl movement.cl)
+foreach(file arguments.h common.cl convolution.cl arithmetic.cl movement.cl attention.cl resize.cl decode.cl)
   file(READ kernels/${file} text)
   string(APPEND kernel_source "#line 1 \"${file}\"\n${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${file})

@@ -2,24 +2,12 @@
 
 #include <cstring>
 
+#include "backends/opencl/pictures.h"
 #include "backends/opencl/runner.h"
 #include "base/clock.h"
-#include "graph/resize.h"
 
 namespace detector::opencl {
 namespace {
-
-void resize(const ImageView& frame, const Shape& input, const Preprocessing& preprocessing, float* planes) {
-  const Placement placement = place_picture(frame.width, frame.height, input, preprocessing);
-  const std::size_t plane = input.pixels();
-  for (int y = 0; y < input.h; ++y) {
-    for (int x = 0; x < input.w; ++x, ++planes) {
-      float pixel[kMaxPictureChannels];
-      sample_input(frame, placement, input.c, y, x, pixel);
-      for (int c = 0; c < input.c; ++c) planes[c * plane] = pixel[c];
-    }
-  }
-}
 
 // The caller's memory is touched only here, on the caller's thread, so a stalled device can never reach it.
 class OpenClExecutor : public Executor {
@@ -44,8 +32,7 @@ class OpenClExecutor : public Executor {
     remembering_failure([&] { watchdog_.finish(); });
 
     const Stopwatch watch;
-    cl_int layer = 0;
-    std::memcpy(&layer, slot.status->host(), sizeof layer);
+    const cl_int layer = slot.status_word(kNonFiniteLayer);
     response.non_finite_layer.reset();
     if (layer != kAllFinite) response.non_finite_layer = layer;
     if (slot.threshold) {
@@ -92,14 +79,21 @@ class OpenClExecutor : public Executor {
     if (failure_) std::rethrow_exception(failure_);
     const Stopwatch watch;
     Slot& slot = runner_->slots[(oldest_ + in_flight_) % runner_->slots.size()];
-    auto* planes = static_cast<float*>(slot.input->host());
+    auto* staged = static_cast<unsigned char*>(slot.input->host());
     const Shape& input = network_.input;
-    if (request.frames == nullptr) std::memcpy(planes, request.tensors, input.size() * request.count * sizeof(float));
-    for (int i = 0; request.frames != nullptr && i < request.count; ++i) {
-      resize(request.frames[i], input, request.preprocessing, planes + i * input.size());
+    slot.pictures = request.frames != nullptr;
+    if (slot.pictures) {
+      for (int i = 0; i < request.count; ++i) {
+        const std::size_t start = picture_bytes(input) * i;
+        slot.input_bytes = start + packer_.pack(request.frames[i], input, request.preprocessing, staged + start);
+      }
+    } else {
+      slot.input_bytes = input.size() * request.count * sizeof(float);
+      std::memcpy(staged, request.tensors, slot.input_bytes);
     }
     slot.images = request.count;
     slot.threshold = request.threshold;
+    slot.prototypes = request.prototypes;
     slot.times.prepare_ms = watch.ms();
     return slot;
   }
@@ -108,17 +102,11 @@ class OpenClExecutor : public Executor {
     return static_cast<const float*>(slot.results[result].host()) + network_.results[result].shape.size() * image;
   }
 
-  void read_candidates(Slot& slot, Response& response) const {
-    const std::vector<HeadDecoder>& decoders = network_.decoders;
-    response.candidates.resize(slot.images);
-    for (int image = 0; image < slot.images; ++image) {
-      Candidates& candidates = response.candidates[image];
-      candidates.reset(decoders.empty() ? 0 : decoders.front().head.formula.classes);
-      for (std::size_t i = 0; i < decoders.size() && !response.non_finite_layer; ++i) {
-        const HeadValues values{values_of(slot, network_.head_results[i], image), 1, decoders[i].grid.pixels()};
-        if (!decoders[i].decode(values, *slot.threshold, candidates))
-          response.non_finite_layer = decoders[i].head.layer;
-      }
+  void read_candidates(Slot& slot, Response& response) {
+    const std::size_t count = slot.list ? slot.status_word(kCandidates) : 0;
+    reader_.read(network_.record_format, slot.list ? slot.list->host() : nullptr, count, slot.images, response);
+    for (std::size_t i = 0; i < network_.results.size(); ++i) {
+      if (slot.wants(network_.results[i])) read_prototypes(network_.results[i].shape, values_of(slot, i, 0), response);
     }
   }
 
@@ -138,6 +126,8 @@ class OpenClExecutor : public Executor {
   const Network& network_;
   std::shared_ptr<Runner> runner_;
   Watchdog watchdog_;  ///< After the runner, so that its jobs are over before that is freed.
+  PicturePacker packer_;
+  CandidateListReader reader_;
   std::exception_ptr failure_;
   std::size_t oldest_ = 0;
   std::size_t in_flight_ = 0;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/opencl/pictures.h"
 #include "base/text.h"
 
 namespace detector::opencl {
@@ -118,7 +119,29 @@ class Lowering {
     constants() = pack_shuffle(shuffle, input(0).view, node_.shape);
   }
 
-  void operator()(const Attention& /*unused*/) { throw std::logic_error("TODO(attention)"); }
+  void operator()(const Attention& op) {
+    const int pixels = static_cast<int>(node_.shape.pixels() / op.areas);
+    // Neighbouring work-items share the keys and values, so fetching them costs about as much as the arithmetic does.
+    constexpr double kFlopPerChannel = 8;
+    Arguments& arguments = emit(Kernel::attend, 0);
+    step().item_flop += kFlopPerChannel * (op.key_channels + kMixedValues) * pixels;
+    step().items_per_image =
+        node_.shape.pixels() * op.heads * (round_up(op.value_channels, kMixedValues) / kMixedValues);
+    read_other(input(1));
+    step().third = input(2).buffer;
+    arguments.third = input(2).view;
+    arguments.in.offset += op.queries.first;
+    arguments.other.offset += op.keys.first;
+    arguments.third.offset += op.values.first;
+    arguments.heads = {op.heads,
+                       op.key_channels,
+                       op.value_channels,
+                       op.queries.head_stride,
+                       op.keys.head_stride,
+                       op.values.head_stride};
+    arguments.count = pixels;
+    arguments.number = op.scale;
+  }
 
   void operator()(const Softmax& softmax) {
     const int run = static_cast<int>(node_.shape.size() / softmax.groups);
@@ -188,6 +211,27 @@ class Lowering {
 
 std::vector<Lowered> lower(const Graph& graph, const Layout& layout, NodeId id, bool half) {
   return Lowering(graph, layout, id, half).steps();
+}
+
+BoundStep resize_step(const Graph& graph, const Layout& layout) {
+  BoundStep step = lower(graph, layout, 0, false).front().step;
+  step.kernel = Kernel::resize;
+  step.arguments.step = static_cast<int>(picture_bytes(graph.input_shape()) / sizeof(float));
+  step.item_flop = 5 * kFlopPerAccess;
+  return step;
+}
+
+Lowered decode_step(const HeadDecoder& decoder, const RecordFormat& format, const Layout& layout) {
+  const Head& head = decoder.head;
+  BoundStep step;
+  step.kernel = Kernel::decode;
+  step.in = layout.places[head.input].buffer;
+  step.arguments.in = layout.places[head.input].view;
+  step.arguments.layer = head.layer;
+  step.items_per_image = decoder.box_count();
+  step.item_flop = kFlopPerAccess * slot_channels(head.formula) / kQuad;
+  step.activity = "decoding " + describe_layer(head.layer);
+  return {step, pack_head(decoder, format)};
 }
 
 BoundStep export_step(const Graph& graph, const Layout& layout, NodeId id) {

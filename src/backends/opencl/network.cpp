@@ -1,7 +1,9 @@
 #include "backends/opencl/network.h"
 
+#include <algorithm>
 #include <map>
 
+#include "backends/opencl/pictures.h"
 #include "backends/opencl/tuning.h"
 #include "base/text.h"
 #include "passes/optimize.h"
@@ -24,11 +26,9 @@ void list_results(const Graph& graph, Network& network) {
     network.output_results.push_back(place_of(id));
     network.results[place_of(id)].is_output = true;
   }
-  for (const Head& head : graph.heads) {
-    network.head_results.push_back(place_of(head.input));
-    network.results[place_of(head.input)].is_head = true;
-  }
-  network.decoders = head_decoders(graph);
+  if (graph.prototypes) network.results[place_of(*graph.prototypes)].is_prototypes = true;
+  network.record_format = record_format(graph);
+  for (const HeadDecoder& decoder : head_decoders(graph)) network.boxes += decoder.box_count();
 }
 
 void require_room_for_weights(const Graph& graph, const Session& session, std::size_t value_bytes) {
@@ -40,8 +40,12 @@ void require_room_for_weights(const Graph& graph, const Session& session, std::s
   session.require_total(total, "the network's weights");
 }
 
-void upload(Network& network, Bytes constants, Watchdog& watchdog) {
-  Network::Operation& operation = network.operations.back();
+Network::Operation& upload(Network& network, std::vector<Network::Operation>& list, Lowered lowered,
+                           Watchdog& watchdog) {
+  Network::Operation& operation = list.emplace_back();
+  operation.step = std::move(lowered.step);
+  Bytes& constants = lowered.constants;
+  if (constants.empty()) return operation;
   const std::string what = "the weights of " + describe_layer(operation.step.arguments.layer);
   network.session->require_allocation(constants.size(), what);
   network.constant_bytes += static_cast<double>(constants.size());
@@ -49,22 +53,30 @@ void upload(Network& network, Bytes constants, Watchdog& watchdog) {
     progress.note("uploading " + what);
     operation.constants = network.session->allocate(CL_MEM_READ_ONLY, bytes.size(), bytes.data());
   });
+  return operation;
 }
 
 }  // namespace
 
+std::size_t Network::input_bytes(int batch) const {
+  return std::max(input.size() * sizeof(float), input.c <= kMaxPictureChannels ? picture_bytes(input) : 0) * batch;
+}
+
 void Network::require_room(int batch) const {
   double total = 0;
-  const auto require = [&](std::size_t bytes, int layer) {
-    session->require_allocation(bytes, concat(describe_layer(layer), batch > 1 ? concat(" at batch ", batch) : ""));
+  const auto require = [&](std::size_t bytes, const std::string& what) {
+    session->require_allocation(bytes, concat(what, batch > 1 ? concat(" at batch ", batch) : ""));
     total += static_cast<double>(bytes);
   };
   for (const Layout::Room& buffer : layout.buffers) {
-    require(layout.values(buffer, batch) * program->value_bytes(), buffer.layer);
+    require(layout.values(buffer, batch) * program->value_bytes(), describe_layer(buffer.layer));
   }
   for (int slot = 0; slot < 2; ++slot) {
-    require(input.size() * batch * sizeof(float), -1);
-    for (const Result& result : results) require(result.shape.size() * batch * sizeof(float), result.layer);
+    require(input_bytes(batch), describe_layer(-1));
+    require(list_bytes(batch), "the list of boxes");
+    for (const Result& result : results) {
+      require(result.shape.size() * batch * sizeof(float), describe_layer(result.layer));
+    }
   }
   session->require_total(total, "the network's tensors", constant_bytes);
 }
@@ -79,6 +91,7 @@ std::shared_ptr<const Network> compile_network(const std::shared_ptr<Session>& s
   network->program = &program;
   network->input = graph.input_shape();
   network->layout = plan_layout(graph);
+  network->resize = resize_step(graph, network->layout);
   list_results(graph, *network);
   network->require_room(1);
   require_room_for_weights(graph, *session, program.value_bytes());
@@ -89,14 +102,16 @@ std::shared_ptr<const Network> compile_network(const std::shared_ptr<Session>& s
   for (NodeId id = 0; id <= graph.last(); ++id) {
     const Node& node = graph.nodes[id];
     for (Lowered& lowered : lower(graph, network->layout, id, program.half)) {
-      Network::Operation& operation = network->operations.emplace_back();
-      Step& step = operation.step = std::move(lowered.step);
-      if (!lowered.constants.empty()) upload(*network, std::move(lowered.constants), watchdog);
+      Network::Operation& operation = upload(*network, network->operations, std::move(lowered), watchdog);
+      Step& step = operation.step;
       if (step.kernel == Kernel::convolve_direct) step.kernel = tuner.choose(step, operation.constants.get());
       operation.description = {node.layer, describe(node.op),
                                concat(name_of(step.kernel), program.half ? ", FP16" : ", FP32"), node.shape,
                                graph.flop(id)};
     }
+  }
+  for (const HeadDecoder& decoder : head_decoders(graph)) {
+    upload(*network, network->decoders, decode_step(decoder, network->record_format, network->layout), watchdog);
   }
   return network;
 }

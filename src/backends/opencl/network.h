@@ -6,7 +6,6 @@
 
 #include "backends/opencl/lowering.h"
 #include "backends/opencl/session.h"
-#include "graph/candidates.h"
 #include "runtime/backend.h"
 
 namespace detector::opencl {
@@ -24,7 +23,7 @@ struct Network {
     Shape shape;
     int layer = 0;
     bool is_output = false;
-    bool is_head = false;
+    bool is_prototypes = false;
   };
 
   std::shared_ptr<Session> session;
@@ -34,9 +33,16 @@ struct Network {
   std::vector<Operation> operations;  ///< The first takes in the request.
   std::vector<Result> results;
   std::vector<std::size_t> output_results;  ///< For each of Graph::outputs, its place in `results`.
-  std::vector<std::size_t> head_results;    ///< The same for each head.
-  std::vector<HeadDecoder> decoders;
+  BoundStep resize;                         ///< Runs instead of the first operation on pictures.
+  std::vector<Operation> decoders;          ///< For each head.
+  RecordFormat record_format;
+  std::size_t boxes = 0;  ///< Of one image.
   double constant_bytes = 0;
+
+  /// For a batch of tensors or of pictures.
+  std::size_t input_bytes(int batch) const;
+  /// For every box of a batch.
+  std::size_t list_bytes(int batch) const { return boxes * batch * record_format.bytes(); }
 
   /// Throws an Error if the device cannot hold a batch of that size.
   void require_room(int batch) const;

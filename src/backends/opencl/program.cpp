@@ -35,6 +35,14 @@ std::string source_for(const Hardware& hardware, bool half) {
   define("POOL_MAX", Pool::Kind::max);
   define("NORMALIZE_RELU", NormalizeChannels::Kind::relu);
   define("NORMALIZE_SHIFTED_EXP", NormalizeChannels::Kind::shifted_exp);
+  define("TAP_UNIT", kTapUnit);
+  define("HEAD_GAUSSIAN", HeadKind::gaussian_yolo);
+  define("HEAD_REGION", HeadKind::region);
+  define("HEAD_YOLOV5", HeadKind::yolov5);
+  define("HEAD_YOLOX", HeadKind::yolox);
+  define("HEAD_DISTANCES", HeadKind::distances);
+  define("TASK_POSE", Task::pose);
+  define("TASK_OBB", Task::obb);
   return text + kernel_source();
 }
 

@@ -22,8 +22,8 @@ Queue::Queue(const Session& session, const Program& program, Progress& progress)
       least_groups_(session.hardware.compute_units) {
   queue_ = create("clCreateCommandQueue", cl_.clCreateCommandQueue, cl_.clReleaseCommandQueue, session.context.get(),
                   session.hardware.device, CL_QUEUE_PROFILING_ENABLE);
-  const cl_int all_finite = kAllFinite;
-  status_ = session.allocate(CL_MEM_READ_WRITE, sizeof all_finite, &all_finite);
+  const cl_int status[kStatusWords] = {kAllFinite, 0};
+  status_ = session.allocate(CL_MEM_READ_WRITE, sizeof status, status);
 }
 
 Queue::~Queue() {

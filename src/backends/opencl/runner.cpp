@@ -1,21 +1,31 @@
 #include "backends/opencl/runner.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/clock.h"
 
 namespace detector::opencl {
 
+cl_int Slot::status_word(int word) {
+  cl_int words[kStatusWords];
+  std::memcpy(words, status->host(), sizeof words);
+  return words[word];
+}
+
 Runner::Runner(std::shared_ptr<const Network> network, int batch)
     : network_(std::move(network)), batch_(batch), zeros_(network_->layout.zeros * network_->program->value_bytes()) {
   status_step_.kernel = Kernel::export_status;
   status_step_.activity = "returning " + describe_layer(network_->operations.back().step.arguments.layer);
+  for (const Network::Operation& decoder : network_->decoders) decode_steps_.push_back(decoder.step);
 }
 
 Runner::~Runner() {
   for (Slot& slot : slots) {
     if (slot.input) slot.input->close(*queue_);
     if (slot.status) slot.status->close(*queue_);
+    if (slot.list) slot.list->close(*queue_);
     for (Staging& result : slot.results) result.close(*queue_);
   }
 }
@@ -48,8 +58,9 @@ void Runner::allocate(Progress& progress) {
 
 void Runner::allocate_slot(Slot& slot) {
   const Session& session = *network_->session;
-  slot.input.emplace(session, Staging::Way::to_device, network_->input.size() * batch_ * sizeof(float));
-  slot.status.emplace(session, Staging::Way::to_host, sizeof(cl_int));
+  slot.input.emplace(session, Staging::Way::to_device, network_->input_bytes(batch_));
+  slot.status.emplace(session, Staging::Way::to_host, kStatusWords * sizeof(cl_int));
+  if (network_->boxes > 0) slot.list.emplace(session, Staging::Way::to_host, network_->list_bytes(batch_));
   for (const Network::Result& result : network_->results) {
     slot.results.emplace_back(session, Staging::Way::to_host, result.shape.size() * batch_ * sizeof(float));
   }
@@ -57,23 +68,36 @@ void Runner::allocate_slot(Slot& slot) {
 }
 
 void Runner::launch(const Network::Operation& operation, const Slot& slot) {
-  const BoundStep& step = operation.step;
-  cl_mem constants = &operation == network_->operations.data() ? slot.input->buffer() : operation.constants.get();
+  const bool is_input = &operation == network_->operations.data();
+  const BoundStep& step = is_input && slot.pictures ? network_->resize : operation.step;
+  cl_mem constants = is_input ? slot.input->buffer() : step.third >= 0 ? tensor(step.third) : operation.constants.get();
   queue_->launch(step, {tensor(step.out), tensor(step.in), tensor(step.other), constants}, slot.images);
 }
 
 void Runner::take_input(Slot& slot) {
   const std::string& activity = network_->operations.front().step.activity;
-  slot.input->give_to_device(*queue_, network_->input.size() * slot.images * sizeof(float), activity);
+  slot.input->give_to_device(*queue_, slot.input_bytes, activity);
   slot.status->give_to_device(*queue_, 0, activity);
+  if (slot.list) slot.list->give_to_device(*queue_, 0, activity);
   for (Staging& result : slot.results) result.give_to_device(*queue_, 0, activity);
 }
 
+void Runner::launch_decoders(const Slot& slot) {
+  for (std::size_t i = 0; i < decode_steps_.size(); ++i) {
+    BoundStep& step = decode_steps_[i];
+    step.arguments.number = slot.threshold.value_or(0);
+    queue_->launch(step, {slot.list->buffer(), tensor(step.in), nullptr, network_->decoders[i].constants.get()},
+                   slot.images);
+  }
+}
+
 void Runner::return_results(Slot& slot) {
+  const bool decodes = slot.threshold && slot.list;
+  if (decodes) launch_decoders(slot);
   const auto for_each_wanted = [&](auto action) {
     for (std::size_t i = 0; i < slot.results.size(); ++i) {
       const Network::Result& result = network_->results[i];
-      if (slot.threshold ? result.is_head : result.is_output) action(result, slot.results[i]);
+      if (slot.wants(result)) action(result, slot.results[i]);
     }
   };
   for_each_wanted([&](const Network::Result& result, const Staging& staging) {
@@ -85,8 +109,26 @@ void Runner::return_results(Slot& slot) {
   for_each_wanted([&](const Network::Result& result, Staging& staging) {
     staging.give_to_host(*queue_, result.shape.size() * slot.images * sizeof(float), result.step.activity);
   });
-  slot.status->give_to_host(*queue_, sizeof(cl_int), status_step_.activity);
+  // The count is not known yet, so how much to copy is guessed from the batch before. Mapping all of it costs nothing.
+  std::size_t list_bytes = network_->list_bytes(slot.images);
+  if (decodes) {
+    if (slot.list->is_copied())
+      list_bytes = std::min(list_bytes, expected_candidates_ * network_->record_format.bytes());
+    slot.list->give_to_host(*queue_, list_bytes, status_step_.activity);
+  }
+  slot.status->give_to_host(*queue_, kStatusWords * sizeof(cl_int), status_step_.activity);
   slot.input->give_to_host(*queue_, 0, status_step_.activity);
+  queue_->finish();
+  if (decodes) return_remaining_candidates(slot, list_bytes);
+}
+
+void Runner::return_remaining_candidates(Slot& slot, std::size_t returned_bytes) {
+  const std::size_t count = static_cast<cl_uint>(slot.status_word(kCandidates));
+  if (count > network_->boxes * slot.images) throw CallFailure("it counted more boxes than the network has");
+  expected_candidates_ = count + count / 2 + kSpareCandidates;
+  const std::size_t bytes = count * network_->record_format.bytes();
+  if (bytes <= returned_bytes) return;
+  slot.list->give_to_host(*queue_, bytes, status_step_.activity);
   queue_->finish();
 }
 

@@ -16,6 +16,7 @@ class Staging {
   Staging(const Session& session, Way way, std::size_t bytes);
 
   cl_mem buffer() const { return buffer_.get(); }
+  bool is_copied() const { return !copy_.empty(); }
   /// Valid once the queue has finished a `give_to_host`, and until the next `give_to_device`.
   void* host() { return copy_.empty() ? mapped_ : copy_.data(); }
 

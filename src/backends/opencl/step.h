@@ -23,14 +23,30 @@ enum class Kernel {
   import_planes,
   export_planes,
   export_status,
+  attend,
+  resize,
+  decode,
   convolve_tiled,
 };
 
 /// As in the kernels' source. The last is left out on a device that cannot hold its work-groups.
-inline constexpr std::array<const char*, 14> kKernelNames = {
-    "convolve_direct", "convolve_depthwise", "add",           "multiply",  "pool",          "normalize_channels",
-    "softmax",         "repeat_pixels",      "pick_channels", "rearrange", "import_planes", "export_planes",
-    "export_status",   "convolve_tiled"};
+inline constexpr std::array<const char*, 17> kKernelNames = {"convolve_direct",
+                                                             "convolve_depthwise",
+                                                             "add",
+                                                             "multiply",
+                                                             "pool",
+                                                             "normalize_channels",
+                                                             "softmax",
+                                                             "repeat_pixels",
+                                                             "pick_channels",
+                                                             "rearrange",
+                                                             "import_planes",
+                                                             "export_planes",
+                                                             "export_status",
+                                                             "attend",
+                                                             "resize",
+                                                             "decode",
+                                                             "convolve_tiled"};
 
 inline const char* name_of(Kernel kernel) { return kKernelNames[static_cast<std::size_t>(kernel)]; }
 

@@ -94,6 +94,41 @@ Bytes pack_rows(const std::vector<Row>& rows, int channels) {
   return packed;
 }
 
+Bytes pack_head(const HeadDecoder& decoder, const RecordFormat& format) {
+  static_assert(sizeof(Record) == sizeof(CandidateRecord));
+  const HeadFormula& from = decoder.head.formula;
+  const std::vector<Anchor>& anchors = decoder.head.anchors;
+  Formula to{};
+  to.kind = static_cast<int>(from.kind);
+  to.task = static_cast<int>(from.task);
+  to.slots = static_cast<int>(anchors.size());
+  to.first_index = decoder.first_index;
+  to.first_class = first_class_channel(from);
+  to.classes = format.classes;
+  to.scores = format.scores;
+  to.extras = format.extras;
+  to.bins = from.bins;
+  to.keypoint_values = from.keypoint_values;
+  to.new_coords = static_cast<int>(from.new_coords);
+  to.softmax = static_cast<int>(from.softmax);
+  to.drop_unsure = static_cast<int>(from.drop_unsure);
+  to.best_class_only = static_cast<int>(from.best_class_only);
+  to.squashed_angle = static_cast<int>(from.squashed_angle);
+  to.scale_xy = from.scale_xy;
+  to.keypoint_scale = from.keypoint_scale;
+  to.keypoint_shift = from.keypoint_shift;
+  to.towards_centre = from.point == BoxPoint::centre ? 0 : from.point == BoxPoint::left_top ? 0.5F : -0.5F;
+
+  Bytes packed(sizeof to + anchors.size() * sizeof(Anchor));
+  put(packed.data(), 0, to);
+  const Shape& unit = from.kind == HeadKind::region ? decoder.grid : decoder.input;
+  for (std::size_t i = 0; i < anchors.size(); ++i) {
+    put(packed.data() + sizeof to, i,
+        Anchor{anchors[i].w / static_cast<float>(unit.w), anchors[i].h / static_cast<float>(unit.h)});
+  }
+  return packed;
+}
+
 Bytes pack_shuffle(const Shuffle& shuffle, const View& in, const Shape& out) {
   const Shape input{in.c, in.h, in.w};
   Bytes packed(out.pixels() * padded(out.c) * sizeof(int));

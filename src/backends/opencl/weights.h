@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "backends/opencl/step.h"
-#include "graph/graph.h"
+#include "graph/candidates.h"
+#include "runtime/candidate_list.h"
 
 namespace detector::opencl {
 
@@ -40,6 +41,9 @@ struct Row {
 
 /// Each is padded to whole quads.
 Bytes pack_rows(const std::vector<Row>& rows, int channels);
+
+/// A Formula and its anchors.
+Bytes pack_head(const HeadDecoder& decoder, const RecordFormat& format);
 
 /// The table of the kernel `rearrange`.
 Bytes pack_shuffle(const Shuffle& shuffle, const View& in, const Shape& out);

@@ -24,6 +24,17 @@ Graph random_graph(std::uint64_t seed);
 /// Three small heads of that formula behind a convolution, for checking resize and decoding.
 Graph detection_graph(const HeadFormula& formula, int channels = 3);
 
+/// What to give `detection_graph` and `detection_error`.
+struct HeadCase {
+  std::string name;
+  HeadFormula formula;
+  int channels = 3;
+  Preprocessing preprocessing;
+};
+
+/// Every kind of head, task and preprocessing.
+std::vector<HeadCase> head_cases();
+
 /// With weights that keep values near unit scale.
 Conv seeded_conv(Random& random, int channels, int filters, const Window& window, int groups = 1,
                  Activation activation = Activation::linear);

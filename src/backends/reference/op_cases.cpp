@@ -211,6 +211,42 @@ std::vector<Case> op_cases() {
   return std::move(list.cases);
 }
 
+std::vector<HeadCase> head_cases() {
+  const Preprocessing centred{Fit::centre, Resampling::centres, false, 255, 114};
+  const auto head = [](HeadKind kind, int classes, int bins, Task task, int extras) {
+    HeadFormula formula{kind, classes, kind == HeadKind::yolov5 ? 2.F : 1.F};
+    formula.bins = bins;
+    formula.best_class_only = true;
+    formula.task = task;
+    formula.extras = extras;
+    return formula;
+  };
+  HeadFormula pose = head(HeadKind::distances, 1, 17, Task::pose, 15);
+  pose.keypoint_scale = 2;
+  HeadFormula rotated = head(HeadKind::distances, 4, 16, Task::obb, 1);
+  rotated.squashed_angle = true;
+  HeadFormula direct = head(HeadKind::distances, 7, 1, Task::pose, 8);
+  direct.best_class_only = false;
+  direct.keypoint_values = 2;
+  direct.keypoint_shift = 0.5F;
+  return {
+      {"yolo", {HeadKind::yolo, 5, 1.2F}, 3, {}},
+      {"yolo, new_coords, letterbox", {HeadKind::yolo, 80, 2, true}, 3, {Fit::centre}},
+      {"Gaussian_yolo, grey", {HeadKind::gaussian_yolo, 3, 1, false, false, false, BoxPoint::left_top}, 1, {}},
+      {"region", {HeadKind::region, 4, 1, false, true}, 3, {}},
+      {"YOLOv5 with masks", head(HeadKind::yolov5, 3, 1, Task::segment, 5), 3, centred},
+      {"YOLOX, BGR at the top left",
+       head(HeadKind::yolox, 6, 1, Task::detect, 0),
+       3,
+       {Fit::top_left, Resampling::centres, true, 200, 114}},
+      {"DFL with masks", head(HeadKind::distances, 21, 16, Task::segment, 32), 3, centred},
+      {"DFL with keypoints, grey", pose, 1, centred},
+      {"DFL with an angle", rotated, 3, centred},
+      {"distances with a plain angle", head(HeadKind::distances, 2, 1, Task::obb, 1), 3, centred},
+      {"distances with plain keypoints", direct, 3, {Fit::stretch, Resampling::centres}},
+  };
+}
+
 Graph detection_graph(const HeadFormula& formula, int channels) {
   Random random(2);
   Graph graph({channels, 24, 40});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cuda/kernels/arithmetic.h"
+#include "backends/cuda/kernels/attention.h"
 #include "backends/cuda/kernels/boundary.h"
 #include "backends/cuda/kernels/convolution.h"
 #include "backends/cuda/kernels/resample.h"
@@ -11,10 +12,12 @@
 #define DETECTOR_KERNELS_OF(X, T) \
   X(Epilogue<T>) X(Depthwise<T>) X(Im2col<T>) \
   X(WeightedSum<T>) X(Product<T>) X(ChannelShares<T>) X(SoftmaxSums<T>) X(SoftmaxShares<T>) \
+  X(AttentionGather<T>) X(AttentionMerge<T>) \
   X(Pooling<T>) X(ChannelPooling<T>) X(Enlarge<T>) X(Rearrange<T>) X(CopyChannels<T>) \
   X(PrepareFrame<T>) X(ImportPlanes<T>) X(ExportPlanes<T>) X(DecodeHead<T>)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Calls X(type) for each, inside namespace detector::cuda.
-#define DETECTOR_FOR_EACH_KERNEL(X) X(BeginRun) X(EndRun) DETECTOR_KERNELS_OF(X, Half) DETECTOR_KERNELS_OF(X, float)
+#define DETECTOR_FOR_EACH_KERNEL(X) \
+  X(BeginRun) X(EndRun) X(AttentionMix) DETECTOR_KERNELS_OF(X, Half) DETECTOR_KERNELS_OF(X, float)
 // clang-format on

@@ -6,6 +6,7 @@
 #include "backends/cuda/kernels/tensor.h"
 #include "graph/head.h"
 #include "graph/resize.h"
+#include "runtime/candidate_list.h"
 
 namespace detector::cuda {
 
@@ -76,14 +77,6 @@ struct ExportPlanes {
   }
 };
 
-/// In the list of candidates, each is followed by a score for each class.
-struct CandidateRecord {
-  unsigned image;
-  Candidate candidate;
-};
-
-DETECTOR_HOST_DEVICE std::size_t record_bytes(int classes) { return sizeof(CandidateRecord) + classes * sizeof(float); }
-
 /// Appends a head's candidates to a list with room for every box, in no order. An element is one slot of one cell.
 template <class T>
 struct DecodeHead {
@@ -95,25 +88,34 @@ struct DecodeHead {
   int first_index = 0;
   float threshold = 0;
   RunStatus* status = nullptr;
+  RecordFormat format;
   unsigned char* records = nullptr;
 
   DETECTOR_HOST_DEVICE void operator()(unsigned element) const {
     const T* values = in.at(element / slots, static_cast<int>(element % slots) * slot_channels(formula));
     const auto read = [values](int channel) { return widen(values[channel]); };
     Candidate candidate;
-    candidate.objectness = decode_objectness(formula, read(objectness_channel(formula)));
+    candidate.objectness = decode_objectness(formula, raw_objectness(formula, read));
     if (!is_candidate(formula, candidate.objectness, threshold)) return;
     const Position at = position_of(element / slots, in.shape);
     candidate.index = first_index + static_cast<int>(element % (in.pixels() * slots));
-    decode_box(formula, input, in.shape, at.y, at.x, anchors[element % slots], read, candidate);
+    const Anchor anchor = anchors[element % slots];
+    decode_box(formula, input, in.shape, at.y, at.x, anchor, read, candidate);
 #ifdef __CUDA_ARCH__
     const unsigned place = atomicAdd(&status->candidates, 1U);
 #else
     const unsigned place = status->candidates++;
 #endif
-    auto* record = reinterpret_cast<CandidateRecord*>(records + place * record_bytes(formula.classes));
-    *record = {at.image, candidate};
-    decode_scores(formula, candidate, threshold, read, reinterpret_cast<float*>(record + 1));
+    auto* record = reinterpret_cast<CandidateRecord*>(records + place * format.bytes());
+    auto* scores = reinterpret_cast<float*>(record + 1);
+    const int first_class = format.scores < formula.classes ? best_class(formula, read) : 0;
+    *record = {static_cast<int>(at.image), candidate, first_class};
+    // The classes that the record holds are scored as if the head had no others.
+    HeadFormula recorded = formula;
+    recorded.classes = format.scores;
+    const auto read_recorded = [&](int channel) { return read(channel + first_class); };
+    decode_scores(recorded, candidate, threshold, read_recorded, scores);
+    decode_extras(formula, input, in.shape, at.y, at.x, anchor, read, scores + format.scores);
   }
 };
 

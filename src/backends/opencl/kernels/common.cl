@@ -28,6 +28,7 @@ typedef float Value;
 
 #define AT(view, pixel, channel) ((view).offset + (pixel) * (view).stride + (channel))
 #define LANES ((int4)(0, 1, 2, 3))
+#define EACH_LANE(f) (float4)(f(0), f(1), f(2), f(3))
 
 INLINE int padded(int channels) { return (channels + kQuad - 1) / kQuad * kQuad; }
 

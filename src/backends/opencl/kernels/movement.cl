@@ -1,7 +1,5 @@
 // The ops that only move values, and the way into and out of the network.
 
-#define EACH_LANE(f) (float4)(f(0), f(1), f(2), f(3))
-
 // By a factor of `step`. With 1, it copies whole quads.
 kernel void repeat_pixels(PARAMETERS) {
   if (item_of(a) >= a.end_item) return;
@@ -62,9 +60,10 @@ kernel void export_planes(PARAMETERS) {
   if (channel + 3 < a.in.c) planes[3 * plane] = value.s3;
 }
 
-// Hands over the first layer that was not finite, and clears it for the next run.
+// Hands over the status, and clears it for the next run.
 kernel void export_status(PARAMETERS) {
   if (item_of(a) >= a.end_item) return;
-  *(global int*)out = *status;
-  *status = kAllFinite;
+  for (int i = 0; i < kStatusWords; ++i) ((global int*)out)[i] = status[i];
+  status[kNonFiniteLayer] = kAllFinite;
+  status[kCandidates] = 0;
 }
