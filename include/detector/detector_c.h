@@ -2,6 +2,7 @@
 #ifndef DETECTOR_DETECTOR_C_H_
 #define DETECTOR_DETECTOR_C_H_
 
+#include <float.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -51,26 +52,43 @@ typedef struct detector_model detector_model;
 
 enum { DETECTOR_PRECISION_AUTO = 0, DETECTOR_PRECISION_FP32 = 1, DETECTOR_PRECISION_FP16 = 2 };
 
+/** What a model finds beside boxes: nothing, masks, keypoints, or the boxes' rotation. */
+enum { DETECTOR_TASK_DETECT = 1, DETECTOR_TASK_SEGMENT = 2, DETECTOR_TASK_POSE = 3, DETECTOR_TASK_OBB = 4 };
+
+/** How a picture fills the network's input: stretched, or with its aspect ratio kept, in the centre or the corner. */
+enum { DETECTOR_FIT_STRETCH = 1, DETECTOR_FIT_CENTRE = 2, DETECTOR_FIT_TOP_LEFT = 3 };
+
 /** Start from DETECTOR_MODEL_OPTIONS_INIT. `struct_size` lets later versions add fields without breaking programs. */
 typedef struct detector_model_options {
   size_t struct_size;
-  const char* names;  /**< A .names or .data file. Without one the classes are called "0", "1" and so on. */
+  const char* names;  /**< A .names or .data file. Classes that no file names are called "0", "1" and so on. */
   const char* device; /**< "auto" (or NULL), "cpu", "cuda[:N]", "opencl[:N]" or "reference". */
   int precision;
   int threads; /**< For each context on the CPU; 0 takes all that the process may use. */
-  int width;   /**< With `height`, replaces the input size of the .cfg. */
+  int width;   /**< With `height`, replaces the input size of the model, unless an ONNX file fixes it. */
   int height;
-  int letterbox; /**< Keep the aspect ratio even if the .cfg does not ask for it. */
+  int letterbox; /**< Keep the aspect ratio even if the model does not ask for it. */
   int allow_extra_weights;
   /** Receives each warning or note, on the thread that called the library, for as long as the model is in use. */
   void (*log)(void* log_data, int is_warning, const char* line);
   void* log_data;
+
+  /* Unless they are 0, these replace what the model's file or its family says. */
+  int task;          /**< DETECTOR_TASK_DETECT leaves out a model's masks or keypoints. */
+  int fit;           /**< DETECTOR_FIT_STRETCH and so on. */
+  int channel_order; /**< The network's: DETECTOR_RGB or DETECTOR_BGR. */
+  float pixel_range; /**< The network's value for white, such as 1 or 255. */
+
+  /** With `picture_height`, the size that all pictures will have, or 0. An ONNX file that leaves its input's size open
+   * then gets the smallest input that holds them. */
+  int picture_width;
+  int picture_height;
 } detector_model_options;
 
 #define DETECTOR_MODEL_OPTIONS_INIT \
-  { sizeof(detector_model_options), NULL, NULL, DETECTOR_PRECISION_AUTO, 0, 0, 0, 0, 0, NULL, NULL }
+  { sizeof(detector_model_options), NULL, NULL, DETECTOR_PRECISION_AUTO, 0, 0, 0, 0, 0, NULL, NULL, 0, 0, 0, 0, 0, 0 }
 
-/** `options` may be NULL. After a failure `*model` is NULL. */
+/** `cfg` may be an .onnx file, with NULL as `weights`. `options` may be NULL. After a failure `*model` is NULL. */
 detector_status detector_model_load(const char* cfg, const char* weights, const detector_model_options* options,
                                     detector_model** model, detector_error* error);
 
@@ -84,6 +102,13 @@ int detector_model_channels(const detector_model* model);
 int detector_model_class_count(const detector_model* model);
 const char* detector_model_class_name(const detector_model* model, int class_id);
 const char* detector_model_device(const detector_model* model); /**< The one in use: "cpu", "cuda:0". */
+int detector_model_task(const detector_model* model);           /**< DETECTOR_TASK_DETECT and so on. */
+int detector_model_keypoint_count(const detector_model* model); /**< For each box. */
+
+/* What the model's own framework uses by default. */
+float detector_model_threshold(const detector_model* model);
+float detector_model_nms(const detector_model* model);     /**< 0 if the model needs no NMS. */
+int detector_model_max_boxes(const detector_model* model); /**< 0 for no limit. */
 
 /* Detecting */
 
@@ -93,7 +118,12 @@ typedef struct detector_context detector_context;
 detector_status detector_context_open(const detector_model* model, detector_context** context, detector_error* error);
 void detector_context_free(detector_context* context);
 
-/** Start from DETECTOR_DETECT_OPTIONS_INIT. */
+/** As `threshold` or `nms`, it stands for the model's own value. */
+#define DETECTOR_MODEL_DEFAULT (-FLT_MAX)
+
+enum { DETECTOR_ALL_BOXES = -1 };
+
+/** Start from DETECTOR_DETECT_OPTIONS_OF_MODEL, or from DETECTOR_DETECT_OPTIONS_INIT, which has Darknet's values. */
 typedef struct detector_detect_options {
   size_t struct_size;
   float threshold;    /**< A score must exceed it. */
@@ -101,10 +131,14 @@ typedef struct detector_detect_options {
   int agnostic_nms;   /**< Let boxes of different classes suppress each other. */
   const int* classes; /**< Keep only these `class_count` classes; none keeps all. */
   size_t class_count;
+  int max_boxes;  /**< Keep only this many of the best. 0 is the model's own limit, and DETECTOR_ALL_BOXES none. */
+  int skip_masks; /**< Saves the time of a segmentation model's masks. */
 } detector_detect_options;
 
 #define DETECTOR_DETECT_OPTIONS_INIT \
-  { sizeof(detector_detect_options), 0.25F, 0.45F, 0, NULL, 0 }
+  { sizeof(detector_detect_options), 0.25F, 0.45F, 0, NULL, 0, 0, 0 }
+#define DETECTOR_DETECT_OPTIONS_OF_MODEL \
+  { sizeof(detector_detect_options), DETECTOR_MODEL_DEFAULT, DETECTOR_MODEL_DEFAULT, 0, NULL, 0, 0, 0 }
 
 /** One class of one box. The centre and size are fractions of the image, and may reach outside it. */
 typedef struct detector_detection {
@@ -116,10 +150,56 @@ typedef struct detector_detection {
   int class_id;
 } detector_detection;
 
-/** `options` may be NULL. The array belongs to the context, until its next call. After a failure `*count` is 0. */
+/** NULL as `options` takes the model's defaults. The array belongs to the context, until it detects again. After a
+ * failure `*count` is 0. */
 detector_status detector_detect(detector_context* context, const detector_image* image,
                                 const detector_detect_options* options, const detector_detection** detections,
                                 size_t* count, detector_error* error);
+
+/* Keypoints, rotated boxes and masks
+ *
+ * `index` is a position in the array that detector_detect last gave. What these functions give lasts as long as that
+ * array. Where the detection has no such thing, they succeed, and give NULL and a count of 0. */
+
+/** In fractions of the image. */
+typedef struct detector_point {
+  float x;
+  float y;
+} detector_point;
+
+typedef struct detector_keypoint {
+  float x;
+  float y;
+  float score; /**< How likely the point is to be visible; 1 if the model does not say. */
+} detector_keypoint;
+
+/** A rectangle of the image's pixels, outside which the object covers none. */
+typedef struct detector_mask {
+  int left;
+  int top;
+  int width;
+  int height;
+  const uint8_t* pixels; /**< Row by row: 1 on the object, otherwise 0. */
+} detector_mask;
+
+typedef struct detector_polygon {
+  const detector_point* points;
+  size_t count;
+} detector_polygon;
+
+detector_status detector_detection_keypoints(detector_context* context, size_t index,
+                                             const detector_keypoint** keypoints, size_t* count, detector_error* error);
+
+/** The four corners of a rotated box, in order around it. The detection holds the upright box around them. */
+detector_status detector_detection_corners(detector_context* context, size_t index, const detector_point** corners,
+                                           size_t* count, detector_error* error);
+
+detector_status detector_detection_mask(detector_context* context, size_t index, const detector_mask** mask,
+                                        detector_error* error);
+
+/** The borders of the mask. A polygon inside another is a hole. */
+detector_status detector_detection_polygons(detector_context* context, size_t index, const detector_polygon** polygons,
+                                            size_t* count, detector_error* error);
 
 #ifdef __cplusplus
 }

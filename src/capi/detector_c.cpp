@@ -1,16 +1,20 @@
 #include "detector/detector_c.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <memory>
 #include <new>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "build_config.h"
 #include "detector/detector.h"
+#include "engine/catalog.h"
 #include "graph/resize.h"
 
 struct detector_model {
@@ -18,8 +22,18 @@ struct detector_model {
 };
 
 struct detector_context {
+  // A box of the last image, and what C has been shown of it.
+  struct Object {
+    detector::Detection detection;
+    detector_mask mask;
+    std::vector<detector::Polygon> borders;
+    std::vector<detector_polygon> polygons;
+  };
+
   detector::Context context;
+  std::vector<Object> objects;
   std::vector<detector_detection> found;
+  std::vector<std::size_t> object_of;  // For each of `found`, since a box may keep several classes.
 };
 
 namespace detector {
@@ -33,6 +47,24 @@ static_assert(static_cast<int>(PixelFormat::grey) == DETECTOR_GREY &&
 static_assert(static_cast<int>(Precision::automatic) == DETECTOR_PRECISION_AUTO &&
               static_cast<int>(Precision::fp32) == DETECTOR_PRECISION_FP32 &&
               static_cast<int>(Precision::fp16) == DETECTOR_PRECISION_FP16);
+// 0 stands for the model's own task or fit, so C counts from 1.
+static_assert(static_cast<int>(Task::detect) + 1 == DETECTOR_TASK_DETECT &&
+              static_cast<int>(Task::segment) + 1 == DETECTOR_TASK_SEGMENT &&
+              static_cast<int>(Task::pose) + 1 == DETECTOR_TASK_POSE &&
+              static_cast<int>(Task::obb) + 1 == DETECTOR_TASK_OBB);
+static_assert(static_cast<int>(Fit::stretch) + 1 == DETECTOR_FIT_STRETCH &&
+              static_cast<int>(Fit::centre) + 1 == DETECTOR_FIT_CENTRE &&
+              static_cast<int>(Fit::top_left) + 1 == DETECTOR_FIT_TOP_LEFT);
+static_assert(kModelDefault == DETECTOR_MODEL_DEFAULT);
+// C reads these where they lie.
+static_assert(sizeof(Point) == sizeof(detector_point) && offsetof(Point, y) == offsetof(detector_point, y));
+static_assert(sizeof(Keypoint) == sizeof(detector_keypoint) &&
+              offsetof(Keypoint, y) == offsetof(detector_keypoint, y) &&
+              offsetof(Keypoint, score) == offsetof(detector_keypoint, score));
+
+// The sizes that the first release's header records.
+constexpr std::size_t kFirstModelOptionsSize = offsetof(detector_model_options, task);
+constexpr std::size_t kFirstDetectOptionsSize = offsetof(detector_detect_options, max_boxes);
 
 struct BadArgument : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -72,28 +104,41 @@ T* required(T* pointer, const char* name) {
   return pointer;
 }
 
-template <class Enum>
-Enum checked_enum(int value, Enum last, const char* name) {
-  if (value < 0 || value > static_cast<int>(last)) {
-    throw BadArgument(concat("`", name, "` is ", value, "; use one of the header's constants"));
-  }
-  return static_cast<Enum>(value);
+int checked_constant(int value, int last, const char* name) {
+  if (value >= 0 && value <= last) return value;
+  throw BadArgument(concat("`", name, "` is ", value, "; use one of the header's constants"));
 }
 
-/// A program built with a later header may pass a longer struct, as long as it leaves the new fields at zero.
+template <class Enum>
+Enum checked_enum(int value, Enum last, const char* name) {
+  return static_cast<Enum>(checked_constant(value, static_cast<int>(last), name));
+}
+
+template <class Enum>
+std::optional<Enum> optional_enum(int value, Enum last, const char* name) {
+  if (checked_constant(value, static_cast<int>(last) + 1, name) == 0) return std::nullopt;
+  return static_cast<Enum>(value - 1);
+}
+
+/// A program built with an earlier header passes a shorter struct. One built with a later header may pass a longer
+/// one, as long as it leaves the new fields at zero.
 template <class Options>
-Options checked_options(const Options* given, const Options& defaults) {
+Options checked_options(const Options* given, Options options, std::size_t first_size) {
   constexpr std::size_t kLongestCredible = 4096;
-  if (given == nullptr) return defaults;
-  if (given->struct_size < sizeof(Options) || given->struct_size > kLongestCredible) {
-    throw BadArgument(concat("`struct_size` is ", given->struct_size, ", not ", sizeof(Options),
-                             "; start from the header's _INIT macro"));
-  }
+  if (given == nullptr) return options;
   const auto* bytes = reinterpret_cast<const char*>(given);
-  if (std::any_of(bytes + sizeof(Options), bytes + given->struct_size, [](char byte) { return byte != 0; })) {
+  std::size_t size = 0;
+  std::memcpy(&size, bytes, sizeof size);
+  if ((size < sizeof(Options) && size != first_size) || size > kLongestCredible) {
+    throw BadArgument(
+        concat("`struct_size` is ", size, ", not ", sizeof(Options), "; start from the header's _INIT macro"));
+  }
+  const std::size_t known = std::min(size, sizeof(Options));
+  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; })) {
     throw BadArgument("the options set a field that version " DETECTOR_VERSION " lacks; update the library");
   }
-  return *given;
+  std::memcpy(&options, bytes, known);
+  return options;
 }
 
 ModelOptions model_options(const detector_model_options& given) {
@@ -105,6 +150,14 @@ ModelOptions model_options(const detector_model_options& given) {
   options.height = given.height;
   options.letterbox = given.letterbox != 0;
   options.allow_extra_weights = given.allow_extra_weights != 0;
+  options.task = optional_enum(given.task, Task::obb, "task");
+  options.fit = optional_enum(given.fit, Fit::top_left, "fit");
+  if (checked_constant(given.channel_order, DETECTOR_BGR, "channel_order") != 0) {
+    options.bgr = given.channel_order == DETECTOR_BGR;
+  }
+  if (given.pixel_range != 0) options.pixel_range = given.pixel_range;
+  options.picture_width = given.picture_width;
+  options.picture_height = given.picture_height;
   if (given.log != nullptr) {
     options.log = [log = given.log, data = given.log_data](Severity severity, const std::string& line) {
       log(data, severity == Severity::warning ? 1 : 0, line.c_str());
@@ -122,13 +175,35 @@ DetectOptions detect_options(const detector_detect_options& given) {
     const int* classes = required(given.classes, "classes");
     options.classes.assign(classes, classes + given.class_count);
   }
+  if (given.max_boxes != 0) options.max_boxes = given.max_boxes == DETECTOR_ALL_BOXES ? 0 : given.max_boxes;
+  options.masks = given.skip_masks == 0;
   return options;
+}
+
+detector_context::Object& object_at(detector_context* context, std::size_t index) {
+  const std::size_t count = required(context, "context")->found.size();
+  if (index < count) return context->objects[context->object_of[index]];
+  throw BadArgument(concat("`index` is ", index, ", but the last image gave ", count, " detections"));
+}
+
+/// Shows C the vector that `get` returns, or nothing after a failure.
+template <class Item, class Get>
+detector_status give_array(const Item** items, const char* name, std::size_t* count, detector_error* error, Get get) {
+  return attempt(error, [&] {
+    *required(count, "count") = 0;
+    *required(items, name) = nullptr;
+    const auto& vector = get();
+    if (!vector.empty()) *items = reinterpret_cast<const Item*>(vector.data());
+    *count = vector.size();
+  });
 }
 
 }  // namespace
 }  // namespace detector
 
 using detector::attempt;
+using detector::give_array;
+using detector::object_at;
 using detector::required;
 
 const char* detector_version() { return DETECTOR_VERSION; }
@@ -152,9 +227,10 @@ detector_status detector_model_load(const char* cfg, const char* weights, const 
                                     detector_model** model, detector_error* error) {
   return attempt(error, [&] {
     *required(model, "model") = nullptr;
-    const auto given = detector::checked_options<detector_model_options>(options, DETECTOR_MODEL_OPTIONS_INIT);
-    const detector::ModelFiles files{required(cfg, "cfg"), required(weights, "weights"),
-                                     given.names != nullptr ? given.names : ""};
+    const auto given = detector::checked_options<detector_model_options>(options, DETECTOR_MODEL_OPTIONS_INIT,
+                                                                         detector::kFirstModelOptionsSize);
+    if (detector::is_model_file(required(cfg, "cfg")) && weights == nullptr) weights = "";
+    const detector::ModelFiles files{cfg, required(weights, "weights"), given.names != nullptr ? given.names : ""};
     *model = new detector_model{detector::Model(files, detector::model_options(given))};
   });
 }
@@ -177,10 +253,30 @@ const char* detector_model_device(const detector_model* model) {
   return model == nullptr ? nullptr : model->model.info().device.id.c_str();
 }
 
+int detector_model_task(const detector_model* model) {
+  return model == nullptr ? 0 : static_cast<int>(model->model.info().task) + 1;
+}
+
+int detector_model_keypoint_count(const detector_model* model) {
+  return model == nullptr ? 0 : model->model.info().keypoints;
+}
+
+float detector_model_threshold(const detector_model* model) {
+  return model == nullptr ? 0 : model->model.info().threshold;
+}
+
+float detector_model_nms(const detector_model* model) {
+  return model == nullptr || model->model.info().nms_free ? 0 : model->model.info().nms;
+}
+
+int detector_model_max_boxes(const detector_model* model) {
+  return model == nullptr ? 0 : model->model.info().max_boxes;
+}
+
 detector_status detector_context_open(const detector_model* model, detector_context** context, detector_error* error) {
   return attempt(error, [&] {
     *required(context, "context") = nullptr;
-    *context = new detector_context{detector::Context(required(model, "model")->model), {}};
+    *context = new detector_context{detector::Context(required(model, "model")->model), {}, {}, {}};
   });
 }
 
@@ -195,14 +291,59 @@ detector_status detector_detect(detector_context* context, const detector_image*
     std::vector<detector_detection>& found = required(context, "context")->found;
     const auto format = detector::checked_enum(required(image, "image")->format, detector::PixelFormat::bgra, "format");
     const detector::ImageView view{image->pixels, image->width, image->height, format, image->row_bytes};
-    const auto given = detector::checked_options<detector_detect_options>(options, DETECTOR_DETECT_OPTIONS_INIT);
+    const auto given = detector::checked_options<detector_detect_options>(options, DETECTOR_DETECT_OPTIONS_OF_MODEL,
+                                                                          detector::kFirstDetectOptionsSize);
     found.clear();
-    for (const detector::Detection& detection : context->context.detect(view, detector::detect_options(given))) {
+    context->objects.clear();
+    context->object_of.clear();
+    for (detector::Detection& detection : context->context.detect(view, detector::detect_options(given))) {
       const detector::Box& box = detection.box;
-      for (const auto& [class_id, score] : detection.scores)
+      for (const auto& [class_id, score] : detection.scores) {
+        context->object_of.push_back(context->objects.size());
         found.push_back({box.x, box.y, box.w, box.h, score, class_id});
+      }
+      context->objects.push_back({std::move(detection), {}, {}, {}});
     }
     *detections = found.data();
     *count = found.size();
   });
+}
+
+detector_status detector_detection_keypoints(detector_context* context, size_t index,
+                                             const detector_keypoint** keypoints, size_t* count,
+                                             detector_error* error) {
+  return give_array(
+      keypoints, "keypoints", count, error, [&]() -> auto& { return object_at(context, index).detection.keypoints; });
+}
+
+detector_status detector_detection_corners(detector_context* context, size_t index, const detector_point** corners,
+                                           size_t* count, detector_error* error) {
+  return give_array(
+      corners, "corners", count, error, [&]() -> auto& { return object_at(context, index).detection.corners; });
+}
+
+detector_status detector_detection_mask(detector_context* context, size_t index, const detector_mask** mask,
+                                        detector_error* error) {
+  return attempt(error, [&] {
+    *required(mask, "mask") = nullptr;
+    detector_context::Object& object = object_at(context, index);
+    const detector::Mask& own = object.detection.mask;
+    object.mask = {own.left, own.top, own.width, own.height, own.pixels.data()};
+    if (own) *mask = &object.mask;
+  });
+}
+
+detector_status detector_detection_polygons(detector_context* context, size_t index, const detector_polygon** polygons,
+                                            size_t* count, detector_error* error) {
+  return give_array(
+      polygons, "polygons", count, error, [&]() -> auto& {
+        detector_context::Object& object = object_at(context, index);
+        if (!object.polygons.empty() || !object.detection.mask) return object.polygons;
+        object.borders = detector::mask_polygons(object.detection.mask);
+        object.polygons.reserve(object.borders.size());
+        for (const detector::Polygon& border : object.borders) {
+          object.polygons.push_back({reinterpret_cast<const detector_point*>(border.data()), border.size()});
+        }
+        return object.polygons;
+      });
 }

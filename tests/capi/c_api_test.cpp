@@ -51,7 +51,7 @@ TEST_F(CApi, GivesTheBoxesOfTheCppApi) {
   ASSERT_EQ(load(), DETECTOR_OK);
   EXPECT_TRUE(same_rows(detect(nullptr), sample.rows({})));
   const int classes[] = {0, 2};
-  const detector_detect_options chosen{sizeof chosen, 0.3F, 0.2F, 1, classes, 2};
+  const detector_detect_options chosen{sizeof chosen, 0.3F, 0.2F, 1, classes, 2, 0, 0};
   EXPECT_TRUE(same_rows(detect(&chosen), sample.rows({0.3F, 0.2F, {}, true, {0, 2}})));
   EXPECT_EQ(count_detections_from_c(sample.cfg.c_str(), sample.weights.c_str(), sample.picture.c_str()),
             sample.rows({}).size());
