@@ -9,11 +9,18 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/sha1.h"
+#include "base/sha.h"
 #include "base/text.h"
 
 namespace detector {
 namespace {
+
+bool is_sha1(const std::string& checksum) { return checksum.size() == kSha1Digits; }
+
+/// The file's checksum of the kind that `expected` is.
+std::string checksum_like(const std::string& expected, const std::string& path) {
+  return is_sha1(expected) ? sha1_of_file(path) : sha256_of_file(path);
+}
 
 /// Unlike an OutputFile, it outlives a failure.
 class PartialFile {
@@ -35,7 +42,7 @@ class PartialFile {
   }
 
   std::uint64_t size() const { return static_cast<std::uint64_t>(lseek(descriptor_, 0, SEEK_END)); }
-  std::string checksum() const { return sha1_of_file(path_); }
+  const std::string& path() const { return path_; }
 
   void append(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -66,46 +73,57 @@ class PartialFile {
 };
 
 /// Asks again for as long as each attempt gets further than all before it.
-void fetch_rest(const std::string& url, PartialFile& file, const TransferProgress& progress, const LogSink& log) {
+void fetch_rest(const Resource& resource, PartialFile& file, const TransferProgress& progress, const LogSink& log) {
+  inform(log, "Downloading " + resource.url);
   const auto append = [&](std::string_view bytes) { file.append(bytes); };
   for (std::uint64_t furthest = file.size();; furthest = file.size()) {
     if (furthest > 0) inform(log, "Resuming after " + describe_bytes(static_cast<double>(furthest)));
-    TransferEnd end = https_get(url, furthest, append, progress);
+    TransferEnd end = https_get(resource, furthest, append, progress);
     if (end.kind == TransferEnd::cannot_resume) {
       inform(log, "The server cannot resume there, so the download starts again");
       file.clear();
-      end = https_get(url, 0, append, progress);
+      end = https_get(resource, 0, append, progress);
     }
     if (end.kind == TransferEnd::complete) return;
     if (file.size() > furthest) continue;
-    throw Error({url},
+    throw Error({resource.url},
                 concat("the download broke off after ", describe_bytes(static_cast<double>(file.size())), " (",
                        end.reason, ")"),
                 "check the connection and pull again, which goes on from there");
   }
 }
 
+void fetch_checked(const Resource& resource, const std::string& checksum, PartialFile& file,
+                   const TransferProgress& progress, const LogSink& log) {
+  // The blame for a wrong checksum may lie with what an earlier run left, so that earns a second try.
+  for (bool inherited = file.size() > 0; checksum_like(checksum, file.path()) != checksum; inherited = false) {
+    fetch_rest(resource, file, progress, log);
+    const std::string actual = checksum_like(checksum, file.path());
+    if (actual == checksum) return;
+    file.clear();
+    if (inherited) continue;
+    throw Error({resource.url},
+                concat("the download has the ", is_sha1(checksum) ? "SHA-1 " : "SHA-256 ", actual, " instead of ",
+                       checksum, ", and was deleted"),
+                "pull again; if that recurs, the server or a proxy gives another file");
+  }
+}
+
 }  // namespace
 
-void download(const std::string& url, const std::string& sha1, const std::string& path,
+void download(const Resource& resource, const std::string& checksum, const std::string& path,
               const TransferProgress& progress, const LogSink& log) {
-  if (access(path.c_str(), F_OK) == 0) {
-    if (sha1_of_file(path) == sha1) return;
-    warn(log, {path}, "the file is damaged", "it is downloaded again");
+  if (!checksum.empty() && access(path.c_str(), F_OK) == 0) {
+    if (checksum_like(checksum, path) == checksum) return;
+    warn(log, {path}, "the file is damaged or out of date", "it is downloaded again");
   }
   make_folder(path.substr(0, path.rfind('/')));
   PartialFile file(path);
-  // The blame for a wrong checksum may lie with what an earlier run left, so that earns a second try.
-  for (bool inherited = file.size() > 0; file.checksum() != sha1; inherited = false) {
-    inform(log, "Downloading " + url);
-    fetch_rest(url, file, progress, log);
-    const std::string actual = file.checksum();
-    if (actual == sha1) break;
+  if (checksum.empty()) {
     file.clear();
-    if (!inherited) {
-      throw Error({url}, concat("the download has the SHA-1 ", actual, " instead of ", sha1, ", and was deleted"),
-                  "pull again; if that recurs, the server or a proxy gives another file");
-    }
+    fetch_rest(resource, file, progress, log);
+  } else {
+    fetch_checked(resource, checksum, file, progress, log);
   }
   file.commit();
 }

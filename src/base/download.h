@@ -1,4 +1,4 @@
-// Fetching a file whose checksum is known.
+// Fetching a file, and checking it.
 #pragma once
 
 #include <string>
@@ -8,9 +8,10 @@
 
 namespace detector {
 
-/// Makes `path` the file with that SHA-1, unless it already is. It appears whole or not at all: the bytes gather in
-/// `path`.part, from which a later call goes on. Throws Error, and what `progress` throws.
-void download(const std::string& url, const std::string& sha1, const std::string& path,
+/// Makes `path` the file with that SHA-1 or SHA-256, unless it already is. It appears whole or not at all: the bytes
+/// gather in `path`.part, from which a later call goes on. Without a checksum nothing on the disk can be trusted, so
+/// the whole file is fetched. Throws Error, and what `progress` throws.
+void download(const Resource& resource, const std::string& checksum, const std::string& path,
               const TransferProgress& progress, const LogSink& log);
 
 }  // namespace detector

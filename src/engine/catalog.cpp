@@ -15,6 +15,7 @@
 #include "darknet/names.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
+#include "engine/hub.h"
 
 namespace detector {
 namespace {
@@ -22,7 +23,7 @@ namespace {
 struct Published {
   std::string name;
   std::string names;
-  std::string sha1;
+  std::string checksum;
   std::string url;
 };
 
@@ -37,7 +38,7 @@ std::string own_file(const std::string& file) {
     if (places.find(place) == std::string::npos) places += (places.empty() ? "" : " or ") + place;
   }
   throw Error(concat("this installation of detector is incomplete: there is no ", file, " in ", places),
-              "install it again, or name a .cfg file and a .weights file");
+              "install it again, or name the model's own files");
 }
 
 std::vector<Published> published_models() {
@@ -48,11 +49,11 @@ std::vector<Published> published_models() {
     if (line.text().empty() || line.text().front() == '#') continue;
     Published& model = models.emplace_back();
     std::istringstream words{std::string(line.text())};
-    if (!(words >> model.name >> model.names >> model.sha1 >> model.url)) {
+    if (!(words >> model.name >> model.names >> model.checksum >> model.url)) {
       throw Error({path, line.number()}, "the line has fewer than 4 words",
-                  "give a name, a names file, a SHA-1 and an address");
+                  "give a name, a names file, a checksum and an address");
     }
-    model.sha1 = lower_case(model.sha1);
+    model.checksum = lower_case(model.checksum);
   }
   return models;
 }
@@ -63,13 +64,24 @@ Published find_published(const std::string& name) {
     if (lower_case(model.name) == lower_case(name)) return model;
     known += ", " + model.name;
   }
-  throw Error("there is no model called " + darknet::quote(name), "choose from " + known);
+  throw Error("there is no model called " + darknet::quote(name),
+              "choose from " + known + ", or give an .onnx file or hf:OWNER/REPOSITORY/FILE");
 }
 
-std::string cached_weights(const Published& model) {
+std::string in_cache(const std::string& name, const std::string& file) {
   const std::string folder = cache_folder("models");
-  if (folder.empty()) throw Error("there is no cache to hold " + model.name, "set DETECTOR_CACHE_DIR to a folder");
-  return concat(folder, "/", model.name, ".weights");
+  if (folder.empty()) throw Error("there is no cache to hold " + name, "set DETECTOR_CACHE_DIR to a folder");
+  return concat(folder, "/", file);
+}
+
+std::string cache_path(const Published& model) {
+  return in_cache(model.name, model.name + (is_model_file(model.url) ? ".onnx" : ".weights"));
+}
+
+std::string require_pulled(const std::string& name, const std::string& path) {
+  if (darknet::path_exists(path)) return path;
+  throw Error({path}, "this model has not been downloaded",
+              concat("run `detector pull ", name, "`, or detector.pull(\"", name, "\") in Python"));
 }
 
 bool is_built_in(const std::string& name) { return lower_case(name) == kBuiltInModel; }
@@ -79,12 +91,10 @@ ModelFiles files_of(const std::string& name) {
     return {own_file("weights/builtin.cfg"), own_file("weights/builtin.weights16"), own_file("weights/builtin.names")};
   }
   const Published model = find_published(name);
-  const std::string weights = cached_weights(model);
-  if (!darknet::path_exists(weights)) {
-    throw Error({weights}, "these weights have not been downloaded",
-                concat("run `detector pull ", model.name, "`, or detector.pull(\"", model.name, "\") in Python"));
-  }
-  return {own_file("cfg/" + model.name + ".cfg"), weights, own_file(model.names)};
+  const std::string path = require_pulled(model.name, cache_path(model));
+  const std::string names = model.names == "-" ? "" : own_file(model.names);
+  return is_model_file(path) ? ModelFiles{path, "", names}
+                             : ModelFiles{own_file("cfg/" + model.name + ".cfg"), path, names};
 }
 
 // Whoever gives the names of another model has forgotten to give that model, and would get wrong labels.
@@ -120,12 +130,17 @@ bool is_model_file(const std::string& word) {
 }
 
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log) {
-  if (is_model_file(name)) return {name, "", names};
+  if (is_model_file(name)) return {pulled_file(name), "", names};
+  if (is_hub_name(name)) throw Error({name}, "this is no .onnx file", "name one, or give a .cfg file and its .weights");
   ModelFiles files = files_of(name);
   if (names.empty()) return files;
-  check_names(name, files.names, names, log);
+  if (!files.names.empty()) check_names(name, files.names, names, log);
   files.names = names;
   return files;
+}
+
+std::string pulled_file(const std::string& word) {
+  return is_hub_name(word) ? require_pulled(word, in_cache(word, hub_cache_path(word))) : word;
 }
 
 ModelFiles given_or_built_in(const ModelFiles& files, const LogSink& log) {
@@ -134,9 +149,14 @@ ModelFiles given_or_built_in(const ModelFiles& files, const LogSink& log) {
 
 std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log) {
   if (is_built_in(name)) return files_of(name).weights;
+  if (is_hub_name(name)) {
+    std::string path = in_cache(name, hub_cache_path(name));
+    pull_from_hub(name, path, progress, log);
+    return path;
+  }
   const Published model = find_published(name);
-  std::string path = cached_weights(model);
-  download(model.url, model.sha1, path, progress, log);
+  std::string path = cache_path(model);
+  download({model.url}, model.checksum, path, progress, log);
   return path;
 }
 

@@ -1,4 +1,5 @@
-// Models that go by a name: the built-in one, and those of cfg/published.txt. These functions throw Error.
+// Models that go by a name: the built-in one, those of cfg/published.txt, and hf:OWNER/REPOSITORY/FILE on Hugging
+// Face. These functions throw Error.
 #pragma once
 
 #include <string>
@@ -21,10 +22,13 @@ bool is_model_file(const std::string& word);
 /// have as many classes as the model.
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log);
 
+/// For an hf: name, the path of the file that has been pulled; any other word as it is.
+std::string pulled_file(const std::string& word);
+
 /// `files` as they are, unless they name neither a .cfg nor weights.
 ModelFiles given_or_built_in(const ModelFiles& files, const LogSink& log);
 
-/// Fetches the weights into the user's cache, unless they are there, and returns their path.
+/// Fetches the model's file into the user's cache, unless it is there, and returns its path.
 std::string pull_model(const std::string& name, const TransferProgress& progress, const LogSink& log);
 
 }  // namespace detector

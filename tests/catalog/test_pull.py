@@ -25,6 +25,7 @@ from pathlib import Path
 PROGRAM = Path(sys.argv.pop(1)).resolve()
 SPOT_MODEL = str(Path(__file__).resolve().parents[1] / "project/spot_model.py")
 FOUND = "spot: 88%"
+TOKEN = "hf_madeUpForThisTest"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -32,14 +33,18 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append((self.headers["Host"].split(":")[0], self.headers["Range"]))
+        self.server.questions.append((self.command, self.path, self.headers["Authorization"]))
         self.server.script.pop(0)(self)
+
+    def do_HEAD(self):
+        self.do_GET()
 
     def answer(self, status, body, length=None, **headers):
         self.send_response(status)
         for name, value in {"Content-Length": len(body) if length is None else length, **headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *_):
         pass
@@ -60,6 +65,16 @@ def redirect(url):
     return lambda handler: handler.answer(302, b"moved", Location=url)
 
 
+def announce(body, url):
+    """As Hugging Face answers for a large file."""
+    headers = {"Location": url, "X-Linked-Etag": f'"{hashlib.sha256(body).hexdigest()}"'}
+    return lambda handler: handler.answer(302, b"moved", **headers)
+
+
+def refuse(status, code=""):
+    return lambda handler: handler.answer(status, b"no", **{"X-Error-Code": code})
+
+
 def make_certificates():
     def openssl(words):
         subprocess.run(["openssl", *words.split()], check=True, capture_output=True)
@@ -74,7 +89,9 @@ def make_certificates():
         openssl(f"x509 -req -in server.csr -CA ca.pem -CAkey ca.key -set_serial 1 -extfile {name} -out {name}.pem")
 
 
-class Pull(unittest.TestCase):
+class Workshop(unittest.TestCase):
+    name = "spot"
+
     @classmethod
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
@@ -101,10 +118,11 @@ class Pull(unittest.TestCase):
 
     def start_server(self, certificate):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, "server.key")
-        self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
-        self.server.requests, self.server.script = [], []
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, "server.key")
+            self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
+        self.server.requests, self.server.questions, self.server.script = [], [], []
         self.server.handle_error = lambda *_: None  # A client that refuses the certificate hangs up.
         threading.Thread(target=self.server.serve_forever, args=(0.01,)).start()
         self.addCleanup(self.server.server_close)
@@ -112,6 +130,8 @@ class Pull(unittest.TestCase):
         self.port = self.server.server_address[1]
         line = f"spot cfg/spot.names {hashlib.sha1(self.weights).hexdigest()} https://127.0.0.1:{self.port}/spot\n"
         Path("share/detector/cfg/published.txt").write_text(line)
+        self.address = f"{'https' if certificate else 'http'}://127.0.0.1:{self.port}"
+        self.environment["HF_ENDPOINT"] = self.address + "/"
 
     def run_program(self, words, status, *parts, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
@@ -119,10 +139,11 @@ class Pull(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stdout)
         for part in parts:
             self.assertIn(part, result.stdout)
+        self.assertNotIn(TOKEN, result.stdout)
 
     def pull(self, *script, failure=None, **options):
         self.server.script = list(script)
-        self.run_program("pull spot", 1 if failure else 0, failure or str(self.file), **options)
+        self.run_program(f"pull {self.name}", 1 if failure else 0, failure or str(self.file), **options)
         self.assertEqual(self.server.script, [])
         if failure:
             self.assertFalse(self.file.exists())
@@ -130,6 +151,8 @@ class Pull(unittest.TestCase):
             self.assertEqual(self.file.read_bytes(), self.weights)
             self.assertFalse(self.part.exists())
 
+
+class Pull(Workshop):
     def test_a_model_is_pulled_once_through_another_host_and_then_detects(self):
         self.run_program("test -model spot spot.ppm", 1, "detector pull spot")
         self.pull(redirect(f"https://localhost:{self.port}/elsewhere"), serve(self.weights))
@@ -239,6 +262,80 @@ class Pull(unittest.TestCase):
         self.run_program("valid spot.data", 0, "Wrote")
         self.run_program("recall spot.data", 0, "Recall:100.00%")
         self.run_program("bench -runs 1", 0, "builtin.cfg")
+
+
+class Hub(Workshop):
+    name = "hf:owner/yolo/files/spot.weights"
+    path = "/owner/yolo/resolve/main/files/spot.weights"
+
+    def setUp(self):
+        super().setUp()
+        self.file = Path("cache/models/hf/owner/yolo/main/files/spot.weights")
+        self.part = self.file.with_suffix(".weights.part")
+        self.environment["HF_TOKEN"] = TOKEN + "\n"
+        self.found = announce(self.weights, f"https://localhost:{self.port}/storage")
+
+    def test_a_file_is_pulled_once_and_only_the_hub_sees_the_token(self):
+        self.run_program(f"test spot.cfg {self.name} spot.ppm", 1, f"detector pull {self.name}")
+        self.pull(self.found, self.found, serve(self.weights))
+        bearer = "Bearer " + TOKEN
+        expected = [("HEAD", self.path, bearer), ("GET", self.path, bearer), ("GET", "/storage", None)]
+        self.assertEqual(self.server.questions, expected)
+        self.pull(self.found)
+        self.run_program(f"test spot.names spot.cfg {self.name} spot.ppm", 0, FOUND)
+
+    def test_another_port_of_the_same_host_does_not_see_the_token(self):
+        storage, found = self.server, announce(self.weights, self.address + "/storage")
+        storage.script = [serve(self.weights)]
+        self.start_server("hosts.pem")
+        self.pull(found, found)
+        self.assertEqual(storage.questions, [("GET", "/storage", None)])
+
+    def test_a_plain_mirror_on_this_machine_serves_a_revision_without_head(self):
+        self.start_server(None)
+        self.name = "hf:owner/yolo@refs%2Fpr%2F1/a#1.weights"
+        self.file = Path("cache/models/hf/owner/yolo/refs%2Fpr%2F1/a#1.weights")
+        whole = serve(self.weights)
+        self.pull(refuse(501), redirect("/renamed"), whole, redirect("/renamed"), whole)
+        self.assertEqual(self.server.questions[0][1], "/owner/yolo/resolve/refs%2Fpr%2F1/a%231.weights")
+        self.assertEqual(self.server.questions[-1], ("GET", "/renamed", "Bearer " + TOKEN))
+
+    def test_a_download_is_checked_and_resumed(self):
+        self.pull(self.found, serve(b"<html>"), failure="SHA-256 " + hashlib.sha256(b"<html>").hexdigest())
+        self.pull(self.found, serve(self.weights, 30), serve(self.weights, 30), failure="broke off")
+        self.pull(self.found, serve(self.weights))
+        self.assertEqual(self.server.requests[-1][1], "bytes=30-")
+
+    def test_without_a_checksum_nothing_on_the_disk_is_trusted(self):
+        self.file.parent.mkdir(parents=True)
+        self.file.write_bytes(b"an earlier version")
+        self.part.write_bytes(b"another")
+        self.pull(serve(self.weights), serve(self.weights))
+
+    def test_refusals_are_explained(self):
+        for token, answer, failure in [
+            ("", refuse(401, "RepoNotFound"), "does not exist or is private"),
+            (TOKEN, refuse(401), "HF_TOKEN was not accepted"),
+            (TOKEN, refuse(403, "GatedRepo"), "accept its terms"),
+            (TOKEN, refuse(403), "is denied (status 403"),
+            ("", refuse(404, "EntryNotFound"), "has no file files/spot.weights"),
+            ("", refuse(404, "RevisionNotFound"), "has no revision main"),
+            ("", refuse(503), "try again later"),
+        ]:
+            with self.subTest(failure):
+                self.environment["HF_TOKEN"] = token
+                self.pull(answer, failure=failure)
+
+    def test_bad_names_and_settings_are_refused_before_any_request(self):
+        for name in ("a/b", "a/b/", "../b/c", "a/../c", "a/b/../../../c", "a/b//c", "a/b@../c", "a/b@/c", "a/b?/c"):
+            self.run_program(f"pull hf:{name}", 1, "write hf:OWNER/REPOSITORY/FILE")
+        self.environment["HF_TOKEN"] = TOKEN + "\nX-More: 1"
+        self.pull(failure="copy the token again")
+        self.environment["HF_ENDPOINT"] = f"https://me:{TOKEN}@127.0.0.1:{self.port}"
+        self.pull(failure="put a token into HF_TOKEN")
+        self.environment["HF_ENDPOINT"] = f"127.0.0.1:{self.port}"
+        self.pull(failure="give an https:// address")
+        self.assertEqual(self.server.requests, [])
 
 
 if __name__ == "__main__":
