@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "darknet/names.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "detector/system.h"
@@ -146,6 +147,10 @@ void assign_files(const Words& typed, Draft& draft) {
   std::transform(typed.begin(), typed.end(), words.begin(), masked);
   std::vector<std::string*> roles(words.size());
   ModelFiles& files = draft.files;
+  if (draft.command == Command::pull) {  // Its words are names, whatever they end in.
+    draft.inputs = words;
+    return;
+  }
   const auto assign = [&](std::size_t at, std::string& role) {
     if (!role.empty()) {
       throw UsageError(concat(role, " and ", words[at], " are files of the same kind"), "give only one of them");
@@ -198,6 +203,10 @@ std::string coco_data_near(const std::string& cfg) {
   return "";
 }
 
+bool scores_a_dataset(Command command) {
+  return command == Command::map || command == Command::valid || command == Command::recall;
+}
+
 void check_files(const Draft& draft) {
   const Command command = draft.command;
   const char* name = command_name(command);
@@ -212,8 +221,7 @@ void check_files(const Draft& draft) {
   if (command == Command::pull) {
     std::string choices;
     for (const std::string& model : model_names()) choices += model == kBuiltInModel ? "" : " " + model;
-    require(!draft.inputs.empty() && (files.cfg + files.weights + files.names).empty(),
-            "needs one of the names" + choices);
+    require(!draft.inputs.empty(), concat("needs one of the names", choices, ", or hf:OWNER/REPOSITORY/FILE"));
     return;
   }
   const bool has_pictures =
@@ -239,7 +247,7 @@ void check_files(const Draft& draft) {
     throw UsageError("-out names a .json, .jsonl or .csv file, which " + darknet::quote(draft.out) + " is not",
                      command == Command::test ? "use -out_dir for pictures" : "use -out_filename for a video");
   }
-  if (command == Command::map || command == Command::valid || command == Command::recall) {
+  if (scores_a_dataset(command)) {
     require(has_pictures, "needs a .data file, or pictures");
   } else if (command == Command::bench) {
     require(draft.inputs.empty(), "takes only an .onnx file, or a .cfg file and a .weights file");
@@ -255,11 +263,27 @@ void check_files(const Draft& draft) {
   }
 }
 
-void choose_named_model(Draft& draft) {
-  if (!draft.files.cfg.empty() || (find_flag("model", draft.command)->commands & only(draft.command)) == 0) return;
+// Whether DATA describes only the data set. Beside a Darknet model, a DATA with as many names is the model's too.
+bool model_keeps_its_names(const Draft& draft) {
+  if (!scores_a_dataset(draft.command)) return false;
+  if (draft.model_name.empty()) return is_model_file(draft.files.cfg);
+  const ModelFiles own = named_model(draft.model_name, "", {});
+  const auto count = [](const std::string& names) { return darknet::read_names(names, {}).size(); };
+  return is_onnx(own) || (!draft.data.empty() && count(draft.data) != count(own.names));
+}
+
+void choose_model(Draft& draft) {
+  ModelFiles& files = draft.files;
+  for (std::string* file : {&files.cfg, &files.weights, &files.names}) *file = pulled_file(*file);
+  draft.data = files.names;
+  draft.match_classes = model_keeps_its_names(draft);
+  if (draft.match_classes) files.names.clear();
+  if (!files.cfg.empty() || (find_flag("model", draft.command)->commands & only(draft.command)) == 0) return;
   const bool named = !draft.model_name.empty();
-  draft.files = named_model(named ? draft.model_name : kBuiltInModel, draft.files.names, draft.model.log);
-  if (!named) inform(draft.model.log, "No model is named, so the built-in one runs");
+  files = named_model(named ? draft.model_name : kBuiltInModel, files.names, draft.model.log);
+  if (named) return;
+  inform(draft.model.log,
+         "No model is named, so the built-in one runs; `detector pull yolox-s` fetches a good one with 80 classes");
 }
 
 }  // namespace
@@ -294,7 +318,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   for (const GivenFlag& flag : flags) apply_flag(flag, draft);
   assign_files({others.begin() + 1, others.end()}, draft);
   check_files(draft);
-  choose_named_model(draft);
+  choose_model(draft);
   const bool darknet = !is_onnx(draft.files);
   if (darknet && detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);

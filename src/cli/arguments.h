@@ -38,7 +38,9 @@ struct Arguments {
   bool help = false;
   bool version = false;
 
-  ModelFiles files;                 ///< `names` is DATA: a .data or .names file, or empty.
+  ModelFiles files;                 ///< `names` is DATA, a .data or .names file, unless `match_classes` is set.
+  std::string data;                 ///< DATA, also where `files.names` is not.
+  bool match_classes = false;       ///< DATA names the data set's classes, and the model keeps its own names.
   std::vector<std::string> inputs;  ///< The other words, in order: pictures, folders, lists, videos, URLs.
   ModelOptions model;               ///< Complete, with a log sink that writes to stderr.
   DetectOptions detect;             ///< Without `classes` and the model's defaults: see detect_options.

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/setup.h"
+#include "engine/readers.h"
 #include "io/accuracy_report.h"
 #include "io/recall.h"
 #include "io/submission.h"
@@ -27,11 +28,13 @@ void print_recall(std::size_t index, const io::RecallTotals& totals) {
 
 int run_map(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.files.names, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
   const Model model = load_detector(arguments);
   const ModelInfo& info = model.info();
   io::check_names(arguments.files, dataset, info.classes);
-  const auto truths = io::read_truths(dataset, info.classes, true, callbacks);
+  if (arguments.match_classes) io::match_classes_by_name(info, arguments.data, dataset, callbacks.log);
+  const std::vector<std::string>& names = io::scored_names(info, dataset);
+  const auto truths = io::read_truths(dataset, static_cast<int>(names.size()), true, callbacks);
   const bool charts = !arguments.out_dir.empty();
   if (charts) make_folder(arguments.out_dir);
 
@@ -44,20 +47,21 @@ int run_map(const Arguments& arguments) {
   const Stopwatch clock;
   const io::Accuracy accuracy = io::measure_accuracy(model, dataset, truths, options, callbacks);
   const double seconds = clock.ms() / 1000;
-  print(io::accuracy_report(accuracy, info.names));
+  print(io::accuracy_report(accuracy, names));
   print_log(format("Total Detection Time: %.0f Seconds%s\n", seconds, simulated_note(info.device)));
-  if (charts)
-    io::write_charts(accuracy, info.names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);
+  if (charts) io::write_charts(accuracy, names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);
   return dataset.failed ? kExitFailed : kExitDone;
 }
 
 int run_valid(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.files.names, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
   const Model model = load_detector(arguments);
+  if (arguments.match_classes) io::match_classes_by_name(model.info(), arguments.data, dataset, callbacks.log);
   const io::OutputGuard guard = guard_inputs(arguments, model, dataset);
+  const bool darknet_nms = !is_onnx(arguments.files) && !arguments.detect.max_boxes;
   const io::SubmissionOptions options = {arguments.out, detect_options(arguments, model.info()),
-                                         tile_options(arguments)};
+                                         tile_options(arguments), darknet_nms};
   defer_interrupts();
   const Stopwatch clock;
   io::write_submission(model, dataset, options, guard, callbacks);
@@ -67,7 +71,7 @@ int run_valid(const Arguments& arguments) {
 
 int run_recall(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.files.names, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
   io::measure_recall(load_detector(arguments), dataset, callbacks, print_recall);
   return dataset.failed ? kExitFailed : kExitDone;
 }

@@ -91,6 +91,7 @@ Counter counter_of(const Arguments& arguments) { return Counter(count_lines(argu
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset) {
   io::OutputGuard guard;
   io::protect_model_files(arguments.files, guard);
+  if (arguments.match_classes) io::protect_model_files({"", "", arguments.data}, guard);
   io::protect_dataset(dataset, guard);
   for (const std::string& path : arguments.inputs) guard.protect(path);
   guard.protect("/dev/stdin");

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "darknet/names.h"
+#include "engine/model_defaults.h"
 
 namespace detector::io {
 
@@ -20,10 +21,11 @@ void check_names(const ModelFiles& files, const Dataset& dataset, int classes) {
 Accuracy measure_accuracy(const Model& model, Dataset& dataset, const std::vector<std::vector<Truth>>& truths,
                           const AccuracyOptions& options, const Callbacks& callbacks) {
   constexpr float kLeastScore = 0.005F;
-  const int classes = model.info().classes;
-  const float threshold = options.detect.threshold;
+  const auto classes = static_cast<int>(scored_names(model.info(), dataset).size());
   Accuracy accuracy;
   accuracy.options = options;
+  accuracy.options.detect = with_model_defaults(options.detect, model.info());
+  const float threshold = accuracy.options.detect.threshold;
   DarknetScorer scorer(classes, options.iou_threshold, threshold);
   CocoScorer coco(classes);
   DetectOptions detect = options.detect;

@@ -1,17 +1,58 @@
 #include "io/dataset.h"
 
+#include <algorithm>
+#include <filesystem>
 #include <optional>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "darknet/labels.h"
+#include "darknet/names.h"
 #include "darknet/paths.h"
+#include "io/folders.h"
 #include "io/inputs.h"
 #include "io/picture_pipeline.h"
 
 namespace detector::io {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kVocPictures = "JPEGImages";
+
+template <class Predicate>
+std::vector<std::string> files_in(const std::string& folder, const Predicate& wanted) {
+  std::vector<std::string> paths;
+  const auto keep = [&](const std::string& path) {
+    if (wanted(path)) paths.push_back(path);
+  };
+  try {
+    for_each_file_in(folder, keep, {});
+  } catch (const Error&) {  // A folder that cannot be listed offers nothing.
+    return {};
+  }
+  return paths;
+}
+
+std::string pictures_of(const std::string& input) {
+  const std::string inner = fs::path(input) / kVocPictures;
+  const auto is_picture = [](const std::string& path) { return file_kind(path) == FileKind::picture; };
+  return is_folder(inner) && files_in(input, is_picture).empty() ? inner : input;
+}
+
+// Labelling tools leave the names among the pictures. In VOC's layout they lie with the split, or with all splits.
+std::string names_file_near(const std::string& picture) {
+  const auto is_names = [](const std::string& path) {
+    return extension_of(path) == ".names" || fs::path(path).filename() == "classes.txt";
+  };
+  fs::path folder = fs::absolute(picture).lexically_normal().parent_path();
+  for (int left = folder.filename() == kVocPictures ? 3 : 1; left > 0; --left, folder = folder.parent_path()) {
+    const std::vector<std::string> found = files_in(folder, is_names);
+    if (!found.empty()) return found.size() == 1 ? found.front() : "";
+  }
+  return "";
+}
 
 std::vector<std::string> difficult_pictures(const Dataset& dataset) {
   const std::string& list = dataset.data.difficult;
@@ -32,6 +73,14 @@ bool append_truths(const std::string& picture, int classes, bool difficult, cons
   if (!labels) return false;
   for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
   return true;
+}
+
+void note_what_is_scored(Task task, const LogSink& log) {
+  if (task == Task::segment) inform(log, "Only the model's boxes are used, not its masks");
+  if (task == Task::pose) inform(log, "Only the model's boxes are used, not its keypoints");
+  if (task != Task::obb) return;
+  warn(log, {}, "each rotated box is replaced by the upright box around it",
+       "the results cannot be compared with those for rotated boxes, such as DOTA's");
 }
 
 }  // namespace
@@ -56,7 +105,9 @@ Dataset open_dataset(const std::string& data, const std::vector<std::string>& in
   if (const auto file = data_file(data, split == Split::train ? callbacks.log : LogSink())) dataset.data = *file;
   if (!inputs.empty()) {
     const auto keep = [&](const std::string& path) { dataset.pictures.push_back(path); };
-    dataset.failed = !for_each_input(inputs, keep, listing_options(callbacks));
+    std::vector<std::string> sources(inputs.size());
+    std::transform(inputs.begin(), inputs.end(), sources.begin(), pictures_of);
+    dataset.failed = !for_each_input(sources, keep, listing_options(callbacks));
     dataset.source = inputs.front();
     dataset.data.difficult.clear();  // It is parallel to the list that these replace.
   } else {
@@ -72,6 +123,19 @@ Dataset open_dataset(const std::string& data, const std::vector<std::string>& in
     throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
   }
   return dataset;
+}
+
+void match_classes_by_name(const ModelInfo& model, const std::string& data, Dataset& dataset, const LogSink& log) {
+  std::string names = dataset.data.path.empty() ? data : dataset.data.names;
+  if (data.empty()) names = names_file_near(dataset.pictures.front());
+  if (names.empty()) {
+    return inform(log, "The data set's classes are taken to be the model's; if they differ, give its .names file");
+  }
+  dataset.match = match_classes(model.names, darknet::read_names(names, log), names, log);
+}
+
+const std::vector<std::string>& scored_names(const ModelInfo& model, const Dataset& dataset) {
+  return dataset.match ? dataset.match->names : model.names;
 }
 
 std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,
@@ -114,6 +178,7 @@ void protect_model_files(const ModelFiles& files, OutputGuard& guard) {
 }
 
 void protect_dataset(const Dataset& dataset, OutputGuard& guard) {
+  if (dataset.match) guard.protect(dataset.match->file);
   for (const std::string& picture : dataset.pictures) {
     guard.protect(picture);
     guard.protect(truth_file(picture));
@@ -122,6 +187,7 @@ void protect_dataset(const Dataset& dataset, OutputGuard& guard) {
 
 void detect_all(const Model& model, const DetectOptions& options, const std::optional<TileOptions>& tiling,
                 Dataset& dataset, const Callbacks& callbacks, const std::function<void(const PictureResult&)>& use) {
+  note_what_is_scored(model.info().task, callbacks.log);
   const std::size_t total = dataset.pictures.size();
   Workload workload;
   workload.workers = 1;  // The model has been loaded with all threads.
@@ -137,6 +203,7 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
     callbacks.poll();
     Picture picture = pipeline.take();
     if (!picture.failure) {
+      if (dataset.match) translate_classes(*dataset.match, picture.detections);
       use({index, picture.image.width, picture.image.height, std::move(picture.detections)});
       pipeline.recycle(std::move(picture.image));
       continue;

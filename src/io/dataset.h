@@ -11,6 +11,7 @@
 #include "detector/model.h"
 #include "detector/tiling.h"
 #include "io/callbacks.h"
+#include "io/class_match.h"
 #include "io/output_guard.h"
 #include "vision/precision.h"
 
@@ -19,8 +20,9 @@ namespace detector::io {
 struct Dataset {
   darknet::DataFile data;  ///< The defaults if there is no .data file.
   std::vector<std::string> pictures;
-  std::string source;   ///< For messages: the list, or the first input.
-  bool failed = false;  ///< Something could not be read, which has been reported.
+  std::string source;               ///< For messages: the list, or the first input.
+  bool failed = false;              ///< Something could not be read, which has been reported.
+  std::optional<ClassMatch> match;  ///< Without it, the labels' classes are the model's.
 };
 
 enum class Split { train, valid };
@@ -28,9 +30,17 @@ enum class Split { train, valid };
 /// The contents of the file, if it is named .data. Throws Error.
 std::optional<darknet::DataFile> data_file(const std::string& path, const LogSink& log);
 
-/// The pictures that `inputs` name, or else that list of the .data file. Throws Error if there are none.
+/// The pictures that `inputs` name, or else that list of the .data file. A folder without pictures stands for its
+/// JPEGImages. Throws Error if there are none.
 Dataset open_dataset(const std::string& data, const std::vector<std::string>& inputs, Split split,
                      const Callbacks& callbacks);
+
+/// Sets `dataset.match` for a model that has class names of its own. `data` is the data set's .data or .names file; if
+/// it is empty, a names file that lies with the pictures serves. Throws Error.
+void match_classes_by_name(const ModelInfo& model, const std::string& data, Dataset& dataset, const LogSink& log);
+
+/// The names of the classes that the labels use, and that `detect_all` gives.
+const std::vector<std::string>& scored_names(const ModelInfo& model, const Dataset& dataset);
 
 /// The label file that scoring reads for the picture. It need not exist.
 std::string truth_file(const std::string& picture);

@@ -36,6 +36,7 @@ void measure_recall(const Model& model, Dataset& dataset, const Callbacks& callb
   DetectOptions everything;  // A proposal needs no class score.
   everything.threshold = 0;
   everything.nms = 0;
+  everything.max_boxes = 0;
   RecallTotals totals;
   detect_all(model, everything, {}, dataset, callbacks, [&](const PictureResult& seen) {
     const std::vector<Box> boxes = proposals_of(seen.detections);

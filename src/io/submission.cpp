@@ -24,21 +24,22 @@ namespace {
 constexpr float kLeastScore = 0.001F;
 constexpr const char* kDigits = "0123456789";
 
-// Darknet's `valid` suppresses in pixels, where the distance between centres comes out otherwise than in fractions.
-std::vector<Detection> suppress_in_pixels(const PictureResult& seen, const ModelInfo& info,
-                                          const DetectOptions& options) {
+Box in_pixels(const Box& box, const PictureResult& seen) {
   const auto width = static_cast<float>(seen.width);
   const auto height = static_cast<float>(seen.height);
+  return {box.x * width, box.y * height, box.w * width, box.h * height};
+}
+
+// Darknet's `valid` suppresses in pixels, where the distance between centres comes out otherwise than in fractions.
+std::vector<Detection> suppress_in_pixels(const PictureResult& seen, const ModelInfo& info, int classes,
+                                          const DetectOptions& options) {
   Candidates candidates;
-  candidates.reset(info.classes);
-  candidates.scores.resize(seen.detections.size() * info.classes);
+  candidates.reset(classes);
+  candidates.scores.resize(seen.detections.size() * classes);
   for (const Detection& detection : seen.detections) {
-    const Box& box = detection.box;
     const std::size_t index = candidates.boxes.size();
-    for (const auto& [class_id, score] : detection.scores) candidates.scores[index * info.classes + class_id] = score;
-    candidates.boxes.push_back({static_cast<int>(index),
-                                {box.x * width, box.y * height, box.w * width, box.h * height},
-                                detection.objectness});
+    for (const auto& [class_id, score] : detection.scores) candidates.scores[index * classes + class_id] = score;
+    candidates.boxes.push_back({static_cast<int>(index), in_pixels(detection.box, seen), detection.objectness});
   }
   return suppress(candidates, {info.nms_kind, info.nms_beta, options.nms, options.agnostic_nms});
 }
@@ -107,12 +108,20 @@ class SubmissionWriter {
     const DetectOptions& wanted = options_.detect;
     DetectOptions options = wanted;
     options.threshold = kLeastScore;
+    if (!options_.darknet_nms) {
+      return detect_all(model_, options, options_.tiling, dataset_, callbacks_, [&](const PictureResult& seen) {
+        std::vector<Detection> detections = seen.detections;
+        for (Detection& detection : detections) detection.box = in_pixels(detection.box, seen);
+        use(seen, detections);
+      });
+    }
+    const auto classes = static_cast<int>(scored_names(model_.info(), dataset_).size());
     if (!options_.tiling) {  // Merging across seams needs each tile's boxes suppressed already.
       options.nms = 0;
       options.agnostic_nms = false;
     }
     detect_all(model_, options, options_.tiling, dataset_, callbacks_,
-               [&](const PictureResult& seen) { use(seen, suppress_in_pixels(seen, model_.info(), wanted)); });
+               [&](const PictureResult& seen) { use(seen, suppress_in_pixels(seen, model_.info(), classes, wanted)); });
   }
 
   void write_coco() {
@@ -147,7 +156,7 @@ class SubmissionWriter {
   std::vector<std::string> voc_paths() const {
     std::vector<std::string> paths;
     std::set<std::string> used;
-    for (const std::string& name : model_.info().names) {
+    for (const std::string& name : scored_names(model_.info(), dataset_)) {
       std::string part = safe_file_name(name);
       while (!used.insert(lower_case(part)).second) part += concat("-", paths.size());
       paths.push_back(result_path("comp4_det_test_", part + ".txt"));
