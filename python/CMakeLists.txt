@@ -14,8 +14,8 @@ get_target_property(sources detector_vision SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(anchors|charts|coco|confusion|encode|precision)\\.cpp$")
 set_target_properties(detector_vision PROPERTIES SOURCES "${sources}")
 
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/inputs.cpp src/model.cpp src/module.cpp
-                    src/outputs.cpp src/shared_model.cpp src/tracking.cpp src/video.cpp)
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/detections.cpp src/inputs.cpp src/model.cpp
+                    src/module.cpp src/outputs.cpp src/shared_model.cpp src/tracking.cpp src/video.cpp)
 if(TARGET nanobind-static)
   target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 endif()

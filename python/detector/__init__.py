@@ -1,4 +1,4 @@
-"""Object detection with Darknet's YOLO models.
+"""Object detection with YOLO models, from ONNX or Darknet's files.
 
 >>> import detector
 >>> for result in detector.Detector()("street.jpg"):
@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING
 
 from ._errors import Error
 
-__all__ = ["Boxes", "Counts", "Detector", "Error", "Result", "Tracker", "devices", "pull"]
+__all__ = ["OBB", "Boxes", "Counts", "Detector", "Error", "Keypoints", "Masks", "Result", "Tracker", "devices", "pull"]
 
 if TYPE_CHECKING:
     from ._boxes import Boxes
     from ._detector import Detector
+    from ._keypoints import Keypoints
+    from ._masks import Masks
     from ._models import devices, pull
+    from ._obb import OBB
     from ._results import Result
     from ._tracking import Counts, Tracker
 
@@ -28,6 +31,9 @@ else:
         "Boxes": "_boxes",
         "Detector": "_detector",
         "Counts": "_tracking",
+        "Keypoints": "_keypoints",
+        "Masks": "_masks",
+        "OBB": "_obb",
         "Result": "_results",
         "Tracker": "_tracking",
         "devices": "_models",

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import itertools
 import math
-import os
 import sys
 from contextlib import ExitStack, closing
 from typing import Generator, Iterable, Iterator, Sequence, TypedDict
 
-from . import _engine
+from . import _engine, _obb
 from ._boxes import Boxes
 from ._checks import fraction, number
 from ._checks import whole as whole
+from ._engines import Choice
 from ._files import FilePath, OutputGuard
+from ._keypoints import Keypoints
+from ._masks import Masks
+from ._models import Traits
 from ._pictures import Picture
 from ._result_file import ResultFile
 from ._results import Result
-from ._sources import Source, SourceReader
+from ._sources import Source, SourceReader, has_one_size
 from ._tracking import MAX_INT, Shapes, Tracker, TrackingSession
 
 MAX_BATCH = 1024
@@ -40,6 +43,7 @@ class Options(TypedDict, total=False):
     out: FilePath | None
     verbose: bool
     imgsz: int | Sequence[int] | None
+    rect: bool | None
     device: str | int | None
     half: bool | None
     tile: bool
@@ -110,10 +114,24 @@ def _batches(pictures: Iterator[Picture], size: int) -> Iterator[list[Picture]]:
         yield batch
 
 
+def _size_to_fit(picture: Picture, stills_too: bool) -> tuple[int, ...] | None:
+    return picture.pixels.shape[:2] if stills_too or picture.frame is not None else None
+
+
+def _add_shapes(result: Result, found: _engine.Detections, model: _engine.Model) -> None:
+    task = model.task
+    if task is _engine.Task.segment:
+        result.masks = Masks(found.masks(), result.orig_shape)
+    elif task is _engine.Task.pose:
+        result.keypoints = Keypoints(found.keypoints(*model.keypoints), result.orig_shape)
+    elif task is _engine.Task.obb:
+        result.obb = _obb.from_corners(found.corners(), result.boxes)
+
+
 class Call:
     def __init__(
         self,
-        model_files: Sequence[bytes],
+        traits: Traits,
         names: dict[int, str],
         options: Options,
         keywords: type = Options,
@@ -122,11 +140,14 @@ class Call:
         if unknown := options.keys() - keywords.__annotations__.keys():
             raise TypeError(f"there is no keyword {min(unknown)}; choose from {', '.join(keywords.__annotations__)}")
         self._names = names
-        self._conf = fraction("conf", options.get("conf", 0.25))
-        self._iou = max(fraction("iou", options.get("iou", 0.45)), LEAST_IOU)
+        self._conf = fraction("conf", options.get("conf", traits.conf))
+        self._iou = max(fraction("iou", options.get("iou", traits.iou)), LEAST_IOU)
         self._agnostic = bool(options.get("agnostic_nms"))
         self._tiles = _tiles(options)
-        self._most = whole("max_det", options.get("max_det", 300 if self._tiles is None else sys.maxsize), 0)
+        self._most = whole("max_det", options.get("max_det", traits.max_det if self._tiles is None else sys.maxsize), 0)
+        # Told the limit, the engine makes no mask in vain. Other models' boxes are limited after tracking.
+        self._max_boxes = min(max(self._most, 1), MAX_INT) if traits.limits_boxes and "max_det" in options else None
+        self._rect = options.get("rect") if self._tiles is None else False
         classes = options.get("classes")
         self._classes = [] if classes is None else _class_ids(classes, names)
         self._wants_nothing = classes is not None and not self._classes
@@ -140,14 +161,16 @@ class Call:
         self._guard = OutputGuard()
         out = options.get("out")
         self._file = None if out is None else ResultFile(out, names, keywords is TrackOptions, self._guard)
-        for file in model_files if out is not None else ():
-            self._guard.protect(os.fsdecode(file))
+        for file in traits.files if out is not None else ():
+            self._guard.protect(file)
 
     def results(
-        self, model: _engine.Model, source: Source, stream: bool, tracking: TrackingSession | None = None
+        self, engines: Choice, source: Source, stream: bool, tracking: TrackingSession | None = None
     ) -> Generator[Result, None, None]:
         at_once = self._batch if self._tiles is None else 1  # The tiles fill the batch.
-        channels = model.shape[0]
+        channels = engines.full.shape[0]
+        fits_frames = engines.full.dynamic and (not engines.size_given if self._rect is None else bool(self._rect))
+        fits_pictures = fits_frames and (bool(self._rect) or has_one_size(source))
         reader = SourceReader(self._guard, channels, self._vid_stride, self._stream_buffer, at_once, self._timeouts)
         with ExitStack() as stack:
             if self._file is not None:
@@ -156,14 +179,27 @@ class Call:
             for batch in _batches(pictures, at_once):
                 if batch[-1].live and not stream:
                     raise ValueError(f"{batch[-1].path} is live, so its results never end; pass stream=True")
-                yield from self._detect(model, batch, tracking)
+                if not fits_frames:
+                    yield from self._detect(engines.full, batch, tracking)
+                    continue
+                for size, alike in itertools.groupby(batch, lambda picture: _size_to_fit(picture, fits_pictures)):
+                    model = engines.full if size is None else engines.fitted(*size)
+                    yield from self._detect(model, list(alike), tracking)
 
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
         conf = self._conf if tracking is None else tracking.tracker.detection_conf
         conf = 1 if self._wants_nothing else conf  # To the engine, no classes means all.
         outcomes = model.detect(
-            arrays, self._queued, self.engine_batch, conf, self._iou, self._agnostic, self._classes, self._tiles
+            arrays,
+            self._queued,
+            self.engine_batch,
+            conf,
+            self._iou,
+            self._agnostic,
+            self._classes,
+            self._max_boxes,
+            self._tiles,
         )
         for picture, (found, times) in zip(batch, outcomes):
             speed = dict(zip(("preprocess", "inference", "postprocess"), times))
@@ -175,6 +211,7 @@ class Call:
                 self._file.add(picture, found)
             rows, ids = found.rows()
             result = Result(picture, Boxes(rows, (height, width), ids if tracking else None), self._names, speed)
+            _add_shapes(result, found, model)
             result._guard = self._guard
             if tracking is not None:
                 result.counts = tracking.tracker.counts(self._names)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import operator
 import sys
+from typing import Mapping, TypeVar
+
+Meaning = TypeVar("Meaning")
 
 
 def whole(name: str, value: float, low: int, high: int = sys.maxsize) -> int:
@@ -21,3 +24,11 @@ def number(name: str, value: float, low: float, high: float) -> float:
 
 def fraction(name: str, value: float, high: float = 1) -> float:
     return number(name, value, 0, high)
+
+
+def choice(name: str, value: str | None, meanings: Mapping[str, Meaning]) -> Meaning | None:
+    if value is None:
+        return None
+    if not isinstance(value, str) or value.lower() not in meanings:
+        raise ValueError(f"{name} is {value!r}; choose from {', '.join(meanings)}")
+    return meanings[value.lower()]

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import os
-import threading
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Generator, Iterable, Literal, Sequence, overload
+from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Literal, Sequence, overload
 
 import numpy as np
 
 from . import _engine
 from ._call import Call, Options, TrackOptions
-from ._checks import whole
+from ._engines import Choice, Engines
 from ._files import FilePath
-from ._models import Setup, find_files
+from ._models import ModelFiles, Settings, Setup, Traits, find_files, load
 from ._results import Result, Results
 from ._sources import Source
 from ._submissions import Submissions
@@ -22,7 +22,6 @@ from ._tracking import Tracker, TrackingSession
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-KEPT_SETUPS = 3
 MOST_FEEDERS = 32  # Each is a thread.
 
 # OpenMP's threads do not survive a fork, and a child process would wait for them for ever.
@@ -32,15 +31,22 @@ os.register_at_fork(before=_engine.dismiss_threads)
 class Detector:
     """A loaded model, which any number of threads may call at once.
 
-    `Detector()` is the built-in model, `Detector("yolov4-tiny")` one that `pull` has fetched, and
-    `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file. Given only a .cfg or a .weights
-    file, it looks for the others under the same name.
+    `Detector()` is the built-in model, `Detector("yolo11n.onnx")` an ONNX file, `Detector("yolox-s")` one that `pull`
+    has fetched, and `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file. Given only a
+    .cfg or a .weights file, it looks for the others under the same name.
 
     device: "auto", "cpu", "cuda", "cuda:N", "opencl", "opencl:N" or a CUDA GPU's index.
     half: FP16 or FP32 on a GPU; None takes FP16 where it proves right and faster.
-    imgsz: the network's input, as one side or as height and width; None takes the .cfg's.
-    letterbox: keep the aspect ratio even if the .cfg does not ask for it.
+    imgsz: the network's input, as one side or as height and width; None takes the model's.
+    letterbox: keep the aspect ratio even if the model does not ask for it.
     threads: for each call on the CPU; 0 takes all cores.
+
+    These replace what the model's file or its family says:
+
+    task: "detect", "segment", "pose" or "obb". "detect" leaves out a model's masks or keypoints.
+    fit: how a picture fills the input: "stretch", "centre" or "top_left".
+    channel_order: "rgb" or "bgr", as the network takes them. Arrays are BGR either way.
+    pixel_range: the network's value for white, such as 1 or 255.
     """
 
     def __init__(
@@ -54,21 +60,30 @@ class Detector:
         imgsz: int | Sequence[int] | None = None,
         letterbox: bool = False,
         threads: int = 0,
+        task: str | None = None,
+        fit: str | None = None,
+        channel_order: str | None = None,
+        pixel_range: float | None = None,
     ) -> None:
-        self._files = find_files(cfg, weights, names)
-        self._letterbox = bool(letterbox)
-        self._threads = whole("threads", threads, 0, 1024)
-        self._setup = Setup().changed(device, half, imgsz)
-        model = self._setup.load(self._files, self._letterbox, self._threads)
-        self._model: _engine.Model | None = model
-        self._others: dict[Setup, _engine.Model] = {}
-        self._loading = threading.Lock()
+        settings = Settings(letterbox, threads, task, fit, channel_order, pixel_range)
+        self._open(find_files(cfg, weights, names), settings, Setup().changed(device, half, imgsz))
+
+    def _open(self, files: ModelFiles, settings: Settings, setup: Setup) -> None:
+        self._files = files
+        self._settings = settings
+        self._engines: Engines | None = Engines(self._loader(), setup)
+        model = self._engines.first
+        self._traits = Traits.of(model, files)
         self._submissions: dict[int, Submissions] = {}  # By process, since a fork leaves the threads behind.
         self._persistent: Tracker | None = None
         self.names = dict(enumerate(model.names))
+        self.task = model.task.name
         self.device = model.device
         self.half = model.half
         self.imgsz = model.shape[1:]
+
+    def _loader(self) -> Callable[[Setup], _engine.Model]:
+        return functools.partial(load, self._files, self._settings)
 
     @overload
     def predict(self, source: Source, stream: Literal[False] = False, **options: Unpack[Options]) -> list[Result]: ...
@@ -83,11 +98,11 @@ class Detector:
 
         source: a picture, video, folder, glob pattern, .txt list, numbered pictures (%04d.jpg), URL, .sdp file or
             camera index; a PIL image; a uint8 array of height x width x 3 in BGR order; or a list or generator of them.
-        conf (0.25): the score that a box must exceed.
-        iou (0.45): the overlap above which the weaker box loses.
+        conf (the model's, mostly 0.25): the score that a box must exceed.
+        iou (the model's, 0.45 or 0.7): the overlap above which the weaker box loses.
         classes: keep only these, by number or name.
         agnostic_nms: let classes suppress each other.
-        max_det (300): the most boxes for a picture. With tiles there is no limit unless one is given.
+        max_det (the model's, mostly 300): the most boxes for a picture. With tiles, no limit unless one is given.
         batch (1): pictures, or tiles, that go through the network together.
         tile: also look at overlapping tiles, to find small objects in a large picture.
         tile_size (automatic), tile_overlap (0.25): in pixels, and as a share of a tile. Either turns `tile` on.
@@ -98,11 +113,13 @@ class Detector:
             Without it, one that breaks or stalls is tried without limit, and one that ends has ended.
         out: also write the boxes to this .json, .jsonl or .csv file, as the program's -out does.
         verbose: print a line for each result to stderr.
+        rect: pad only to the stride, if an ONNX file leaves its input's size open. By default that is done for videos
+            and for pictures that all have one size, unless there is an `imgsz`.
         imgsz, device, half: replace the constructor's; the first call with new values loads the model again.
         """
-        call = Call(self._files, self.names, options)
-        model = self._model_for(options)
-        return call.results(model, source, True) if stream else Results(call.results(model, source, False))
+        call = Call(self._traits, self.names, options)
+        engines = self._engines_for(options)
+        return call.results(engines, source, True) if stream else Results(call.results(engines, source, False))
 
     __call__ = predict
 
@@ -119,15 +136,15 @@ class Detector:
     def track(self, source: Source, stream: bool = False, **options: Unpack[TrackOptions]) -> Iterable[Result]:
         """As `predict`, with `boxes.id` and `counts` in each result. Each call and each video starts afresh.
 
-        conf (0.25): the score that a box must exceed to start a track. Weaker ones only continue a track.
+        conf: the score that a box must exceed to start a track. Weaker ones only continue a track.
         max_missed (30): a track ends after it was missing from more than this many frames in a row.
         count_line, count_zone: one line or polygon, or a list of them, in fractions of the picture.
         persist: go on from the last call that had it, for a loop that passes one frame at a time.
         tracker: a `Tracker` to go on with, which has its own values for the keywords above.
         """
-        call = Call(self._files, self.names, options, TrackOptions)
-        model = self._model_for(options)
-        results = call.results(model, source, stream, self._tracking_session(options))
+        call = Call(self._traits, self.names, options, TrackOptions)
+        engines = self._engines_for(options)
+        results = call.results(engines, source, stream, self._tracking_session(options))
         return results if stream else Results(results)
 
     def submit(self, source: Source, **options: Unpack[Options]) -> Future[list[Result]]:
@@ -136,27 +153,35 @@ class Detector:
         Submitted pictures that wait at the same time share a batch: of `batch`, or else of 4 on a GPU.
         An array is not copied, so leave it unchanged until the future is done.
         """
-        call = Call(self._files, self.names, options, queued=True)
-        capacity = min(self._open_model().capacity(call.engine_batch), MOST_FEEDERS)
+        call = Call(self._traits, self.names, options, queued=True)
+        capacity = min(self._open_engines().first.capacity(call.engine_batch), MOST_FEEDERS)
         # Calls may share a generator, a PIL image's open file or a result file, so those wait for their turn.
         stands_alone = isinstance(source, (np.ndarray, str, os.PathLike)) and options.get("out") is None
         submissions = self._submissions.get(os.getpid()) or self._submissions.setdefault(os.getpid(), Submissions())
         return submissions.add(
-            lambda: Results(call.results(self._model_for(options), source, False)), capacity if stands_alone else 1
+            lambda: Results(call.results(self._engines_for(options), source, False)), capacity if stands_alone else 1
         )
 
     def close(self) -> None:
         """Waits for what was submitted, then frees the model. Results stay valid."""
         if (submissions := self._submissions.pop(os.getpid(), None)) is not None:
             submissions.close()
-        self._model = None
-        self._others.clear()
+        self._engines = None
 
     def __enter__(self) -> Detector:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled detector holds the paths of its files, and loads them again."""
+        setup = self._open_engines().setup
+        return {"files": self._files, "settings": tuple(self._settings), "setup": tuple(setup), "names": self.names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._open(state["files"], Settings(*state["settings"]), Setup(*state["setup"]))
+        self.names = state["names"]
 
     def __repr__(self) -> str:
         name = os.fsdecode(os.path.basename(self._files[0]))
@@ -171,7 +196,7 @@ class Detector:
         if given not in (None, "bytetrack", "bytetrack.yaml"):  # As scripts for Ultralytics name the method.
             raise ValueError(f"tracker is {given!r}; give a detector.Tracker, or leave it out")
         tracker = Tracker(
-            options.get("conf", 0.25),
+            options.get("conf", self._traits.conf),
             options.get("max_missed", 30),
             options.get("count_line"),
             options.get("count_zone"),
@@ -187,30 +212,12 @@ class Detector:
             )
         return TrackingSession(kept, restarts=False)
 
-    def _open_model(self) -> _engine.Model:
-        model = self._model
-        if model is None:
+    def _open_engines(self) -> Engines:
+        engines = self._engines
+        if engines is None:
             raise ValueError("the detector is closed; make a new one")
-        return model
+        return engines
 
-    def _model_for(self, options: Options) -> _engine.Model:
-        model = self._open_model()
-        setup = self._setup.changed(options.get("device"), options.get("half"), options.get("imgsz"))
-        if setup == self._setup or _fits(model, setup, self._setup):
-            return model
-        with self._loading:
-            kept = self._others.pop(setup, None)
-            model = kept or setup.load(self._files, self._letterbox, self._threads)
-            self._others[setup] = model  # Last, as the most recently used.
-            if len(self._others) > KEPT_SETUPS:
-                del self._others[next(iter(self._others))]
-        return model
-
-
-def _fits(model: _engine.Model, wanted: Setup, loaded: Setup) -> bool:
-    """Scripts often repeat what is already so, as in device="cpu"."""
-    return (
-        wanted.device in (loaded.device, model.device)
-        and wanted.half in (loaded.half, model.half)
-        and wanted.size in (loaded.size, model.shape[1:])
-    )
+    def _engines_for(self, options: Options) -> Choice:
+        engines = self._open_engines()
+        return Choice(engines, engines.setup.changed(options.get("device"), options.get("half"), options.get("imgsz")))

@@ -1,6 +1,7 @@
 """The compiled half of the package. A model's paths are bytes. What takes long releases the GIL."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Literal
 
 import numpy as np
@@ -11,15 +12,41 @@ from ._errors import Error
 USUAL_FPS: float
 
 _Points = Sequence[tuple[float, float]]
+_Patch = tuple[int, int, NDArray[np.uint8]]  # A mask's left, top and pixels.
 _Tally = tuple[_Points, dict[int, int], dict[int, int]]
+
+class Task(Enum):
+    detect = 0
+    segment = 1
+    pose = 2
+    obb = 3
+
+class Fit(Enum):
+    stretch = 0
+    centre = 1
+    center = 1
+    top_left = 2
 
 class Detections:
     """The boxes of one picture, as the engine has them."""
 
-    def __init__(self, rows: NDArray[np.float32], width: int, height: int, /) -> None: ...
+    def __init__(
+        self,
+        rows: NDArray[np.float32],
+        width: int,
+        height: int,
+        ids: Sequence[int] = (),
+        keypoints: NDArray[np.float32] | None = None,
+        corners: NDArray[np.float32] | None = None,
+        masks: Sequence[_Patch] | None = None,
+    ) -> None: ...
     def keep_surest(self, most: int, /) -> None: ...
     def rows(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """The surest first, and their ids if they are tracked."""
+        """The surest first, and their ids if they are tracked. The next three have the same order."""
+    def keypoints(self, count: int, scores: bool, /) -> NDArray[np.float32]: ...
+    def corners(self) -> NDArray[np.float32]: ...
+    def masks(self) -> list[_Patch]: ...
+    def draw(self, pixels: NDArray[np.uint8], names: Sequence[str], /) -> None: ...
 
 class Tracker:
     def __init__(
@@ -47,6 +74,10 @@ class Model:
         height: int,
         letterbox: bool,
         threads: int,
+        task: Task | None,
+        fit: Fit | None,
+        bgr: bool | None,
+        pixel_range: float | None,
     ) -> None: ...
     def detect(
         self,
@@ -57,10 +88,28 @@ class Model:
         nms: float,
         agnostic_nms: bool,
         classes: Sequence[int],
+        max_boxes: int | None,
         tiles: tuple[int, float] | None,
     ) -> list[tuple[Detections, tuple[float, float, float]]]:
         """Each picture's boxes, and its milliseconds in the three stages. `tiles` is size and overlap."""
     def capacity(self, batch: int, /) -> int: ...
+    def smallest_input(self, height: int, width: int, /) -> tuple[int, int]:
+        """The height and width that hold such a picture at the scale that this input gives it."""
+    @property
+    def side_files(self) -> list[str]: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def keypoints(self) -> tuple[int, bool]:
+        """How many each box has, and whether they have scores."""
+    @property
+    def dynamic(self) -> bool: ...
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def nms(self) -> float: ...
+    @property
+    def max_boxes(self) -> int: ...
     @property
     def names(self) -> list[str]: ...
     @property
@@ -74,10 +123,11 @@ class Model:
 def decode_picture(file: bytes, name: bytes, channels: int, /) -> NDArray[np.uint8] | None:
     """Upright, as grey, BGR or BGRA for a network of so many channels. None if this build lacks the decoder."""
 
-def draw(pixels: NDArray[np.uint8], rows: NDArray[np.float32], names: Sequence[str], ids: Sequence[int], /) -> None: ...
+def mask_polygons(mask: _Patch, width: int, height: int, /) -> list[NDArray[np.float32]]: ...
 def draw_counts(
     pixels: NDArray[np.uint8], lines: Sequence[_Tally], zones: Sequence[_Tally], names: Sequence[str], /
 ) -> None: ...
+def is_model_file(name: str, /) -> bool: ...
 def files_of_model(name: str, names: bytes, /) -> tuple[bytes, bytes, bytes]: ...
 def pull(name: str, progress: Callable[[int, int], object], /) -> bytes: ...
 def usable_devices() -> list[str]: ...

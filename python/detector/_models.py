@@ -7,14 +7,19 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence, Tuple
 
 from . import _engine
+from ._checks import choice, number, whole
 from ._errors import Error, log
 from ._files import FilePath
 
 WEIGHTS = (".weights", ".weights16")
 MAX_SIDE = 8192
+DARKNET_MAX_DET = 300
+CHANNEL_ORDERS = {"rgb": False, "bgr": True}  # Whether blue is first.
+
+ModelFiles = Tuple[bytes, bytes, bytes]  # The .cfg or ONNX file, the weights and the names. The last two may be empty.
 
 
 def devices() -> list[str]:
@@ -23,7 +28,7 @@ def devices() -> list[str]:
 
 
 def pull(name: str, progress: Callable[[int, int], object] | None = None) -> str:
-    """Downloads published weights into the user's cache for `Detector(name)`, and returns their path.
+    """Downloads a published model, or hf:OWNER/REPOSITORY/FILE, into the cache for `Detector(name)`; gives its path.
 
     `progress` gets the bytes so far and the total, which is 0 while unknown. Without it a terminal shows them.
     """
@@ -47,22 +52,31 @@ def _beside(path: Path, *extensions: str) -> Path | None:
     return next((file for file in map(path.with_suffix, extensions) if file.is_file()), None)
 
 
-def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath | None) -> tuple[bytes, bytes, bytes]:
+def _is_name(word: str) -> bool:
+    return word.startswith("hf:") or not set(word) & set("./")
+
+
+def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath | None) -> ModelFiles:
     """Absolute, so that they can be loaded again at another size after a change of directory."""
 
     def absolute(path: FilePath | None) -> bytes:
         return b"" if path is None else os.fsencode(Path(os.path.expanduser(path)).absolute())
 
     if cfg is not None and weights is not None:
+        if Path(cfg).suffix.lower() == ".onnx":
+            raise Error(f"{cfg}: this file holds its own weights; leave out {weights}, or give it as names= or task=")
         return absolute(cfg), absolute(weights), absolute(names)
     given = cfg if weights is None else weights
-    if given is None or (isinstance(given, str) and not set(given) & set("./")):
+    if given is None or (isinstance(given, str) and _is_name(given)):
         return _engine.files_of_model("builtin" if given is None else given, absolute(names))
 
     path = Path(os.fsdecode(absolute(given)))
+    if _engine.is_model_file(str(path)):
+        return absolute(path), b"", absolute(names)
     if path.suffix.lower() not in (".cfg", *WEIGHTS):
         raise Error(
-            f"{given}: this is not a .cfg or .weights file; give Darknet's files as Detector(cfg, weights, names)"
+            f"{given}: this is not an .onnx, .cfg or .weights file; give an ONNX export, or Darknet's files as "
+            "Detector(cfg, weights, names)"
         )
     cfg, weights = (_beside(path, ".cfg"), path) if path.suffix.lower() in WEIGHTS else (path, _beside(path, *WEIGHTS))
     if cfg is None or weights is None:
@@ -76,7 +90,7 @@ class Setup(NamedTuple):
 
     device: str = "auto"
     half: bool | None = None
-    size: tuple[int, int] = (0, 0)  # Height and width; zeros take those of the .cfg.
+    size: tuple[int, int] = (0, 0)  # Height and width; zeros take the model's own.
 
     def changed(self, device: str | int | None, half: bool | None, imgsz: int | Sequence[int] | None) -> Setup:
         if device is None and half is None and imgsz is None:
@@ -88,18 +102,63 @@ class Setup(NamedTuple):
             self.size if imgsz is None else _size(imgsz),
         )
 
-    def load(self, files: tuple[bytes, bytes, bytes], letterbox: bool, threads: int) -> _engine.Model:
-        half = self.half
-        if half and (self.device == "cpu" or (self.device == "auto" and devices() == ["cpu"])):
-            log.warning("half=True has no effect on the CPU")
-            half = None
-        model = _engine.Model(*files, self.device, half, self.size[1], self.size[0], letterbox, threads)
-        if not model.names or model.shape[0] > 4:
-            raise Error(
-                f"{os.fsdecode(files[0])}: the network does not find boxes in pictures; use one with a [yolo], "
-                "[Gaussian_yolo] or [region] layer, and 1 to 4 channels"
-            )
-        return model
+
+class Settings(NamedTuple):
+    """The choices that hold for all of a model's calls. None leaves one to the model's file or family."""
+
+    letterbox: bool = False
+    threads: int = 0
+    task: str | None = None
+    fit: str | None = None
+    channel_order: str | None = None
+    pixel_range: float | None = None
+
+
+def load(files: ModelFiles, settings: Settings, setup: Setup) -> _engine.Model:
+    half = setup.half
+    if half and (setup.device == "cpu" or (setup.device == "auto" and devices() == ["cpu"])):
+        log.warning("half=True has no effect on the CPU")
+        half = None
+    model = _engine.Model(
+        *files,
+        setup.device,
+        half,
+        setup.size[1],
+        setup.size[0],
+        bool(settings.letterbox),
+        whole("threads", settings.threads, 0, 1024),
+        choice("task", settings.task, _engine.Task.__members__),
+        choice("fit", settings.fit, _engine.Fit.__members__),
+        choice("channel_order", settings.channel_order, CHANNEL_ORDERS),
+        None if settings.pixel_range is None else number("pixel_range", settings.pixel_range, 1e-3, 1e4),
+    )
+    if not model.names or model.shape[0] > 4:
+        raise Error(
+            f"{os.fsdecode(files[0])}: the network does not find boxes in pictures; use one with a [yolo], "
+            "[Gaussian_yolo] or [region] layer, and 1 to 4 channels"
+        )
+    return model
+
+
+class Traits(NamedTuple):
+    """What calls need to know of a model, whatever its setup."""
+
+    files: list[str]
+    conf: float
+    iou: float
+    max_det: int
+    limits_boxes: bool  # The engine itself keeps only the best boxes.
+
+    @staticmethod
+    def of(model: _engine.Model, files: ModelFiles) -> Traits:
+        is_darknet = bool(files[1])
+        return Traits(
+            [*map(os.fsdecode, files), *model.side_files],
+            model.threshold,
+            model.nms,
+            model.max_boxes or (DARKNET_MAX_DET if is_darknet else sys.maxsize),
+            model.max_boxes > 0,
+        )
 
 
 def _size(imgsz: int | Sequence[int]) -> tuple[int, int]:

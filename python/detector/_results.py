@@ -17,13 +17,16 @@ from typing import TYPE_CHECKING, Any, Iterator, List
 
 import numpy as np
 
-from . import _engine, _pictures
+from . import _engine, _pictures, _tables
 from ._boxes import Boxes
 from ._errors import log
 from ._files import FilePath, OutputGuard, write_file
 from ._tracking import Counts, draw_counts
 
 if TYPE_CHECKING:
+    from ._keypoints import Keypoints
+    from ._masks import Masks
+    from ._obb import OBB
     from ._pictures import Picture, Pixels
 
 NOTEBOOK_PICTURES = 8
@@ -32,6 +35,11 @@ NOTEBOOK_SIDE = 1280
 
 class Result:
     """One picture or frame. Indexing, as in `result[result.boxes.conf > 0.5]`, gives a result with those boxes."""
+
+    # Each is None unless the model's task gives it, and has a row for each of `boxes`.
+    masks: Masks | None = None
+    keypoints: Keypoints | None = None
+    obb: OBB | None = None
 
     counts: Counts | None = None  # Of the lines and zones, up to this frame, if it was tracked.
     _guard: OutputGuard | None = None  # Of the call that gave it.
@@ -47,10 +55,19 @@ class Result:
         self.time_ms = picture.time_ms  # In a video, from its first frame.
 
     def plot(self) -> Pixels:
-        """A BGR copy of the picture with the boxes drawn, and any ids, lines, zones and counts."""
+        """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, ids, lines, zones and counts."""
         pixels = _pictures.as_bgr(self.orig_img).copy()
         names = [self._name(class_id) for class_id in range(int(self.boxes.cls.max(initial=0)) + 1)]
-        _engine.draw(pixels, np.ascontiguousarray(self.boxes.data), names, self._ids())
+        found = _engine.Detections(
+            np.ascontiguousarray(self.boxes.data),
+            pixels.shape[1],
+            pixels.shape[0],
+            self._ids(),
+            None if self.keypoints is None else np.ascontiguousarray(self.keypoints.data),
+            None if self.obb is None else np.ascontiguousarray(self.obb.xyxyxyxy),
+            None if self.masks is None else self.masks.patches,
+        )
+        found.draw(pixels, names)
         if self.counts is not None:
             draw_counts(pixels, self.counts)
         return pixels
@@ -70,13 +87,8 @@ class Result:
         return name
 
     def save_txt(self, txt_file: FilePath, save_conf: bool = False) -> str:
-        """Writes a Darknet label file, replacing what is there, and returns its path."""
-        rows = zip(self.boxes.cls.tolist(), self.boxes.xywhn.tolist(), self.boxes.conf.tolist())
-        lines = [
-            f"{int(class_id)} " + " ".join(f"{value:.6f}" for value in box + [conf] * save_conf) + "\n"
-            for class_id, box, conf in rows
-        ]
-        self._write(txt_file, "".join(lines).encode())
+        """Writes a label file for the model's task, replacing what is there, and returns its path."""
+        self._write(txt_file, _tables.label_text(self, save_conf).encode())
         return str(txt_file)
 
     def save_crop(self, save_dir: FilePath, file_name: FilePath | None = None) -> list[str]:
@@ -95,31 +107,17 @@ class Result:
         return paths
 
     def summary(self, normalize: bool = False, decimals: int = 5) -> list[dict[str, Any]]:
-        """For each box: name, class, confidence, and box with x1, y1, x2 and y2; if tracked, also track_id."""
-        corners = self.boxes.xyxyn if normalize else self.boxes.xyxy
-        rows = [
-            {
-                "name": self._name(class_id),
-                "class": int(class_id),
-                "confidence": round(conf, decimals),
-                "box": {key: round(value, decimals) for key, value in zip(("x1", "y1", "x2", "y2"), box)},
-            }
-            for class_id, conf, box in zip(self.boxes.cls.tolist(), self.boxes.conf.tolist(), corners.tolist())
-        ]
-        for row, track_id in zip(rows, self._ids()):
-            row["track_id"] = track_id
-        return rows
+        """For each box: name, class, confidence and box, and any track_id, segments or keypoints.
+
+        `box` has x1, y1, x2 and y2; that of a rotated box goes on to x4 and y4.
+        """
+        return _tables.summary(self, normalize, decimals)
 
     def to_json(self, normalize: bool = False, decimals: int = 5) -> str:
         return json.dumps(self.summary(normalize, decimals), indent=2)
 
     def to_csv(self, normalize: bool = False, decimals: int = 5) -> str:
-        more = ["track_id"] * self.boxes.is_track
-        rows = [["name", "class", "confidence", "x1", "y1", "x2", "y2", *more]]
-        for row in self.summary(normalize, decimals):
-            numbers = [row["class"], row["confidence"], *row["box"].values(), *(row[key] for key in more)]
-            rows.append([_engine.csv_cell(row["name"]), *map(str, numbers)])
-        return "".join(",".join(row) + "\n" for row in rows)
+        return _tables.csv_text(self, normalize, decimals)
 
     def cpu(self) -> Result:
         return self
@@ -152,7 +150,9 @@ class Result:
 
     def __getitem__(self, index: Any) -> Result:
         chosen = copy.copy(self)
-        chosen.boxes = self.boxes[index]
+        for name in ("boxes", "masks", "keypoints", "obb"):
+            if (rows := getattr(self, name)) is not None:
+                setattr(chosen, name, rows[index])
         return chosen
 
     def __iter__(self) -> Iterator[Result]:

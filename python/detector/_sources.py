@@ -152,6 +152,26 @@ class SourceReader:
             raise Error(f"{pattern}: {len(failures)} of its pictures could not be read, the first being {failures[0]}")
 
 
+def has_one_size(source: Source) -> bool:
+    """Whether its still pictures are known to be of one size, without listing, downloading or decoding anything."""
+    if isinstance(source, (list, tuple)) and len(source) != 1:
+        sizes = map(_known_size, source)
+        first = next(sizes, None)
+        return first is not None and all(size == first for size in sizes)
+    item = source[0] if isinstance(source, (list, tuple)) else source
+    if isinstance(item, (str, os.PathLike)):
+        return not _engine.is_collection(name_of(item))
+    return isinstance(item, (np.ndarray, Image.Image))
+
+
+def _known_size(item: object) -> tuple[int, ...] | None:
+    if isinstance(item, np.ndarray):
+        return tuple(item.shape[1:3] if item.ndim == 4 else item.shape[:2])
+    if isinstance(item, Image.Image):
+        return item.height, item.width
+    return _pictures.stored_size(name_of(item)) if isinstance(item, (str, os.PathLike)) else None
+
+
 def _is_foreign(source: object) -> bool:
     """Tensors and open files can be iterated, but not into pictures."""
     return hasattr(source, "shape") or hasattr(source, "read")

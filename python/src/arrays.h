@@ -1,4 +1,4 @@
-// NumPy arrays as the engine's pictures and boxes, and back.
+// NumPy arrays as the engine's pictures, and vectors as NumPy arrays.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -18,19 +18,7 @@ namespace detector::python {
 /// Height by width by 1, 3 (BGR) or 4 (BGRA), with any strides.
 using Pixels = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::device::cpu>;
 
-/// A box and one of its classes: left, top, right and bottom in pixels, the confidence, and the class.
-constexpr std::size_t kRowLength = 6;
-
-using Rows = nb::ndarray<const float, nb::shape<-1, kRowLength>, nb::c_contig, nb::device::cpu>;
 using Drawable = nb::ndarray<std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
-
-/// The boxes of one picture, as the engine has them.
-struct Detections {
-  std::vector<Detection> detections;
-  int width = 0;
-  int height = 0;
-  std::vector<std::int64_t> ids;  ///< For each detection, if they are tracked.
-};
 
 inline PixelFormat format_of(std::size_t channels) {
   return channels == 1 ? PixelFormat::grey : channels == 3 ? PixelFormat::bgr : PixelFormat::bgra;
@@ -42,13 +30,6 @@ inline Canvas canvas_of(const Drawable& bgr) {
 
 /// Points into the array if the engine can read its layout, and otherwise into `spare`. Needs no GIL.
 ImageView view_of(const Pixels& array, Image& spare);
-
-/// Drops the scores beyond the `most` highest. A detection without scores gives no row.
-void keep_surest(Detections& found, std::size_t most);
-/// The rows, the surest first and clipped to the picture, and an array with the id of each if there are ids.
-nb::tuple to_rows(const Detections& found);
-/// `ids` is empty or has one for each row. Needs no GIL.
-Detections from_rows(const Rows& rows, int width, int height, const std::vector<std::int64_t>& ids = {});
 
 /// An array that takes over the vector's memory.
 template <class Value>

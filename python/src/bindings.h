@@ -5,6 +5,7 @@
 
 namespace detector::python {
 
+void bind_detections(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_inputs(nb::module_& module);

@@ -6,13 +6,17 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "detections.h"
+#include "file_name.h"
+#include "graph/resize.h"
 #include "shared_model.h"
 
 namespace detector::python {
 namespace {
 
 void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, const nb::bytes& names,
-          const std::string& device, std::optional<bool> half, int width, int height, bool letterbox, int threads) {
+          const std::string& device, std::optional<bool> half, int width, int height, bool letterbox, int threads,
+          std::optional<Task> task, std::optional<Fit> fit, std::optional<bool> bgr, std::optional<float> pixel_range) {
   const ModelFiles files = {from_bytes(cfg), from_bytes(weights), from_bytes(names)};
   ModelOptions options;
   options.device = device;
@@ -21,16 +25,20 @@ void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, con
   options.height = height;
   options.letterbox = letterbox;
   options.threads = threads;
+  options.task = task;
+  options.fit = fit;
+  options.bgr = bgr;
+  options.pixel_range = pixel_range;
   options.log = log_to_python;
   const WithoutGil released;
   new (self) SharedModel(Model(files, options));
 }
 
 nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queued, int batch, float threshold,
-                float nms, bool agnostic_nms, const std::vector<int>& classes,
+                float nms, bool agnostic_nms, const std::vector<int>& classes, std::optional<int> max_boxes,
                 std::optional<std::pair<int, float>> tiles) {
   DetectRequest request;
-  request.options = {threshold, nms, std::nullopt, agnostic_nms, classes};
+  request.options = {threshold, nms, std::nullopt, agnostic_nms, classes, max_boxes};
   if (tiles) request.tiling = {tiles->first, tiles->second};
   std::vector<DetectRequest> requests(arrays.size(), request);
   std::vector<Image> spares(arrays.size());
@@ -51,22 +59,49 @@ nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queu
   return found;
 }
 
+std::pair<int, int> smallest_input(const SharedModel& model, int height, int width) {
+  const ModelInfo& info = model.info();
+  if (info.size_step == 0) return {info.input.h, info.input.w};
+  const Placement placed = place_picture(width, height, info.input, {info.fit, Resampling::centres});
+  const auto padded = [&](int side) { return (side + info.size_step - 1) / info.size_step * info.size_step; };
+  return {padded(placed.height), padded(placed.width)};
+}
+
+std::vector<FileName> side_files(const SharedModel& model) {
+  std::vector<FileName> files;
+  for (const std::string& path : model.info().side_files) files.push_back({path});
+  return files;
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
   using Self = const SharedModel&;
-  nb::class_<Detections>(module, "Detections")
-      .def("__init__", [](Detections* self, const Rows& rows, int width,
-                          int height) { new (self) Detections(from_rows(rows, width, height)); })
-      .def("keep_surest", keep_surest)
-      .def("rows", to_rows);
+  nb::enum_<Task>(module, "Task")
+      .value("detect", Task::detect)
+      .value("segment", Task::segment)
+      .value("pose", Task::pose)
+      .value("obb", Task::obb);
+  nb::enum_<Fit>(module, "Fit")
+      .value("stretch", Fit::stretch)
+      .value("centre", Fit::centre)
+      .value("center", Fit::centre)
+      .value("top_left", Fit::top_left);
   nb::class_<SharedModel>(module, "Model")
       .def("__init__", load, "cfg"_a, "weights"_a, "names"_a, "device"_a, "half"_a.none(), "width"_a, "height"_a,
-           "letterbox"_a, "threads"_a)
+           "letterbox"_a, "threads"_a, "task"_a.none(), "fit"_a.none(), "bgr"_a.none(), "pixel_range"_a.none())
       .def("detect", detect, "arrays"_a.noconvert(), "queued"_a, "batch"_a, "threshold"_a, "nms"_a, "agnostic_nms"_a,
-           "classes"_a, "tiles"_a.none())
+           "classes"_a, "max_boxes"_a.none(), "tiles"_a.none())
       .def("capacity", &SharedModel::capacity)
+      .def("smallest_input", smallest_input)
+      .def_prop_ro("side_files", side_files)
+      .def_prop_ro("task", [](Self self) { return self.info().task; })
+      .def_prop_ro("keypoints", [](Self self) { return std::pair(self.info().keypoints, self.info().keypoint_scores); })
+      .def_prop_ro("dynamic", [](Self self) { return self.info().size_step > 0; })
+      .def_prop_ro("threshold", [](Self self) { return self.info().threshold; })
+      .def_prop_ro("nms", [](Self self) { return self.info().nms; })
+      .def_prop_ro("max_boxes", [](Self self) { return self.info().max_boxes; })
       .def_prop_ro("names", [](Self self) { return self.info().names; })
       .def_prop_ro("device", [](Self self) { return self.info().device.id; })
       .def_prop_ro("half", [](Self self) { return self.info().precision == Precision::fp16; })

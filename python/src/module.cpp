@@ -9,8 +9,8 @@
 #include "build_config.h"
 #include "detector/system.h"
 #include "engine/catalog.h"
+#include "file_name.h"
 #include "vision/decode.h"
-#include "vision/draw.h"
 
 namespace detector::python {
 namespace {
@@ -36,14 +36,6 @@ nb::object decode_picture(const nb::bytes& file, const nb::bytes& name, int netw
   if (!decoded) return nb::none();
   return nb::cast(to_array(std::move(image.pixels),
                            {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width), channels}));
-}
-
-void draw(const Drawable& pixels, const Rows& rows, const std::vector<std::string>& names,
-          const std::vector<std::int64_t>& ids) {
-  const Canvas canvas = canvas_of(pixels);
-  const WithoutGil released;
-  const Detections found = from_rows(rows, canvas.width, canvas.height, ids);
-  draw_detections(canvas, found.detections, names, found.ids);
 }
 
 nb::tuple files_of_model(const std::string& name, const nb::bytes& names) {
@@ -95,13 +87,14 @@ NB_MODULE(_engine, module) {
   nb::set_leak_warnings(false);  // A daemon thread may rightly hold a model to the end.
   nb::object error_class = nb::module_::import_("detector._errors").attr("Error");
   nb::register_exception_translator(translate_error, error_class.release().ptr());
+  bind_detections(module);
   bind_model(module);
   bind_tracking(module);
   bind_inputs(module);
   bind_outputs(module);
   bind_video(module);
   module.def("decode_picture", decode_picture);
-  module.def("draw", draw);
+  module.def("is_model_file", [](const FileName& name) { return detector::is_model_file(name.text); });
   module.def("files_of_model", files_of_model);
   module.def("pull", pull);
   module.def("usable_devices", usable_devices);

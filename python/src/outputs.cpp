@@ -3,9 +3,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "arrays.h"
 #include "base/files.h"
 #include "bindings.h"
+#include "detections.h"
 #include "file_name.h"
 #include "io/escape.h"
 #include "io/output_guard.h"

@@ -7,6 +7,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "detections.h"
 #include "detector/tracking.h"
 #include "vision/draw_counts.h"
 

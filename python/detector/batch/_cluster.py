@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from contextlib import contextmanager
-from typing import Any, Generator, Iterator, Sequence
+from typing import Any, Generator, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import ray
@@ -16,7 +16,8 @@ from ._crashes import CrashCounter
 from ._inputs import is_named_like_video
 from ._parts import Part, Position, Task
 from ._pool import Pool, choose_pool, room
-from ._worker import Job, Worker, load_model
+from ._shipping import ShippedDetector
+from ._worker import Job, Worker
 
 DEATHS_WHILE_LOADING = 3
 
@@ -53,11 +54,12 @@ class _RemoteCrashCounter:
 class Detect:
     """The actor. An Error travels as a result, which keeps its message free of Ray's tracebacks."""
 
-    def __init__(self, job: Job, model: list[ray.ObjectRef[bytes]], crashes: _RemoteCrashCounter) -> None:
+    def __init__(self, job: Job, model: dict[str, ray.ObjectRef[bytes]], crashes: _RemoteCrashCounter) -> None:
         self._node = ray.get_runtime_context().get_node_id()
         self._worker: Worker | Error
         try:
-            self._worker = Worker(job, load_model(job, *ray.get(model)), crashes, self._node)
+            contents = {name: ray.get(file) for name, file in model.items()}
+            self._worker = Worker(job, ShippedDetector(contents, **job.setup), crashes, self._node)
         except Error as error:
             self._worker = error
 
@@ -105,8 +107,8 @@ def _data_settings() -> Iterator[None]:
 
 
 class Cluster:
-    def __init__(self, job: Job, model: Sequence[bytes], pool: Pool) -> None:
-        self._arguments = job, [ray.put(file) for file in model], _RemoteCrashCounter()
+    def __init__(self, job: Job, model: Mapping[str, bytes], pool: Pool) -> None:
+        self._arguments = job, {name: ray.put(file) for name, file in model.items()}, _RemoteCrashCounter()
         self.pool = pool
 
     def parts(self, tasks: Sequence[Task]) -> Generator[Part, None, None]:

@@ -15,7 +15,7 @@ from typing import Any, Callable, Sequence
 from .. import _engine
 from .._call import MAX_BATCH
 from .._errors import Error, log
-from .._models import MAX_SIDE, WEIGHTS
+from .._models import CHANNEL_ORDERS, MAX_SIDE, WEIGHTS
 from ._run import MOST_THREADS, Summary, run
 
 EXIT_FAILED = 1
@@ -59,7 +59,7 @@ def _items(text: str) -> list[str]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "detector-batch",
-        usage="%(prog)s [DATA] [CFG WEIGHTS] (PICTURE | VIDEO | FOLDER | GLOB | LIST.txt)... -out FILE [flags]",
+        usage="%(prog)s [DATA] [ONNX | CFG WEIGHTS] (PICTURE | VIDEO | FOLDER | GLOB | LIST.txt)... -out FILE [flags]",
         description="Finds objects in many pictures and videos with Ray, on this machine or on a cluster.",
         epilog="Flags take one dash or two.",
         argument_default=argparse.SUPPRESS,
@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"-{name}", f"--{name}", help=text, dest=keyword or name, **settings)
 
     flag("out", "FILE", "the results, as .parquet or .jsonl", required=True)
-    flag("model", "NAME", "a model that `detector pull` has fetched, instead of CFG WEIGHTS")
+    flag("model", "NAME", "an .onnx file, or a model that `detector pull` has fetched")
     flag("address", "HOST:PORT", "join this cluster, or with `auto` this node's (start Ray on this machine)")
     flag("workers", "N", "engines to run (as many as fit)", type=_number(int, 1))
     flag("threads", "N", "CPUs for each worker (1, or more if some are left over)", type=_number(int, 1, MOST_THREADS))
@@ -80,13 +80,20 @@ def _parser() -> argparse.ArgumentParser:
     flag("device", "NAME", "auto, cpu or cuda (auto)", type=str.lower)
     flag("precision", "NAME", "auto, fp32 or fp16 (auto)", type=str.lower, choices=("auto", "fp32", "fp16"))
     flag("batch", "N", "pictures that go through the network together (1)", type=_number(int, 1, MAX_BATCH))
-    flag("size", "WxH", "the network's input (the .cfg's)", "imgsz", type=_height_and_width)
+    flag("size", "WxH", "the network's input (the model's)", "imgsz", type=_height_and_width)
     flag("letter_box", "", "keep the picture's aspect ratio", "letterbox")
-    flag("thresh", "T", "the score that a box must exceed (0.25)", "conf", type=_number(float, 0, 1))
-    flag("nms", "T", "the overlap above which the weaker box loses; 0 keeps all (0.45)", "iou", type=_overlap)
+    for name, text, choices in (
+        ("task", "detect, segment, pose or obb", _engine.Task.__members__),
+        ("fit", "how a picture fills the input: stretch, centre or top_left", _engine.Fit.__members__),
+        ("channel_order", "rgb or bgr", CHANNEL_ORDERS),
+    ):
+        flag(name, "NAME", f"{text} (the model's)", type=str.lower, choices=list(choices))
+    flag("pixel_range", "N", "the network's value for white (the model's)", type=_number(float, 1e-3, 1e4))
+    flag("thresh", "T", "the score that a box must exceed (the model's)", "conf", type=_number(float, 0, 1))
+    flag("nms", "T", "the overlap above which the weaker box loses; 0 keeps all (the model's)", "iou", type=_overlap)
     flag("agnostic_nms", "", "let classes suppress each other")
     flag("classes", "a,b", "keep only these classes, by name or number", type=_items)
-    flag("max_det", "N", "the most boxes for a picture (300; no limit with tiles)", type=_number(int, 1))
+    flag("max_det", "N", "the most boxes for a picture (the model's; no limit with tiles)", type=_number(int, 1))
     flag("vid_stride", "N", "take every N-th frame of a video (1)", type=_number(int, 1))
     flag("tile", "", "also search overlapping tiles, for small objects")
     flag("tile_size", "N", "a tile's longer side in pixels (automatic); implies -tile", type=_number(int, 32))
@@ -102,11 +109,12 @@ def _sort_files(words: Sequence[str]) -> dict[str, Any]:
         raise ValueError("a file name is empty; check the variables on the command line")
     places: dict[str, int] = {}
     for at, word in enumerate(words):
-        role = ROLES.get(Path(word).suffix.lower())
+        role = "cfg" if word.startswith("hf:") or _engine.is_model_file(word) else ROLES.get(Path(word).suffix.lower())
         if role and places.setdefault(role, at) != at:
             raise ValueError(f"{words[places[role]]} and {word} are files of the same kind; give only one of them")
+    is_darknet = "cfg" in places and words[places["cfg"]].lower().endswith(".cfg")
     for role, step, kinds in (("weights", 1, {"other"}), ("names", -1, {"other", "list"})):
-        at = places["cfg"] + step if "cfg" in places else -1
+        at = places["cfg"] + step if is_darknet else -1
         is_free = 0 <= at < len(words) and at not in places.values() and os.path.isfile(words[at])
         if is_free and _engine.file_kind(words[at]) in kinds:
             places.setdefault(role, at)
@@ -124,7 +132,7 @@ def _keywords(parser: argparse.ArgumentParser, words: list[str]) -> dict[str, An
     keywords["half"] = {"fp16": True, "fp32": False}.get(keywords.pop("precision", "auto"))
     if "model" in keywords:
         if "cfg" in keywords or "weights" in keywords:
-            raise ValueError("-model stands for CFG and WEIGHTS; give it or them")
+            raise ValueError("-model stands for CFG and WEIGHTS or an ONNX file; give it or them")
         keywords["cfg"] = keywords.pop("model")
     return keywords
 

@@ -38,7 +38,7 @@ class _Draft(io.RawIOBase):
 class Output:
     """Leaving it without `commit` leaves the folder as it was."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, task: str = "detect") -> None:
         self._path = path
         target = Path(os.path.realpath(path))
         if target.exists() and not target.is_file():
@@ -47,7 +47,7 @@ class Output:
             self._draft = _Draft(path)
             undo.callback(self._draft.discard)
             self.spool = undo.enter_context(tempfile.TemporaryFile(dir=target.parent))
-            self._writer = FORMATS[Path(path).suffix.lower()](self._draft)
+            self._writer = FORMATS[Path(path).suffix.lower()](self._draft, task)
             undo.callback(self._writer.close)
             self._undo = undo.pop_all()
 

@@ -16,10 +16,10 @@ from .._call import _class_ids, whole
 from .._detector import Detector
 from .._errors import Error, log
 from .._files import FilePath, OutputGuard
-from .._models import find_files
 from ._inputs import find_inputs, split
 from ._parts import Part
 from ._reorder import ReorderBuffer
+from ._shipping import read_model
 
 if TYPE_CHECKING:
     from ._cluster import Cluster
@@ -123,6 +123,10 @@ def run(
     half: bool | None = None,
     imgsz: int | Sequence[int] | None = None,
     letterbox: bool = False,
+    task: str | None = None,
+    fit: str | None = None,
+    channel_order: str | None = None,
+    pixel_range: float | None = None,
     track: bool = False,
     progress: Callable[[Summary], object] | None = None,
     **options: Any,
@@ -132,7 +136,8 @@ def run(
     An input that fails is logged and listed in the summary. Any other failure raises, and leaves `out` as it was.
 
     inputs: pictures, videos, folders, glob patterns and .txt lists, which every node must see at the same path.
-    cfg, weights, names, half, imgsz, letterbox: as for `Detector`. Only this machine needs the files.
+    cfg, weights, names: the model, as for `Detector`. Only this machine needs the files.
+    half, imgsz, letterbox, task, fit, channel_order, pixel_range: as for `Detector`.
     address: a cluster's HOST:PORT, or "auto". None starts Ray on this machine, unless the caller has.
     workers, threads, num_gpus: how many engines run, and each one's CPUs and share of a GPU. None fills the cluster.
     device: "auto", "cpu" or "cuda".
@@ -148,16 +153,24 @@ def run(
     threads = None if threads is None else whole("threads", threads, 1, MOST_THREADS)
     require_ray()
 
-    files = [os.fsdecode(file) for file in find_files(cfg, weights, names)]
+    settings: dict[str, Any] = {
+        "imgsz": imgsz,
+        "letterbox": letterbox,
+        "task": task,
+        "fit": fit,
+        "channel_order": channel_order,
+        "pixel_range": pixel_range,
+    }
     # Loaded here too, so that a fault in the model or the options shows before Ray starts.
-    with Detector(files[0], files[1], files[2] or None, device="cpu", imgsz=imgsz, letterbox=letterbox) as model:
+    with Detector(cfg, weights, names, device="cpu", **settings) as model:
         if options.get("classes") is not None:
             options["classes"] = _by_number(options["classes"], model.names)
         model.predict([], **options)
+        contents = read_model(model)
     paths, failures = find_inputs(sources)
     if os.path.exists(out):
         guard = OutputGuard()
-        for path in itertools.chain(files, sources, paths):
+        for path in itertools.chain(model._traits.files, sources, paths):
             guard.protect(path)
         guard.check(out)
     summary = Summary(len(paths))
@@ -167,7 +180,7 @@ def run(
 
     from ._output import Output
 
-    with Output(out) as output:
+    with Output(out, model.task) as output:
         from ._cluster import Cluster, plan
         from ._session import session
         from ._worker import Job
@@ -176,10 +189,10 @@ def run(
             pool = plan(len(paths), device, workers, threads, num_gpus)
             log.info("%d inputs; %d workers, each with %d CPU and %g GPU", len(paths), *pool)
             device = device if pool.num_gpus else "cpu"
-            setup = {"device": device, "half": half, "imgsz": imgsz, "letterbox": letterbox, "threads": pool.threads}
+            setup = {"device": device, "half": half, "threads": pool.threads, **settings}
             class_names = list(model.names.values())
-            job = Job(Path(files[1]).suffix, class_names, setup, options, track, Path(out).suffix.lower(), os.getcwd())
-            cluster = Cluster(job, [Path(file).read_bytes() for file in files[:2]], pool)
+            job = Job(class_names, setup, options, track, Path(out).suffix.lower(), os.getcwd())
+            cluster = Cluster(job, contents, pool)
             _collect(cluster, paths, output, summary, progress)
         if not summary.records:
             raise Error(f"{out}: not written, since no input could be read; see the errors above")

@@ -5,10 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import stat
-import tempfile
 from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generator, Iterator, NamedTuple, Protocol, Sequence, Union
+from typing import TYPE_CHECKING, Any, Callable, Generator, Iterator, NamedTuple, Protocol, Sequence, Union
 
 import numpy as np
 
@@ -28,7 +26,6 @@ Outcome = Union[Record, str]  # Or why there is no record.
 class Job(NamedTuple):
     """What is the same for all tasks."""
 
-    model_suffix: str
     names: list[str]
     setup: dict[str, Any]  # The keywords of Detector.
     options: dict[str, Any]  # The keywords of its calls.
@@ -43,14 +40,6 @@ class CrashCounting(Protocol):
     def is_retry(self, start: Position) -> bool: ...
     def may_open(self, input_index: int) -> bool: ...
     def survived(self, input_index: int) -> None: ...
-
-
-def load_model(job: Job, cfg: bytes, weights: bytes) -> Detector:
-    with tempfile.TemporaryDirectory(prefix="detector-") as folder:
-        files = Path(folder, "model.cfg"), Path(folder, "model" + job.model_suffix)
-        files[0].write_bytes(cfg)
-        files[1].write_bytes(weights)
-        return Detector(*files, **job.setup)
 
 
 class Worker:
@@ -77,17 +66,21 @@ class Worker:
         records = [outcome for outcome in outcomes if not isinstance(outcome, str)]
         failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
         boxes = sum(len(record["objects"]) for record in records)
-        return Part(start, end, FORMATS[self._job.format].encode(records), len(records), boxes, failures, self._node)
+        data = FORMATS[self._job.format].encode(records, self._model.task)
+        return Part(start, end, data, len(records), boxes, failures, self._node)
 
     def _pictures(self, inputs: Sequence[tuple[int, str]]) -> Iterator[Outcome]:
-        """One call for many, so that they are decoded ahead and batched."""
+        """One call for many, so that they are decoded ahead and batched.
+
+        They get the model's whole input, so that a picture's boxes do not depend on the others in its task.
+        """
         refusals = {index: refusal for index, path in inputs if (refusal := self._refusal(path))}
         yield from refusals.values()
         rest = [(index, path) for index, path in inputs if index not in refusals]
         while rest:
             done = 0
             try:
-                with closing(self._results([path for _, path in rest], False)) as results:
+                with closing(self._results([path for _, path in rest], self._model.predict, False)) as results:
                     for (index, path), result in zip(rest, results):
                         yield to_record(result, path, index, self._job.names)
                         done += 1
@@ -128,16 +121,16 @@ class Worker:
             yield refusal
             return
         try:
-            with closing(self._results([path], self._job.track)) as results:
+            call = self._model.track if self._job.track else self._model.predict
+            with closing(self._results([path], call, None)) as results:
                 for result in itertools.islice(results, start.records, None):
                     yield to_record(result, path, start.input, self._job.names)
         except Exception as error:
             yield self._failure(path, error)
 
-    def _results(self, paths: list[str], track: bool) -> Generator[Result, None, None]:
-        call = self._model.track if track else self._model.predict
+    def _results(self, paths: list[str], call: Callable[..., Any], rect: bool | None) -> Generator[Result, None, None]:
         files = [os.path.join(self._job.folder, path) for path in paths]
-        results: Generator[Result, None, None] = call(files, stream=True, **self._job.options)
+        results: Generator[Result, None, None] = call(files, stream=True, **{"rect": rect, **self._job.options})
         return results
 
     def _refusal(self, path: str) -> str | None:

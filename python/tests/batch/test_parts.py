@@ -15,13 +15,14 @@ from detector.batch._output import Output
 from detector.batch._parts import PART_RECORDS, Part, Position, Task
 from detector.batch._pool import choose_pool
 from detector.batch._reorder import ReorderBuffer
-from detector.batch._worker import Job, Worker, load_model
+from detector.batch._shipping import ShippedDetector, read_model
+from detector.batch._worker import Job, Worker
 from PIL import Image
 
 
-def make_worker(crashes=None, names=("red", "green"), format=".jsonl", track=False, **options):
-    job = Job(".weights", list(names), {"device": "cpu", "threads": 1}, options, track, format, os.getcwd())
-    model = load_model(job, *(Path(name).read_bytes() for name in MODEL[:2]))
+def make_worker(crashes=None, names=("red", "green"), format=".jsonl", track=False, files=MODEL, **options):
+    job = Job(list(names), {"device": "cpu", "threads": 1}, options, track, format, os.getcwd())
+    model = ShippedDetector(read_model(detector.Detector(*files, device="cpu")), **job.setup)
     return Worker(job, model, crashes or CrashCounter(), "node")
 
 

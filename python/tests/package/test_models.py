@@ -63,7 +63,7 @@ def test_one_file_finds_the_others(files, given):
         (["absent.cfg", "spots.weights"], "absent.cfg: cannot read"),
         (["spots.cfg", "short.weights"], "has 30 bytes, but"),
         (["short.weights"], "no short.cfg beside it"),
-        (["yolov8n.pt"], "not a .cfg or .weights file"),
+        (["yolov8n.xml"], "not an .onnx, .cfg or .weights file"),
         (["yolov9"], "choose from builtin, yolov4"),
         (["yolov4-tiny"], r'detector.pull\("yolov4-tiny"\)'),
         (["headless.cfg", "spots.weights"], "does not find boxes"),

@@ -1,0 +1,78 @@
+"""What boxes, masks, keypoints and rotated boxes have in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Iterator
+
+import numpy as np
+
+from ._values import Values
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import Self
+
+
+class Rows:
+    """A row for each object of a picture. Iterating, or indexing by a number, slice or mask, gives the same class."""
+
+    data: Values
+    orig_shape: tuple[int, int]  # The picture's height and width.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.data.shape)
+
+    def cpu(self) -> Self:
+        return self
+
+    def numpy(self) -> Self:
+        return self
+
+    def _as_fractions(self, pixels: Values) -> Values:
+        """The last axis holds x and y in turn."""
+        height, width = self.orig_shape
+        return (pixels / np.array([width, height] * (pixels.shape[-1] // 2), np.float32)).view(Values)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, index: Any) -> Self:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[i] for i in range(len(self)))
+
+
+class ScoredRows(Rows):
+    """Rows of numbers that end with a score and a class."""
+
+    COLUMNS: tuple[str, ...]
+
+    id: Values | None = None  # Each row's track, if it is tracked. Apart from `data`, as float32 would round it.
+
+    def __init__(self, data: NDArray[np.float32], orig_shape: tuple[int, int], id: NDArray[Any] | None = None) -> None:
+        self.data = np.asarray(data, np.float32).reshape(-1, len(self.COLUMNS)).view(Values)
+        self.orig_shape = orig_shape
+        if id is not None:
+            self.id = np.asarray(id, np.int64).reshape(len(self.data)).view(Values)
+
+    @property
+    def is_track(self) -> bool:
+        return self.id is not None
+
+    @property
+    def conf(self) -> Values:
+        return self.data.numpy()[:, -2].view(Values)
+
+    @property
+    def cls(self) -> Values:
+        return self.data.numpy()[:, -1].view(Values)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.data[index], self.orig_shape, None if self.id is None else self.id[index])
+
+    def __repr__(self) -> str:
+        rows = np.array2string(self.data.numpy(), precision=2, suppress_small=True)
+        ids = "" if self.id is None else f"\nid: {self.id.tolist()}"
+        return f"{type(self).__name__} ({', '.join(self.COLUMNS)}):\n{rows}{ids}"
