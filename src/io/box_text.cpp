@@ -97,13 +97,4 @@ std::string count_lines(const Counts& counts, const std::vector<std::string>& na
   return text;
 }
 
-std::string label_lines(const std::vector<Detection>& detections) {
-  std::string lines;
-  for (const Detection& detection : detections) {
-    const Box& box = detection.box;
-    lines += format("%d %2.4f %2.4f %2.4f %2.4f\n", detection.class_id, box.x, box.y, box.w, box.h);
-  }
-  return lines;
-}
-
 }  // namespace detector::io

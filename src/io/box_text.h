@@ -20,7 +20,4 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
 /// A line for each counting line and zone.
 std::string count_lines(const Counts& counts, const std::vector<std::string>& names);
 
-/// A label file: each box with its best class.
-std::string label_lines(const std::vector<Detection>& detections);
-
 }  // namespace detector::io

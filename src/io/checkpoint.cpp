@@ -16,6 +16,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "darknet/paths.h"
+#include "engine/readers.h"
 #include "io/device_text.h"
 
 namespace detector::io {
@@ -24,7 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kWorthResuming = 100;
-constexpr const char* kFolderKey = ".folder";  // Keys with a dot need not agree.
+constexpr const char* kModelKey = "another .cfg file";  // Also of an ONNX file.
+constexpr const char* kFolderKey = ".folder";           // Keys with a dot need not agree.
 constexpr const char* kPlaceKey = ".place";
 constexpr const char* kOwnFileKey = ".own file";
 
@@ -50,12 +52,19 @@ std::string journal_path(const std::string& out) {
          ".journal";
 }
 
-// By its contents, so that the model may have moved. A pipe cannot be read again.
-std::string file_hash(const std::string& path) {
+// By their contents, so that the model may have moved. A pipe cannot be read again.
+std::string files_hash(const std::vector<std::string>& paths) {
   Hash hash;
   std::error_code ignored;
-  if (fs::is_regular_file(path, ignored)) read_in_pieces(path, [&](std::string_view piece) { hash.add(piece); });
+  for (const std::string& path : paths) {
+    if (fs::is_regular_file(path, ignored)) read_in_pieces(path, [&](std::string_view piece) { hash.add(piece); });
+  }
   return hash.hex();
+}
+
+// Empty for Task::detect.
+const char* task_text(Task task) {
+  return task == Task::segment ? "segment" : task == Task::pose ? "pose" : task == Task::obb ? "obb" : "";
 }
 
 std::string classes_text(const std::vector<int>& classes) {
@@ -90,11 +99,19 @@ Settings settings_of(const PictureRunOptions& options, const ModelInfo& model) {
   Hash names;
   for (const std::string& name : model.names) names.add(name);
   const std::optional<TileOptions>& tiling = options.tiling;
-  return {{"another .cfg file", file_hash(options.files.cfg)},
-          {"other weights", file_hash(options.files.weights)},
+  const int max_boxes = options.detect.max_boxes.value_or(model.max_boxes);
+  std::vector<std::string> weights = model.side_files;
+  weights.push_back(options.files.weights);
+  return {{kModelKey, files_hash({options.files.cfg})},
+          {"other weights", files_hash(weights)},
           {"other class names", names.hex()},
           {"-size", concat(model.input.w, "x", model.input.h)},
           {"-letter_box", flag(model.letterbox)},
+          {"-fit", model.fit == Fit::top_left ? "top_left" : ""},
+          {"-channel_order", model.bgr ? "bgr" : ""},
+          {"-pixel_range", model.pixel_range == 1 ? "" : concat(model.pixel_range)},
+          {"-task", task_text(model.task == Task::segment && !options.detect.masks ? Task::detect : model.task)},
+          {"-max_boxes", max_boxes == 0 ? "" : concat(max_boxes)},
           {"-precision", options.precision == Precision::automatic ? "" : precision_name(options.precision)},
           {"-thresh", concat(options.detect.threshold)},
           {"-nms", concat(options.detect.nms)},
@@ -128,14 +145,15 @@ Settings parse_settings(const std::string& bytes) {
 }
 
 // Such as "-thresh 0.5, other weights"; empty if they agree.
-std::string differences(Settings earlier, const Settings& now) {
+std::string differences(Settings earlier, const Settings& now, bool onnx) {
   for (const auto& setting : now) earlier.try_emplace(setting.first);
   std::string text;
   for (const auto& [key, value] : earlier) {
     const auto present = now.find(key);
     if (key[0] == '.' || value == (present == now.end() ? "" : present->second)) continue;
     const bool valued = key[0] == '-' && !value.empty() && value != "on";
-    text += concat(text.empty() ? "" : ", ", value.empty() ? "no " : "", key, valued ? " " + value : "");
+    const std::string name = onnx && key == kModelKey ? "another model" : key;
+    text += concat(text.empty() ? "" : ", ", value.empty() ? "no " : "", name, valued ? " " + value : "");
   }
   return text;
 }
@@ -164,7 +182,7 @@ Checkpoint::Checkpoint(const PictureRunOptions& options, const ModelInfo& model,
       if (same_folder) settings["-out_dir"] = earlier["-out_dir"];
     }
     if (!earlier[kOwnFileKey].empty()) pass_over(fs::path(earlier_folder_) / earlier[kOwnFileKey]);
-    const std::string other = differences(earlier, settings);
+    const std::string other = differences(earlier, settings, is_onnx(options.files));
     if (other.empty()) return;
     throw Error({journal_.path()}, "the run that -resume would continue had " + other,
                 "give the same model and flags, or leave out -resume to start over");

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
-#include "io/box_text.h"
 #include "io/escape.h"
 #include "io/file_identity.h"
 #include "io/inputs.h"
@@ -60,9 +59,7 @@ std::string PictureFiles::unique_stem(const std::string& input) {
   return stem + suffix;
 }
 
-void PictureFiles::save_labels(const std::string& input, const Names& names,
-                               const std::vector<Detection>& detections) const {
-  if (names.labels.empty()) return;
+void PictureFiles::save_labels(const std::string& input, const Names& names, const std::string& lines) const {
   guard_.check(names.labels);
   if (names.label_owner != input) {
     throw Error({names.labels}, concat("this is the label file of both ", names.label_owner, " and ", input),
@@ -70,7 +67,7 @@ void PictureFiles::save_labels(const std::string& input, const Names& names,
   }
   const std::size_t slash = names.labels.rfind('/');
   if (slash != std::string::npos) make_folder(names.labels.substr(0, slash + 1));
-  write_file(names.labels, label_lines(detections));
+  write_file(names.labels, lines);
 }
 
 void PictureFiles::save_pictures(const Names& names, const EncodedFiles& encoded) {

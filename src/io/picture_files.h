@@ -40,7 +40,7 @@ class PictureFiles {
 
   Names assign(const std::string& input);
 
-  void save_labels(const std::string& input, const Names& names, const std::vector<Detection>& detections) const;
+  void save_labels(const std::string& input, const Names& names, const std::string& lines) const;
   void save_pictures(const Names& names, const EncodedFiles& encoded);
   void save_last_drawing(const std::string& jpeg);
 

@@ -5,7 +5,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "darknet/paths.h"
+#include "engine/model_defaults.h"
 #include "io/inputs.h"
+#include "io/label_text.h"
 #include "io/passwords.h"
 #include "io/usage_error.h"
 #include "vision/draw.h"
@@ -13,8 +15,16 @@
 #include "vision/encode.h"
 
 namespace detector::io {
+namespace {
 
 using State = JournalEntry::State;
+
+PictureRunOptions resolved(PictureRunOptions options, const ModelInfo& model) {
+  options.detect = with_model_defaults(options.detect, model);
+  return options;
+}
+
+}  // namespace
 
 PictureList list_pictures(const std::vector<std::string>& inputs, const std::string& out_dir, bool save_crops,
                           const Callbacks& callbacks) {
@@ -34,7 +44,7 @@ PictureRun::PictureRun(const Model& model, Workload workload, PictureRunOptions 
                        OutputGuard guard, PictureCallbacks callbacks)
     : model_(model),
       info_(model_.info()),
-      options_(std::move(options)),
+      options_(resolved(std::move(options), info_)),
       list_(list),
       callbacks_(std::move(callbacks)),
       tracker_({options_.detect.threshold}),
@@ -196,7 +206,8 @@ void PictureRun::finish_oldest() {
 
 void PictureRun::record(Picture& picture, Annotation& annotation) {
   ++frame_id_;
-  JournalEntry entry = {State::done, picture.path, picture.image.width, picture.image.height, picture.detections};
+  JournalEntry entry = {State::done, picture.path, picture.image.width, picture.image.height};
+  if (checkpoint_) entry.detections = picture.detections;
   track(picture, annotation);
   if (options_.track) encode(picture, annotation);
   callbacks_.detected(picture);
@@ -237,7 +248,9 @@ void PictureRun::encode(Picture& picture, Annotation& annotation) const {
 }
 
 bool PictureRun::save_files(const Picture& picture, const Annotation& annotation, const PictureFiles::Names& names) {
-  const bool labels = attempt([&] { files_.save_labels(picture.path, names, picture.detections); });
+  const bool labels = !options_.save_labels || attempt([&] {
+    files_.save_labels(picture.path, names, label_lines(picture.detections, info_.keypoint_scores));
+  });
   const bool pictures = attempt([&] { files_.save_pictures(names, annotation.encoded); });
   return labels && pictures;
 }

@@ -1,5 +1,6 @@
 #include "io/results.h"
 
+#include <array>
 #include <cstddef>
 #include <utility>
 
@@ -25,6 +26,29 @@ std::string id_text(const TrackIds& ids, std::size_t index, const char* untracke
   return index < ids.size() && ids[index] > 0 ? std::to_string(ids[index]) : untracked;
 }
 
+template <class Items, class Text>
+std::string json_list(const Items& items, const Text& text_of) {
+  std::string text = "[";
+  for (const auto& item : items) text += (text.size() > 1 ? "," : "") + text_of(item);
+  return text + "]";
+}
+
+std::string json_points(const std::vector<Point>& points) {
+  return json_list(points, [](Point point) { return json_list(std::array{point.x, point.y}, json_number); });
+}
+
+// The keys that a task adds to an object, each after a comma.
+std::string task_keys(const Detection& detection) {
+  const auto keypoint = [](Keypoint point) {
+    return json_list(std::array{point.x, point.y, point.score}, json_number);
+  };
+  std::string text;
+  if (!detection.keypoints.empty()) text += ", \"keypoints\":" + json_list(detection.keypoints, keypoint);
+  if (!detection.corners.empty()) text += ", \"corners\":" + json_points(detection.corners);
+  if (detection.mask) text += ", \"polygons\":" + json_list(mask_polygons(detection.mask), json_points);
+  return text;
+}
+
 std::string json_object(const Box& box, const ClassScore& score, const std::string& name, const std::string& more) {
   return format(R"({"class_id":%d, "name":%s, "relative_coordinates":{"center_x":%s, "center_y":%s, "width":%s, )"
                 R"("height":%s}, "confidence":%s%s})",
@@ -43,11 +67,12 @@ std::string json_text(const FrameInfo& frame, const std::vector<Detection>& dete
   const char* separator = one_line ? "" : "  ";
   for (std::size_t index = 0; index < detections.size(); ++index) {
     const std::string track = ids.empty() ? "" : ", \"track_id\":" + id_text(ids, index, "null");
+    const std::string more = track + task_keys(detections[index]);
     for (const ClassScore& score : detections[index].scores) {
       const std::string& name = names.at(score.class_id);
       if (score.confidence <= kLeastScore || is_hidden_class(name)) continue;
       text += std::exchange(separator, one_line ? ", " : ", \n  ");
-      text += json_object(detections[index].box, score, name, track);
+      text += json_object(detections[index].box, score, name, more);
     }
   }
   return text + (one_line ? "]}\n" : "\n ] \n}");

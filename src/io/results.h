@@ -1,4 +1,4 @@
-// Boxes as data: Darknet's JSON, JSON Lines and CSV.
+// Boxes as data: Darknet's JSON, JSON Lines and CSV. Keypoints, corners and masks are in the first two only.
 #pragma once
 
 #include <cstdint>

@@ -160,7 +160,10 @@ void parse_source_name(std::string_view bytes) {
 
 std::string journal_seed() {
   const Detection detection{{0.5F, 0.5F, 0.1F, 0.2F}, 1, 2, 0.9F, {{2, 0.9F}}};
-  return io::entry_bytes({io::JournalEntry::State::done, "a.jpg", 4, 3, {detection}});
+  Detection shaped = detection;
+  shaped.keypoints = {{0.5F, 0.5F, 0.9F}};
+  shaped.mask = {4, 3, 1, 1, 2, 2, {1, 1, 0, 1}};
+  return io::entry_bytes({io::JournalEntry::State::done, "a.jpg", 4, 3, {detection, shaped}});
 }
 
 /// A .weights and a .weights16 file, full of ones.
