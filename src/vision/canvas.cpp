@@ -37,13 +37,21 @@ void Canvas::fill(int left, int top, int right, int bottom, Colour colour) const
   }
 }
 
-void Canvas::blend(int x, int y, Colour colour, float opacity) const {
-  if (x < 0 || y < 0 || x >= width || y >= height) return;
+void Canvas::blend(int x, int y, Colour colour, float opacity) const { blend_row(x, x + 1, y, colour, opacity); }
+
+void Canvas::blend_row(int left, int right, int y, Colour colour, float opacity) const {
+  left = std::max(left, 0);
+  right = std::min(right, width);
+  if (left >= right || y < 0 || y >= height) return;
   const std::array<std::uint8_t, 4> value = in_format(colour, format);
   const int share = static_cast<int>(opacity * 256);
-  std::uint8_t* target = pixel_at(*this, x, y);
-  for (int c = 0; c < bytes_per_pixel(format); ++c) {
-    target[c] = static_cast<std::uint8_t>((value[c] * share + target[c] * (256 - share) + 128) >> 8);
+  const int size = bytes_per_pixel(format);
+  std::uint8_t* target = pixel_at(*this, left, y);
+  for (int c = 0; c < size; ++c) {
+    const int paint = value[c] * share + 128;
+    for (int at = c; at < (right - left) * size; at += size) {
+      target[at] = static_cast<std::uint8_t>((paint + target[at] * (256 - share)) >> 8);
+    }
   }
 }
 

@@ -29,6 +29,8 @@ struct Canvas {
   /// `right` and `bottom` are just outside the rectangle.
   void fill(int left, int top, int right, int bottom, Colour colour) const;
   void blend(int x, int y, Colour colour, float opacity) const;
+  /// The pixels of row `y` from `left` up to `right`.
+  void blend_row(int left, int right, int y, Colour colour, float opacity) const;
 };
 
 inline Canvas canvas_of(Image& image) { return {image.pixels.data(), image.width, image.height, image.format, 0}; }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "vision/box_tree.h"
+#include "vision/draw_shapes.h"
 #include "vision/font.h"
 
 namespace detector {
@@ -16,6 +17,8 @@ struct Mark {
   Colour colour;
   float confidence;
   std::string label;
+  const Detection* detection;
+  bool label_ends_at_right = false;
 };
 
 std::string label_of(const std::vector<ClassScore>& scores, const std::vector<std::string>& names) {
@@ -33,7 +36,24 @@ int to_pixels(float fraction, int size) {
   return static_cast<int>(std::lround(std::min(fraction, 1.0F) * static_cast<double>(size)));
 }
 
+// A rotated box has its label on its highest corner, over the flatter of the two sides that meet there.
+void move_to_highest_corner(Mark& mark, const std::vector<Point>& corners, const Canvas& canvas) {
+  const auto highest = std::min_element(corners.begin(), corners.end(), [](Point a, Point b) { return a.y < b.y; });
+  const auto side_to = [&](std::size_t step) {
+    const Point end = corners[(highest - corners.begin() + step) % corners.size()];
+    return Point{end.x - highest->x, end.y - highest->y};
+  };
+  const Point next = side_to(1);
+  const Point previous = side_to(corners.size() - 1);
+  const Point flatter = next.y * std::abs(previous.x) <= previous.y * std::abs(next.x) ? next : previous;
+  mark.left = mark.right = to_pixels(highest->x, canvas.width);
+  mark.bottom = mark.top;
+  mark.label_ends_at_right = flatter.x < 0;
+}
+
 void draw_frame(const Canvas& canvas, const Mark& mark, int line) {
+  const std::vector<Point>& corners = mark.detection->corners;
+  if (!corners.empty()) return draw_outline(canvas, corners, static_cast<float>(line), mark.colour);
   canvas.fill(mark.left, mark.top, mark.right, mark.top + line, mark.colour);
   canvas.fill(mark.left, mark.bottom - line, mark.right, mark.bottom, mark.colour);
   canvas.fill(mark.left, mark.top, mark.left + line, mark.bottom, mark.colour);
@@ -55,7 +75,8 @@ Plate place_label(const Canvas& canvas, const Mark& mark, int size, const std::v
   constexpr std::size_t kMostAvoided = 200;  // A picture with more labels is beyond tidying.
   const int width = text_width(mark.label, size) + 2 * label_margin(size);
   const int height = size + 2 * label_margin(size) + 1;
-  const int left = std::max(0, std::min(mark.left, canvas.width - width));
+  const int left =
+      std::max(0, std::min(mark.label_ends_at_right ? mark.right - width : mark.left, canvas.width - width));
   const auto plate_at = [&](int top) { return Plate{left, top, left + width, top + height}; };
   for (const int top : {mark.top - height, mark.top, mark.bottom, mark.bottom - height}) {
     const Plate plate = plate_at(top);
@@ -120,7 +141,8 @@ void draw_detections(const Canvas& canvas, const std::vector<Detection>& detecti
     const Edges edges = edges_of(detection.box);
     marks.push_back({to_pixels(edges.left, canvas.width), to_pixels(edges.top, canvas.height),
                      to_pixels(edges.right, canvas.width), to_pixels(edges.bottom, canvas.height),
-                     class_colour(scores[0].class_id), scores[0].confidence, id + label_of(scores, names)});
+                     class_colour(scores[0].class_id), scores[0].confidence, id + label_of(scores, names), &detection});
+    if (!detection.corners.empty()) move_to_highest_corner(marks.back(), detection.corners, canvas);
   }
   // The surest label chooses its place first and is drawn last. No line crosses a label.
   std::stable_sort(marks.begin(), marks.end(),
@@ -128,7 +150,10 @@ void draw_detections(const Canvas& canvas, const std::vector<Detection>& detecti
   std::vector<Plate> plates;
   plates.reserve(marks.size());
   for (const Mark& mark : marks) plates.push_back(place_label(canvas, mark, size, plates));
+  const auto pen = static_cast<float>(line);
+  for (std::size_t i = marks.size(); i-- > 0;) draw_mask(canvas, marks[i].detection->mask, pen, marks[i].colour);
   for (std::size_t i = marks.size(); i-- > 0;) draw_frame(canvas, marks[i], line);
+  for (std::size_t i = marks.size(); i-- > 0;) draw_keypoints(canvas, *marks[i].detection, pen);
   for (std::size_t i = marks.size(); i-- > 0;) draw_label(canvas, marks[i], plates[i], size);
 }
 

@@ -1,4 +1,4 @@
-// Boxes and labels on a picture.
+// Detections and their labels on a picture.
 #pragma once
 
 #include <cstdint>

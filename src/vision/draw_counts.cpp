@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "vision/draw.h"
+#include "vision/draw_shapes.h"
 #include "vision/font.h"
 
 namespace detector {
@@ -38,17 +39,8 @@ class Painter {
     return {p.x * static_cast<float>(canvas_.width), p.y * static_cast<float>(canvas_.height)};
   }
 
-  // In short strokes, since draw_segments works on the whole rectangle around what it is given.
   void stroke(Point from, Point to, Colour colour) const {
-    constexpr float kStrokeLength = 24;
-    const float strokes = std::ceil(std::hypot(to.x - from.x, to.y - from.y) / kStrokeLength);
-    const float dx = (to.x - from.x) / strokes;
-    const float dy = (to.y - from.y) / strokes;
-    const auto thickness = static_cast<float>(std::max(2, size_ / 5));
-    for (int i = 0; i < static_cast<int>(strokes); ++i) {
-      const Point start = {from.x + dx * static_cast<float>(i), from.y + dy * static_cast<float>(i)};
-      draw_segments(canvas_, {{start, {start.x + dx, start.y + dy}}}, thickness, colour);
-    }
+    draw_line(canvas_, {from, to}, static_cast<float>(std::max(2, size_ / 5)), colour);
   }
 
   void arrow_across(Point from, Point to, Colour colour) const {

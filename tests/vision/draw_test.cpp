@@ -84,5 +84,64 @@ TEST(Draw, CopesWithWildBoxesAndHidesClasses) {
   EXPECT_EQ(drawn(grey_field(40, 40), {0.5F, 0.5F, 0.5F, 0.5F}, "dont_show cat").pixels, grey_field(40, 40).pixels);
 }
 
+// Its label is at the top left, out of the way.
+Detection filling_the_picture() { return {{0.5F, 0.5F, 1, 1}, 1, 0, 0.9F, {{0, 0.9F}}}; }
+
+Image drawn(const Detection& detection) {
+  Image image = grey_field(200, 200);
+  draw_detections(canvas_of(image), {detection}, {"a"});
+  return image;
+}
+
+int red_at(const Image& image, int x, int y) { return image.pixels[(y * image.width + x) * 3]; }
+
+TEST(Draw, TintsAMaskButNotItsHoleAtAnyScale) {
+  for (const int side : {200, 100}) {
+    Detection detection = filling_the_picture();
+    const int size = side / 2;
+    detection.mask = {side, side, side / 4, side / 4, size, size};
+    for (int i = 0; i < size * size; ++i) {
+      const bool in_hole = i % size * 5 / size == 2 && i / size * 5 / size == 2;
+      detection.mask.pixels.push_back(in_hole ? 0 : 1);
+    }
+    const Image image = drawn(detection);
+    const int tint = red_at(image, 70, 100);
+    EXPECT_GT(tint, 120);
+    EXPECT_LT(tint, class_colour(0).red - 50) << "the picture shows through";
+    EXPECT_GT(red_at(image, 50, 100), tint + 30) << "the outline";
+    EXPECT_EQ(red_at(image, 100, 100), 90);
+    EXPECT_EQ(red_at(image, 47, 100), 90);
+  }
+}
+
+TEST(Draw, JoinsOnlyCocosKeypointsAndHidesUnsureOnes) {
+  Detection detection = filling_the_picture();
+  detection.keypoints.assign(17, {0.5F, 0.9F, 0.1F});
+  detection.keypoints[5] = {0.25F, 0.5F, 0.9F};  // The shoulders.
+  detection.keypoints[6] = {0.75F, 0.5F, 0.9F};
+  EXPECT_NE(red_at(drawn(detection), 100, 100), 90);
+  EXPECT_EQ(red_at(drawn(detection), 100, 180), 90);
+  EXPECT_EQ(red_at(drawn(detection), 75, 140), 90) << "a limb to an unsure point";
+  detection.keypoints.pop_back();
+  EXPECT_EQ(red_at(drawn(detection), 100, 100), 90);
+  EXPECT_NE(red_at(drawn(detection), 50, 100), 90);
+}
+
+TEST(Draw, OutlinesARotatedBoxAndLabelsItsHighestCorner) {
+  Detection detection = {{0.5F, 0.5F, 0.6F, 0.4F}, 1, 0, 0.9F, {{0, 0.9F}}};
+  detection.corners = {{0.2F, 0.5F}, {0.7F, 0.3F}, {0.8F, 0.5F}, {0.3F, 0.7F}};
+  const Image image = drawn(detection);
+  EXPECT_GT(red_at(image, 110, 120), 200);
+  EXPECT_EQ(red_at(image, 159, 139), 90) << "the upright box";
+  EXPECT_EQ(red_at(image, 138, 45), class_colour(0).red) << "the label is over the flatter side";
+  EXPECT_EQ(red_at(image, 142, 45), 90);
+}
+
+TEST(Draw, CopesWithWildCorners) {
+  Detection detection = filling_the_picture();
+  detection.corners = {{-1e9F, 0.5F}, {1e9F, 0.5F}, {1e9F, 1e9F}, {std::numeric_limits<float>::quiet_NaN(), 2}};
+  EXPECT_EQ(red_at(drawn(detection), 100, 100), class_colour(0).red);
+}
+
 }  // namespace
 }  // namespace detector
