@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/loaded_model.h"
+#include "engine/model_defaults.h"
 #include "engine/synthetic_image.h"
 #include "graph/resize.h"
 #include "vision/postprocess.h"

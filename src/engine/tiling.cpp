@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/model_defaults.h"
+#include "vision/postprocess.h"
 #include "vision/seams.h"
 #include "vision/tiles.h"
 
@@ -46,6 +48,23 @@ void run_views(Context& context, std::size_t batch, const std::vector<ImageView>
   }
 }
 
+// The model's limit on boxes is meant for one input. The caller's is for the whole picture, and must not cost an object
+// its parts before they are merged.
+DetectOptions options_of_a_tile(DetectOptions options, const ModelInfo& model) {
+  if (options.max_boxes.value_or(0) > 0) {
+    options.max_boxes = model.max_boxes == 0 ? 0 : std::max(*options.max_boxes, model.max_boxes);
+  }
+  return options;
+}
+
+// Newer models are run with lenient NMS or none, as their boxes for one object nearly coincide. Those from different
+// tiles do not.
+float seam_limit(const ModelInfo& model, float nms) {
+  constexpr float kSameObject = 0.45F;
+  if (model.nms_free) return kSameObject;
+  return is_darknet_head(model.heads.front().kind) ? nms : std::min(nms, kSameObject);
+}
+
 }  // namespace
 
 void check_tile_options(const TileOptions& tiling) {
@@ -64,18 +83,24 @@ BatchResult detect_tiled(const Model& model, Context& context, int batch, const 
                          const DetectOptions& options, const TileOptions& tiling) {
   check_tile_options(tiling);
   if (batch < 1) throw Error(concat("the batch is ", batch), "give the one that the context was opened with");
-  const std::vector<Tile> tiles = plan_tiles(image.width, image.height, model.info().input, tiling);
+  const ModelInfo& info = model.info();
+  const std::vector<Tile> tiles = plan_tiles(image.width, image.height, info.input, tiling);
+  const DetectOptions each = with_model_defaults(tiles.size() == 1 ? options : options_of_a_tile(options, info), info);
 
   // The whole picture goes alone, so that the context has checked it before anything points into it.
   BatchResult result;
-  run_views(context, 1, {image}, options, result);
+  run_views(context, 1, {image}, each, result);
   if (tiles.size() == 1) return result;
   std::vector<ImageView> views;
   for (std::size_t i = 1; i < tiles.size(); ++i) views.push_back(view_of(image, tiles[i]));
-  run_views(context, batch, views, options, result);
+  run_views(context, batch, views, each, result);
 
   const Stopwatch watch;
-  result.images = {merge_tiles(tiles, result.images, {options.nms, options.agnostic_nms, options.threshold})};
+  std::vector<Detection> merged =
+      merge_tiles(tiles, result.images, {seam_limit(info, each.nms), each.agnostic_nms, each.threshold});
+  keep_best(merged, options.max_boxes.value_or(0));
+  result.images.resize(1);
+  result.images.front() = std::move(merged);
   result.times.decode_ms += watch.ms();
   return result;
 }

@@ -14,10 +14,6 @@
 namespace detector {
 namespace {
 
-bool is_darknet_head(HeadKind kind) {
-  return kind == HeadKind::yolo || kind == HeadKind::gaussian_yolo || kind == HeadKind::region;
-}
-
 void keep_classes(Candidates& candidates, const std::vector<int>& classes) {
   if (classes.empty()) return;
   std::vector<bool> wanted(candidates.classes);
@@ -123,12 +119,6 @@ void require_mask_memory(const std::vector<Survivor>& survivors, int width, int 
 }
 
 }  // namespace
-
-DetectOptions with_model_defaults(DetectOptions options, const ModelInfo& model) {
-  if (options.threshold == kModelDefault) options.threshold = model.threshold;
-  if (options.nms == kModelDefault) options.nms = model.nms;
-  return options;
-}
 
 std::vector<Detection> Postprocessor::run(Candidates& candidates, int width, int height,
                                           const DetectOptions& options) const {

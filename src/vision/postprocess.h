@@ -9,8 +9,10 @@
 
 namespace detector {
 
-/// `options` with the model's values in place of kModelDefault.
-DetectOptions with_model_defaults(DetectOptions options, const ModelInfo& model);
+/// Whether it is one of the heads whose results must be Darknet's.
+inline bool is_darknet_head(HeadKind kind) {
+  return kind == HeadKind::yolo || kind == HeadKind::gaussian_yolo || kind == HeadKind::region;
+}
 
 /// What a model's candidates mean, and how its framework chooses among them.
 struct Postprocessor {

@@ -19,6 +19,13 @@ std::vector<Point> corners_of(const RotatedBox& rotated);
 /// The upright box around one or more points.
 Box box_around(const std::vector<Point>& points);
 
+/// Of those rectangles around two others that lie along one of them or along the line between their centres, the
+/// smallest. All have their corners in order, and in pixels.
+std::vector<Point> rectangle_around(const std::vector<Point>& a, const std::vector<Point>& b);
+
+/// The IoU of those parts of two convex polygons that lie within `window`. Their corners are clockwise on the screen.
+float iou_within(const std::vector<Point>& a, const std::vector<Point>& b, const Box& window);
+
 /// The mean and the covariance of a point that is drawn evenly from a box.
 struct BoxGaussian {
   double x = 0;

@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "vision/box_tree.h"
+#include "vision/masks.h"
 #include "vision/nms.h"
+#include "vision/rotated_box.h"
+#include "vision/tile_views.h"
 
 namespace detector {
 namespace {
@@ -29,6 +32,8 @@ struct Piece {
   std::size_t tile;
   const Detection* source;
   ClassScore score;
+  std::vector<Point> corners;   // Of a rotated box.
+  std::vector<TileView> views;  // Those from which it takes its keypoints or its mask.
 
   bool is_cut() const { return cut[0] || cut[1] || cut[2] || cut[3]; }
 };
@@ -38,32 +43,50 @@ bool is_surer(const Piece& a, const Piece& b) { return a.score.confidence > b.sc
 Piece piece_of(const Detection& detection, const std::vector<Tile>& tiles, std::size_t index) {
   constexpr float kSeamWidth = 0.03F;  // Of the tile. Networks often stop a box just short of the border.
   const Tile& tile = tiles[index];
-  const auto in_picture = [&](const Edges& e) {
-    const auto x = [&](double v) { return static_cast<float>((tile.left + v * tile.width) / tiles[0].width); };
-    const auto y = [&](double v) { return static_cast<float>((tile.top + v * tile.height) / tiles[0].height); };
-    return Edges{x(e.left), y(e.top), x(e.right), y(e.bottom)};
+  const auto placed = [&](const Edges& e) {
+    const Point first = in_picture({e.left, e.top}, tile, tiles[0]);
+    const Point last = in_picture({e.right, e.bottom}, tile, tiles[0]);
+    return Edges{first.x, first.y, last.x, last.y};
   };
   const Edges all = {0, 0, 1, 1};
   const Edges local = edges_of(detection.box);
-  Piece piece = {in_picture(local), in_picture(all), {}, index, &detection, {}};
+  Piece piece = {placed(local), placed(all), {}, index, &detection, {}};
   for (std::size_t side = 0; side < kSides.size(); ++side) {
     const auto edge = kSides[side];
     piece.cut[side] = piece.window.*edge != all.*edge && (all.*edge - local.*edge) * outwards(side) < kSeamWidth;
   }
+  for (const Point corner : detection.corners) piece.corners.push_back(in_picture(corner, tile, tiles[0]));
+  if (detection.mask || !detection.keypoints.empty()) piece.views = {{&detection, tile, piece.is_cut()}};
   return piece;
 }
 
 // The IoU within what both tiles saw. Two parts of one object agree there, and two neighbours do not.
 float agreement(const Piece& a, const Piece& b) {
   const Edges window = clip(a.window, b.window);
+  if (!a.corners.empty()) return iou_within(a.corners, b.corners, box_of(window));
   const Edges first = clip(a.edges, window);
   const Edges second = clip(b.edges, window);
   const float shared = shared_area(first, second);
   return shared > 0 ? shared / (area(first) + area(second) - shared) : 0;
 }
 
+std::vector<Point> scaled(std::vector<Point> points, float across, float down) {
+  for (Point& point : points) point = {point.x * across, point.y * down};
+  return points;
+}
+
+// Right angles exist only in pixels.
+void enclose_rotated(Piece& object, const Piece& part, const Tile& whole) {
+  const auto width = static_cast<float>(whole.width);
+  const auto height = static_cast<float>(whole.height);
+  const std::vector<Point> around =
+      rectangle_around(scaled(object.corners, width, height), scaled(part.corners, width, height));
+  object.corners = scaled(around, 1 / width, 1 / height);
+  object.edges = edges_of(box_around(object.corners));
+}
+
 // Carries `object` on across those of its seams that `part` sees beyond.
-bool extend(Piece& object, const Piece& part) {
+bool extend(Piece& object, const Piece& part, const Tile& whole) {
   const auto sees_beyond = [&](std::size_t side) {
     return (part.window.*kSides[side] - object.window.*kSides[side]) * outwards(side) > 0;
   };
@@ -76,6 +99,7 @@ bool extend(Piece& object, const Piece& part) {
     object.window.*kSides[side] = part.window.*kSides[side];
   }
   object.edges = enclose(object.edges, part.edges);
+  if (!object.corners.empty()) enclose_rotated(object, part, whole);
   return true;
 }
 
@@ -95,8 +119,8 @@ Edges mean_edges(const std::vector<const Piece*>& views) {
 // Pieces that compete with each other, surest first, and which of them belong to an object so far.
 class Contest {
  public:
-  explicit Contest(const std::vector<Piece>& pieces)
-      : pieces_(pieces), tree_(boxes_of(pieces)), taken_(pieces.size()) {}
+  Contest(const std::vector<Piece>& pieces, const Tile& whole)
+      : pieces_(pieces), whole_(whole), tree_(boxes_of(pieces)), taken_(pieces.size()) {}
 
   bool is_taken(std::size_t i) const { return taken_[i]; }
 
@@ -112,10 +136,13 @@ class Contest {
         if (!(agreement(object, part) > limit)) continue;  // The object has grown since.
         taken_[i] = true;
         views.push_back(&part);
-        if (part.score.confidence >= kLeastSay * object.score.confidence) grew |= extend(object, part);
+        if (part.score.confidence < kLeastSay * object.score.confidence) continue;
+        grew |= extend(object, part, whole_);
+        if (pieces_[first].is_cut()) object.views.insert(object.views.end(), part.views.begin(), part.views.end());
       }
     }
-    if (!pieces_[first].is_cut()) object.edges = mean_edges(views);
+    // A mask and a rotated box keep the edges that they were found with.
+    if (!pieces_[first].is_cut() && !object.source->mask && object.corners.empty()) object.edges = mean_edges(views);
     // The tile beyond the seam saw nothing like it, so it is more likely a scrap of something else.
     if (object.is_cut()) object.score.confidence /= 2;
     return object;
@@ -139,12 +166,13 @@ class Contest {
   }
 
   const std::vector<Piece>& pieces_;
+  Tile whole_;
   BoxTree tree_;
   std::vector<bool> taken_;
 };
 
 // The classes of one box become one detection again, with the edges of the surest, unless they grew apart.
-std::vector<Detection> detections_of(std::vector<Piece> objects) {
+std::vector<Detection> detections_of(std::vector<Piece> objects, const Tile& whole) {
   constexpr float kSameBox = 0.8F;
   std::stable_sort(objects.begin(), objects.end(), is_surer);
   std::vector<Detection> detections;
@@ -155,8 +183,15 @@ std::vector<Detection> detections_of(std::vector<Piece> objects) {
     if (!is_new && iou(detections[place->second].box, box) > kSameBox) {
       detections[place->second].scores.push_back(object.score);
     } else {
-      detections.push_back(
-          {box, object.source->objectness, object.score.class_id, object.score.confidence, {object.score}});
+      detections.push_back({box,
+                            object.source->objectness,
+                            object.score.class_id,
+                            object.score.confidence,
+                            {object.score},
+                            joined_keypoints(object.views, whole),
+                            object.corners,
+                            joined_mask(object.views, whole)});
+      if (object.views.size() > 1) cut_to_box(detections.back().mask, box);
     }
   }
   for (Detection& detection : detections) {
@@ -184,14 +219,14 @@ std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, const std::ve
   std::vector<Piece> objects;
   for (auto& [class_id, pieces] : contests) {
     std::stable_sort(pieces.begin(), pieces.end(), is_surer);
-    Contest contest(pieces);
+    Contest contest(pieces, tiles[0]);
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       if (contest.is_taken(i)) continue;
       const Piece object = merges ? contest.gather(i, options.limit) : pieces[i];
       if (object.score.confidence > options.threshold) objects.push_back(object);
     }
   }
-  return detections_of(std::move(objects));
+  return detections_of(std::move(objects), tiles[0]);
 }
 
 }  // namespace detector

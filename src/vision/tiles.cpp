@@ -66,6 +66,11 @@ std::vector<Tile> plan_tiles(int width, int height, Shape input, const TileOptio
   return tiles;
 }
 
+Point in_picture(Point point, const Tile& tile, const Tile& whole) {
+  return {static_cast<float>((tile.left + 1.0 * point.x * tile.width) / whole.width),
+          static_cast<float>((tile.top + 1.0 * point.y * tile.height) / whole.height)};
+}
+
 ImageView view_of(const ImageView& image, const Tile& tile) {
   const std::size_t offset =
       row_bytes(image) * tile.top + static_cast<std::size_t>(tile.left) * bytes_per_pixel(image.format);

@@ -20,6 +20,9 @@ struct Tile {
 /// picture allows. The options are valid. Throws Error if the tiles would be too many.
 std::vector<Tile> plan_tiles(int width, int height, Shape input, const TileOptions& options);
 
+/// From fractions of a tile to fractions of the `whole` picture.
+Point in_picture(Point point, const Tile& tile, const Tile& whole);
+
 /// Shares the pixels of `image`.
 ImageView view_of(const ImageView& image, const Tile& tile);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "detector/context.h"
 #include "detector/tracking.h"
 #include "vision/assignment.h"
 #include "vision/box_filter.h"
@@ -147,6 +148,9 @@ Detection without_weak_classes(Detection detection, float threshold) {
 class Tracker::State {
  public:
   explicit State(const TrackOptions& options) : options_(options) {
+    if (options.threshold == kModelDefault) {
+      throw Error("a tracker has no model whose threshold it could take", "give it ModelInfo::threshold");
+    }
     if (!(options.threshold >= 0 && options.threshold <= 1)) {
       throw Error(concat("the threshold is ", options.threshold), "give a value from 0 to 1");
     }

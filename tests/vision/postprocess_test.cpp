@@ -149,6 +149,14 @@ TEST(RotatedBoxes, ProbIouHasItsKnownValues) {
   EXPECT_NEAR(overlap({{0, 0, 0, 0}, 0}, {{0, 0, 30, 10}, 1}), 0, 1e-3) << "no area";
 }
 
+TEST(RotatedBoxes, IouCountsOnlyWhatIsInTheWindow) {
+  const std::vector<Point> square = corners_of({{0, 0, 2, 2}, 0});
+  EXPECT_NEAR(iou_within(square, corners_of({{0, 0, 2, 2}, kPi / 4}), {0, 0, 9, 9}), std::sqrt(0.5), 1e-5)
+      << "an octagon";
+  EXPECT_NEAR(iou_within(square, corners_of({{1, 0, 2, 2}, 0}), {0, 0, 2, 9}), 0.5, 1e-5);
+  EXPECT_EQ(iou_within(square, corners_of({{0, 0, 0, 0}, 0}), {0, 0, 9, 9}), 0);
+}
+
 TEST(RotatedBoxes, LoseToAnyStrongerBoxOfTheirClassEvenALoser) {
   Random random(3);
   for (const float limit : {0.01F, 0.2F, 0.45F, 0.7F, 0.9F, 1.0F}) {

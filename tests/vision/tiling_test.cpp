@@ -5,6 +5,7 @@
 #include "support/support.h"
 #include "vision/box_tree.h"
 #include "vision/nms.h"
+#include "vision/rotated_box.h"
 #include "vision/seams.h"
 #include "vision/tiles.h"
 
@@ -150,6 +151,77 @@ TEST(Seams, FollowsTheOptionsOfNms) {
   const std::vector<std::vector<Detection>> rivals = {found[0], {{found[1][0].box, 1, 1, 0.9F, {{1, 0.9F}}}}};
   EXPECT_EQ(merge_tiles(tiles, rivals, {}).size(), 2);
   EXPECT_EQ(merge_tiles(tiles, rivals, {0.45F, true, 0}).size(), 1);
+}
+
+// A picture of 200 by 100, and two tiles that share its columns from 80 to 120.
+std::vector<Tile> two_tiles() { return {{0, 0, 200, 100}, {0, 0, 120, 100}, {80, 0, 120, 100}}; }
+
+Detection seen_in(const Tile& tile, const Edges& object, float score) {
+  return {box_within(object, tile), 1, 0, score, {{0, score}}};
+}
+
+TEST(Seams, UniteTheMasksOfAnObjectsParts) {
+  const std::vector<Tile> tiles = plan_tiles(300, 240, {3, 64, 64}, {100, 0.25F});
+  const auto in_disc = [](int x, int y) { return std::hypot(x - 150, y - 120) < 99.5; };
+  std::vector<std::vector<Detection>> found = parts_of({{51, 21, 250, 220}}, tiles, 1);
+  for (std::size_t i = 1; i < tiles.size(); ++i) {
+    const Tile& tile = tiles[i];
+    for (Detection& part : found[i]) {
+      part.mask = {tile.width, tile.height, 0, 0, tile.width, tile.height};
+      for (int at = 0; at < tile.width * tile.height; ++at) {
+        part.mask.pixels.push_back(in_disc(tile.left + at % tile.width, tile.top + at / tile.width) ? 1 : 0);
+      }
+    }
+  }
+  const std::vector<Detection> merged = merge_tiles(tiles, found, {});
+  ASSERT_EQ(merged.size(), 1);
+  const Mask& mask = merged[0].mask;
+  ASSERT_EQ(std::vector({mask.picture_width, mask.picture_height, mask.left, mask.top, mask.width, mask.height}),
+            std::vector({300, 240, 51, 21, 199, 199}));
+  for (int at = 0; at < 199 * 199; ++at) ASSERT_EQ(mask.pixels[at] == 1, in_disc(51 + at % 199, 21 + at / 199)) << at;
+}
+
+TEST(Seams, TakeEachKeypointFromATileThatSawIt) {
+  const std::vector<Tile> tiles = two_tiles();
+  const Edges object = {20, 20, 180, 80};
+  std::vector<std::vector<Detection>> found = {
+      {}, {seen_in(tiles[1], object, 0.9F)}, {seen_in(tiles[2], object, 0.5F)}};
+  found[1][0].keypoints = {{0.25F, 0.5F, 0.8F}, {1, 0.5F, 0.9F}};
+  found[2][0].keypoints = {{0.1F, 0.5F, 0.3F}, {0.75F, 0.4F, 0.7F}};
+  const std::vector<Keypoint> parts = merge_tiles(tiles, found, {}).at(0).keypoints;
+  EXPECT_EQ(std::vector({parts.at(0).x, parts.at(0).score, parts.at(1).x, parts.at(1).y}),
+            std::vector({0.15F, 0.8F, 0.85F, 0.4F}));
+
+  found[0] = {seen_in(tiles[0], object, 0.4F)};
+  found[0][0].keypoints = {{0.2F, 0.5F, 0.6F}, {0.8F, 0.5F, 0.6F}};
+  const std::vector<Keypoint> whole = merge_tiles(tiles, found, {}).at(0).keypoints;
+  EXPECT_EQ(std::pair(whole.at(0).x, whole.at(1).x), std::pair(0.2F, 0.8F)) << "a view of all of it wins";
+}
+
+TEST(Seams, JoinARotatedBoxsPartsAndKeepItsNeighbourApart) {
+  const std::vector<Tile> tiles = two_tiles();
+  const float angle = std::atan2(3.0F, 4.0F);
+  const auto seen = [&](const Tile& tile, const Box& box, float score) {
+    Detection detection = {{}, 1, 0, score, {{0, score}}};
+    for (const Point corner : corners_of({box, angle})) {
+      detection.corners.push_back({(corner.x - static_cast<float>(tile.left)) / 120, corner.y / 100});
+    }
+    detection.box = box_around(detection.corners);
+    return detection;
+  };
+  // Two ships, 100 by 6 and side by side, whose upright boxes nearly coincide. Each tile sees 75 of their length.
+  const std::vector<std::vector<Detection>> found = {
+      {},
+      {seen(tiles[1], {90, 40, 75, 6}, 0.9F), seen(tiles[1], {90, 50, 75, 6}, 0.7F)},
+      {seen(tiles[2], {110, 65, 75, 6}, 0.8F), seen(tiles[2], {110, 55, 75, 6}, 0.6F)}};
+  const std::vector<Detection> merged = merge_tiles(tiles, found, {});
+  ASSERT_EQ(merged.size(), 2);
+  for (const auto& [ship, y] : {std::pair{0, 47.5F}, std::pair{1, 57.5F}}) {
+    std::vector<Point> expected = corners_of({{100, y, 100, 6}, angle});
+    for (Point& corner : expected) corner = {corner.x / 200, corner.y / 100};
+    EXPECT_GT(iou_within(merged[ship].corners, expected, {0.5F, 0.5F, 1, 1}), 0.999);
+    EXPECT_GT(iou(merged[ship].box, box_around(expected)), 0.999);
+  }
 }
 
 }  // namespace

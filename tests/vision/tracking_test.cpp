@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "detector/context.h"
 #include "support/support.h"
 #include "vision/assignment.h"
 #include "vision/draw.h"
@@ -212,6 +213,22 @@ TEST(DrawTracks, IdsAndCountsShowInThePicture) {
   };
   EXPECT_EQ((std::set{drawn({}, 1), drawn({1}, 1), drawn({2}, 1), drawn({2}, 2)}).size(), 4);
   EXPECT_EQ(drawn({}, 1).at((50 * 200 + 190) * 3), 255) << "the line";
+}
+
+TEST(Tracker, CarriesKeypointsCornersAndMasks) {
+  const Detection seen = {
+      {0.5F, 0.5F, 0.2F, 0.2F},  1, 0, 0.9F, {{0, 0.9F}}, {{0.1F, 0.2F, 0.3F}}, std::vector<Point>(4),
+      {9, 9, 4, 4, 2, 1, {0, 1}}};
+  Tracker tracker;
+  tracker.update({seen});
+  const Detection tracked = tracker.update({seen}).detections.at(0);
+  EXPECT_EQ(tracked.keypoints.at(0).score, 0.3F);
+  EXPECT_EQ(tracked.corners.size(), 4);
+  EXPECT_EQ(tracked.mask.pixels, seen.mask.pixels);
+}
+
+TEST(Tracker, NeedsAThresholdOfItsOwn) {
+  EXPECT_TRUE(test::mentions(test::error_of([] { const Tracker tracker({kModelDefault}); }), {"ModelInfo::threshold"}));
 }
 
 }  // namespace
