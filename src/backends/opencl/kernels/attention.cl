@@ -54,7 +54,7 @@ kernel void attend(PARAMETERS) {
   float total = 0.0f;
   float16 low = 0.0f, high = 0.0f;
   for (int key = 0; key < a.count; key += 4) {
-    const int4 at = min(key + LANES, a.count - 1) * a.other.stride;
+    const int4 at = min(key + LANES, (int4)(a.count - 1)) * a.other.stride;
     const float4 scores = key + LANES < a.count ? a.number * products(query, keys, at, h.key_channels) : -INFINITY;
     const float before = largest;
     largest = fmax(largest, fmax(fmax(scores.s0, scores.s1), fmax(scores.s2, scores.s3)));

@@ -2,11 +2,8 @@
 
 #define FORMULA global const struct Formula* head
 
-// Not inlined, since each copy of an exponential is slow to compile, and few boxes get far.
-static __attribute__((noinline)) float exponential(float x) { return exp(x); }
-
 // A GPU may divide by more than 2^126 wrongly.
-INLINE float logistic(float x) { return 1.0f / (1.0f + exponential(fmin(-x, 80.0f))); }
+INLINE float logistic(float x) { return 1.0f / (1.0f + exp(fmin(-x, 80.0f))); }
 INLINE float squash(FORMULA, float x) { return head->new_coords ? x : logistic(x); }
 
 // The first of the largest.
@@ -33,7 +30,7 @@ INLINE float decode_distance(global const Value* values, int bins) {
   float sum = 0.0f;
   float weighted = 0.0f;
   for (int bin = 0; bin < bins; ++bin) {
-    const float share = exponential(LOAD(values + bin) - largest);
+    const float share = exp(LOAD(values + bin) - largest);
     sum += share;
     weighted += share * bin;
   }
@@ -43,7 +40,7 @@ INLINE float decode_distance(global const Value* values, int bins) {
 // In cells, from the corner of the box's cell.
 INLINE float4 anchor_free_box(FORMULA, global const Value* slot) {
   if (head->kind == HEAD_YOLOX) {
-    return (float4)(LOAD(slot), LOAD(slot + 1), exponential(LOAD(slot + 2)), exponential(LOAD(slot + 3)));
+    return (float4)(LOAD(slot), LOAD(slot + 1), exp(LOAD(slot + 2)), exp(LOAD(slot + 3)));
   }
   float4 edges = 0.0f;
   for (int i = 0; i < 4; ++i) edges = (float4)(edges.s123, decode_distance(slot + i * head->bins, head->bins));
@@ -56,7 +53,7 @@ INLINE float4 anchor_free_box(FORMULA, global const Value* slot) {
 }
 
 INLINE float anchor_factor(FORMULA, float value) {
-  if (!head->new_coords && head->kind != HEAD_YOLOV5) return exponential(value);
+  if (!head->new_coords && head->kind != HEAD_YOLOV5) return exp(value);
   const float root = 2.0f * squash(head, value);
   return root * root;
 }
@@ -78,12 +75,12 @@ INLINE void decode_scores(FORMULA, global const Value* classes, int first, int o
   if (head->softmax) {
     largest = LOAD(classes + largest_of(classes, head->classes));
     float sum = 0.0f;
-    for (int j = 0; j < head->classes; ++j) sum += exponential(LOAD(classes + j) - largest);
+    for (int j = 0; j < head->classes; ++j) sum += exp(LOAD(classes + j) - largest);
     factor /= sum;
   }
   for (int j = first; j < first + head->scores; ++j) {
     const float value = LOAD(classes + j);
-    const float score = factor * (head->softmax               ? exponential(value - largest)
+    const float score = factor * (head->softmax               ? exp(value - largest)
                                   : head->kind == HEAD_REGION ? value
                                                               : squash(head, value));
     scores[j - first] = score > threshold && (only < 0 || j == only) ? score : 0.0f;
@@ -93,7 +90,8 @@ INLINE void decode_scores(FORMULA, global const Value* classes, int first, int o
 // `cell_size` is in fractions of the input.
 INLINE void decode_extras(FORMULA, global const Value* slot, float2 cell, float2 cell_size, global float* extras) {
   for (int i = 0; i < head->extras; ++i) {
-    float value = head->task == TASK_OBB ? decode_angle(head, slot) : LOAD(slot + head->first_class + head->classes + i);
+    float value =
+        head->task == TASK_OBB ? decode_angle(head, slot) : LOAD(slot + head->first_class + head->classes + i);
     if (head->task == TASK_POSE) {
       const int field = i % head->keypoint_values;
       const float2 point = (cell + (head->keypoint_scale * value + head->keypoint_shift)) * cell_size;
@@ -141,6 +139,7 @@ kernel void decode(PARAMETERS) {
     doubt += uncertainty;
   }
   global float* scores = (global float*)(record + 1);
-  decode_scores(head, classes, first, only, has_objectness ? objectness * (1.0f - doubt / 4.0f) : 1.0f, a.number, scores);
+  decode_scores(head, classes, first, only, has_objectness ? objectness * (1.0f - doubt / 4.0f) : 1.0f, a.number,
+                scores);
   decode_extras(head, slot, cell, anchor_free ? anchor : 1.0f / grid, scores + head->scores);
 }
