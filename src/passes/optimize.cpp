@@ -6,7 +6,7 @@ namespace detector {
 
 Graph optimize(Graph graph) {
   graph = prune(graph);  // A dead reader would keep its input from being fused.
-  return cascade_pools(fuse_epilogues(std::move(graph)));
+  return cascade_pools(fold_focus(join_slices(fuse_epilogues(std::move(graph)))));
 }
 
 Graph prune(const Graph& graph) {

@@ -50,7 +50,9 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
       {"groups that straddle vectors", {15, 6, 5}, 35, same(3, 2), 5, "grouped"},
       {"groups wider than a panel", {16, 5, 5}, 256, same(1), 2, "grouped"},
       {"depthwise with a multiplier", {10, 6, 6}, 20, same(3), 10, "grouped"},
-      {"depthwise of an uncommon size", {19, 9, 9}, 19, same(7), 19, "grouped"},
+      {"depthwise of an uncommon size", {19, 9, 9}, 19, same(9), 19, "grouped"},
+      {"size 7, in tiles of 7", {19, 9, 16}, 19, same(7), 19, "depthwise"},
+      {"size 7 at stride 2", {5, 9, 9}, 5, same(7, 2), 5, "grouped"},
       {"small groups that share a vector", {32, 6, 13}, 32, same(3), 8, "depthwise"},
       {"small groups of several vectors, stride 2", {48, 9, 41}, 48, same(3, 2), 3, "depthwise"},
       {"colour, on odd sides", {3, 29, 37}, 16, same(3, 2), 1, "stem"},
@@ -62,6 +64,10 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
       {"size 5", {9, 7, 24}, 9, same(5), 9, "depthwise"},
       {"size 5, stride 2, no border", {9, 12, 31}, 9, square_window(5, 2, 0), 9, "depthwise"},
       {"a channel tail in each direction", {19, 9, 10}, 21, same(3), 1, "winograd"},
+      {"half a chunk of channels", {8, 9, 10}, 16, same(3), 1, "winograd"},
+      {"panels of 48 and 32 filters", {16, 6, 9}, 80, same(3), 1, "winograd"},
+      {"a small map, whose filters the threads share", {96, 8, 8}, 64, same(3), 1, "winograd compact"},
+      {"stored weights that leave the cache", {64, 22, 20}, 48, same(3), 1, "winograd"},
       {"no border", {16, 11, 9}, 8, square_window(3, 1, 0), 1, "winograd"},
       {"a border of two", {16, 5, 6}, 8, square_window(3, 1, 2), 1, "winograd"},
       {"many blocks", {16, 38, 45}, 8, same(3), 1, "winograd"},
@@ -119,6 +125,55 @@ TEST(CpuConvolution, EachAlgorithmActivatesAddsAndActivatesAgain) {
           graph, concat(channels, " channels, size ", window.x.size, ", ", name_of(first), ", ", name_of(second)));
     }
   }
+}
+
+TEST(CpuConvolution, ADepthwiseConvolutionAddsItsResidual) {
+  for (const A second : {A::linear, A::leaky, A::swish}) {
+    Graph graph({70, 6, 9});
+    graph.add(Add{{}, second}, {add_conv(graph, 70, same(3), 70, A::swish), 0});
+    add_conv(graph, 9, same(1));
+    expect_right_with(graph, second == A::swish ? "depthwise, gemm" : "depth-first", name_of(second));
+  }
+}
+
+TEST(CpuConvolution, AStemOfSixBySixIsRightAtEveryWidth) {
+  for (const int width : {2, 14, 16, 30, 46, 290}) {
+    for (const int filters : {4, 16, 24}) {
+      Graph graph({3, 8, width});
+      add_conv(graph, filters, square_window(6, 2, 2), 1, A::swish);
+      expect_right_with(graph, "stem", concat("width ", width, ", ", filters, " filters"));
+    }
+  }
+}
+
+TEST(CpuConvolution, AnUpsampledInputIsMultipliedOnTheSmallMap) {
+  const struct {
+    const char* why;
+    Shape in;
+    int factor;
+    int filters;
+    A activation;
+  } cases[] = {
+      {"blocks that start inside a pixel's copies", {5, 25, 35}, 5, 21, A::swish},
+      {"filters shared among threads", {40, 2, 4}, 2, 200, A::leaky},
+      {"a sum cut into slabs", {800, 4, 2}, 2, 9, A::mish},
+  };
+  for (const auto& c : cases) {
+    Graph graph(c.in);
+    graph.add(Pool{Pool::Kind::max, square_window(c.factor, c.factor, 0)}, {0});
+    graph.add(Concat{}, {graph.add(Upsample{c.factor}, {graph.last()}), 0});
+    add_conv(graph, c.filters, same(1), 1, c.activation);
+    expect_right_with(graph, c.factor > 4 ? "pool, pool, gemm, gemm" : "pool, gemm, gemm", c.why);
+  }
+}
+
+TEST(CpuConvolution, ASplitTensorIsWrittenStraightIntoItsRoute) {
+  Graph graph({6, 5, 5});
+  const NodeId both = add_conv(graph, 32, same(1));
+  const NodeId first = graph.add(Slice{0, 16}, {both});
+  const NodeId second = graph.add(Slice{16, 16}, {both});
+  graph.add(Concat{}, {first, second, add_conv(graph, 16, same(1))});
+  expect_right_with(graph, "gemm, gemm", "a C2f block");
 }
 
 TEST(CpuConvolution, AHalvingPoolIsFusedWhereThatIsExact) {

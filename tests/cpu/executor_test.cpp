@@ -162,6 +162,22 @@ TEST(CpuExecutor, OneNanAnywhereIsReported) {
   }
 }
 
+TEST(CpuExecutor, TensorsPassInAndOutUnchangedAndAnyInfinityIsReported) {
+  for (const Shape& shape : {Shape{3, 3, 19}, Shape{21, 1, 37}}) {
+    for (const Kernels* kernels : tested_kernels()) {
+      const auto plan = Variant(*kernels, 1).compile(one_op(shape, Activate{}), {});
+      const auto executor = plan->open(1);
+      const std::vector<float> input = Random(1).uniform(shape.size(), -1, 1);
+      EXPECT_TRUE(run_tensors(*executor, input.data(), 1).tensors[0][0].values == input) << kernels->name;
+      for (std::size_t at = 0; at < input.size(); ++at) {
+        std::vector<float> faulty = input;
+        faulty[at] = std::numeric_limits<float>::infinity();
+        ASSERT_EQ(run_tensors(*executor, faulty.data(), 1).non_finite_layer, 7) << at << " on " << kernels->name;
+      }
+    }
+  }
+}
+
 TEST(CpuExecutor, ANanInAHeadIsReported) {
   HeadFormula formula;
   formula.classes = 2;

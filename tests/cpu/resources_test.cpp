@@ -49,8 +49,9 @@ TEST(CpuResources, MissingOrAbsurdSizesDoNoHarm) {
   EXPECT_EQ(read_caches(folder.path()).second_level_bytes, 256 * kKilobyte);
 }
 
-TEST(CpuResources, WeightsStayCompactWhereTheCacheIsSmall) {
-  const Graph graph = convolution({128, 8, 8}, 128);
+TEST(CpuResources, WeightsStayCompactWhereTheCacheOrTheMapIsSmall) {
+  EXPECT_EQ(kernels_chosen(convolution({128, 20, 20}, 128), {1}), "winograd compact");
+  const Graph graph = convolution({128, 24, 24}, 128);
   EXPECT_EQ(kernels_chosen(graph, {1}), "winograd");
   EXPECT_EQ(kernels_chosen(graph, {1, {1024 * kKilobyte, 4096 * kKilobyte}}), "winograd compact");
 }

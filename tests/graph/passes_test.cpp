@@ -23,6 +23,81 @@ std::string ops_of(const Graph& graph) {
   return text;
 }
 
+std::vector<Tensor> reference_values(const Graph& graph) {
+  const std::vector<float> input = Random(1).uniform(graph.input_shape().size(), -1, 1);
+  return run_tensors(*reference::open_device()->compile(graph, {})->open(1), input.data(), 1).tensors[0];
+}
+
+/// Ends the graph with a convolution of its last node.
+void end_with_conv(Graph& graph, const Window& window) {
+  Random random(2);
+  const Conv conv = reference::seeded_conv(random, graph.shape(graph.last()).c, 5, window, 1, Activation::swish);
+  graph.outputs = {graph.add(conv, {graph.last()})};
+}
+
+void add_concat_of_slices(Graph& graph, const std::vector<Slice>& slices) {
+  const NodeId source = graph.last();
+  std::vector<NodeId> parts;
+  parts.reserve(slices.size());
+  for (const Slice& slice : slices) parts.push_back(graph.add(slice, {source}));
+  graph.add(Concat{}, parts);
+}
+
+std::size_t count_ops(const Graph& graph) { return graph.nodes.size() - 1; }
+
+TEST(JoinSlices, JoinsOnlyNeighboursInOrder) {
+  const struct {
+    const char* why;
+    std::vector<Slice> slices;
+    std::size_t ops;
+  } cases[] = {
+      {"the whole tensor", {{0, 2}, {2, 1}, {3, 3}}, 1},
+      {"a part of it", {{1, 2}, {3, 2}}, 2},
+      {"a gap", {{0, 2}, {3, 3}}, 3},
+      {"another order", {{3, 3}, {0, 3}}, 3},
+  };
+  for (const auto& c : cases) {
+    Graph graph({6, 2, 2});
+    add_concat_of_slices(graph, c.slices);
+    graph.outputs = {graph.last()};
+    EXPECT_EQ(count_ops(join_slices(graph)), c.ops) << c.why;
+    EXPECT_EQ(relative_error(reference_values(join_slices(graph)), reference_values(graph)), 0) << c.why;
+  }
+}
+
+TEST(FoldFocus, LeavesOneConvolutionOfTheSameValues) {
+  const struct {
+    const char* why;
+    int stride;
+    std::vector<Slice> slices;
+    Window window;
+    std::size_t ops;
+  } cases[] = {
+      {"columns before rows, as in YOLOX", 2, {{0, 3}, {6, 3}, {3, 3}, {9, 3}}, square_window(3, 1, 1), 1},
+      {"a repeated phase", 2, {{0, 6}, {0, 6}}, square_window(3, 2, 0), 1},
+      {"no reordering, and an oblong window", 3, {}, {{1, 1, 0, 0}, {3, 1, 1, 1}}, 1},
+      {"a dilated window stays", 2, {}, square_window(3, 1, 2, 2), 2},
+  };
+  for (const auto& c : cases) {
+    Graph graph({3, 12, 18});
+    graph.add(Shuffle{ShuffleKind::space_to_depth, c.stride}, {0});
+    if (!c.slices.empty()) add_concat_of_slices(graph, c.slices);
+    end_with_conv(graph, c.window);
+    EXPECT_EQ(count_ops(optimize(graph)), c.ops) << c.why;
+    EXPECT_LT(relative_error(reference_values(optimize(graph)), reference_values(graph)), 1e-6) << c.why;
+  }
+}
+
+TEST(ConvolveBeforeUpsampling, KeepsTheValuesWithFewerProducts) {
+  Graph graph({4, 6, 8});
+  graph.add(Shuffle{ShuffleKind::space_to_depth, 2}, {0});
+  graph.add(Concat{}, {graph.add(Upsample{2}, {graph.last()}), 0});
+  end_with_conv(graph, {});
+  const Graph split = convolve_before_upsampling(graph);
+  EXPECT_DOUBLE_EQ(split.flop(), graph.flop() * (16.0 / 4 + 4) / 20);
+  EXPECT_LT(relative_error(reference_values(split), reference_values(graph)), 1e-6);
+}
+
 TEST(Optimize, KeepsTheValuesOfEveryCaseAndOfRandomGraphs) {
   const std::unique_ptr<Device> judge = reference::open_device();
   for (const reference::Case& row : reference::op_cases())
@@ -47,12 +122,8 @@ TEST(SeparatePools, KeepsTheValues) {
   for (const char* name : {"avgpool 3x3", "avgpool of the whole map", "maxpool 3x3, stride 2"}) {
     const Graph whole = case_named(name);
     const Graph split = separate_pools(whole, 8);
-    const std::vector<float> input = Random(1).uniform(whole.input_shape().size(), -1, 1);
-    const auto run = [&](const Graph& graph) {
-      return run_tensors(*reference::open_device()->compile(graph, {})->open(1), input.data(), 1).tensors[0];
-    };
     EXPECT_EQ(split.nodes.size(), 3U) << name;
-    EXPECT_LT(relative_error(run(split), run(whole)), 1e-5) << name;
+    EXPECT_LT(relative_error(reference_values(split), reference_values(whole)), 1e-5) << name;
   }
 }
 

@@ -19,10 +19,17 @@ struct ConvNode {
   std::optional<NodeId> residual;
   Shape in;
   Shape out;
+  Activation activation;
+  Activation final_activation;
 };
 
 /// Any convolution, as a matrix product that reads the input where it lies.
 void add_direct(ProgramBuilder& builder, const ConvNode& node);
+
+/// For a pointwise convolution that only adds products to its residual, which is an Upsample. The sums start from the
+/// small map's pixels, so the large one is never stored. The final activation is applied too.
+bool suits_resuming(const ConvNode& node);
+void add_resumed(ProgramBuilder& builder, const ConvNode& node);
 
 /// For a first layer of few channels. With `pool`, a 2×2 max-pool of its output is all that is written.
 bool suits_stem(const ConvNode& node);

@@ -32,6 +32,7 @@ class DepthwiseStep : public Step {
     cut(builder, block.project.has_value());
     if (block.expand) expand_ = pointwise(builder, *block.expand, true);
     pack_taps(builder, block.depthwise);
+    if (block.depthwise.residual) epilogue_.emplace(builder, block.depthwise);
     if (block.project) project_ = pointwise(builder, *block.project, false);
     builder.need_zeros(RowRing::row_floats(window_, in_.shape, stride_));
     builder.need_scratch(ring_floats() + static_cast<std::size_t>(out_.shape.w) * stride_);
@@ -156,6 +157,11 @@ class DepthwiseStep : public Step {
       ring.slide_to(y, row.rows, fill);
       if (!project_) row.out = space.row(out_, y) + chunk.first;
       space.kernels.depthwise(row);
+      if (epilogue_) {
+        Epilogue sum = epilogue_->at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, chunk.start());
+        sum.curve = {};  // The depthwise kernel has applied it.
+        space.kernels.finish(sum, row.out, row.out_stride, row.width, row.channels);
+      }
       if (!project_) continue;
       project.out = space.row(out_, y);
       if (chunk.end == channels_) {
@@ -189,6 +195,7 @@ class DepthwiseStep : public Step {
   int strips_ = 1;
   std::optional<Pointwise> expand_;
   std::size_t taps_ = 0;
+  std::optional<ConvEpilogue> epilogue_;  ///< Of a depthwise convolution with a residual.
   std::optional<Pointwise> project_;
 };
 
@@ -196,12 +203,13 @@ class DepthwiseStep : public Step {
 
 bool suits_depthwise(const ConvNode& node) {
   const Window& window = node.conv.window;
-  if (node.conv.groups == 1 || node.out.c != node.in.c || node.residual || window.y.size != window.x.size ||
-      window.x.stride > 2 || !suits_ring(window)) {
+  if (node.conv.groups == 1 || node.out.c != node.in.c || window.y.size != window.x.size || window.x.stride > 2 ||
+      !suits_ring(window)) {
     return false;
   }
   const int group = group_channels(node);
-  if (group == 1) return window.x.size == 3 || window.x.size == kLargestDepthwise;
+  if (group == 1)
+    return window.x.size == 3 || window.x.size == 5 || (window.x.size == kLargestDepthwise && window.x.stride == 1);
   // Groups must pack into whole vectors of any instruction set.
   return window.x.size == 3 && kLargestGroup % group == 0 && node.in.c % kLargestGroup == 0;
 }
@@ -209,7 +217,8 @@ bool suits_depthwise(const ConvNode& node) {
 bool suits_block(const ConvNode& node, const ConvNode& depthwise) {
   // A block takes its pointwise weights a row of pixels at a time, with no prefetching.
   constexpr std::size_t kMostWeights = std::size_t{64} << 10;
-  return node.is_pointwise() && group_channels(depthwise) == 1 && node.conv.weights.size() <= kMostWeights;
+  return node.is_pointwise() && group_channels(depthwise) == 1 && is_slope(depthwise.final_activation) &&
+         node.conv.weights.size() <= kMostWeights;
 }
 
 bool gains_from_projecting(const DepthwiseBlock& block, int threads) {

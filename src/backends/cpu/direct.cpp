@@ -1,5 +1,6 @@
 // Any convolution, as matrix products over blocks of pixels. A table of pointers stands in for im2col.
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/convolutions.h"
 
@@ -14,9 +15,11 @@ constexpr int kTileRows = 6;
 
 class DirectConv : public Step {
  public:
-  DirectConv(ProgramBuilder& builder, const ConvNode& node)
+  /// With `coarse_sums`, the sums start from that smaller map instead of the bias.
+  DirectConv(ProgramBuilder& builder, const ConvNode& node, const View& coarse_sums = {})
       : in_(builder.use(node.input)),
         out_(builder.use(node.id)),
+        coarse_sums_(coarse_sums),
         epilogue_(builder, node),
         window_(node.conv.window),
         gathered_(!(window_ == Window{})) {
@@ -72,7 +75,8 @@ class DirectConv : public Step {
       product.depth = slab.channels;
       product.filters = slab.filters;
       product.weights = space.weights + slab.offset;
-      product.bias = opens ? epilogue_.bias(space, slab.first_filter) : nullptr;
+      product.bias = opens && !coarse_sums_ ? epilogue_.bias(space, slab.first_filter) : nullptr;
+      if (opens && coarse_sums_) upsample_sums(space, pixels, slab);
       product.out = space.at(out_, pixels.first) + slab.first_filter;
       product.epilogue = closes ? epilogue_.at(space, pixels.first, slab.first_filter) : Epilogue{};
       if (fetches_inputs_) {  // The thread's next block is most likely the one after this.
@@ -123,6 +127,19 @@ class DirectConv : public Step {
     }
   }
 
+  void upsample_sums(const Workspace& space, const Range& pixels, const Slab& slab) const {
+    const int width = out_.shape.w;
+    const int factor = width / coarse_sums_.shape.w;
+    for (std::ptrdiff_t pixel = pixels.first; pixel < pixels.end;) {
+      const auto x = static_cast<int>(pixel % width);
+      const auto count = static_cast<int>(std::min<std::ptrdiff_t>(factor - x % factor, pixels.end - pixel));
+      const float* from = space.at(coarse_sums_, pixel / width / factor * coarse_sums_.shape.w + x / factor);
+      space.kernels.copy(from + slab.first_filter, 0, space.at(out_, pixel) + slab.first_filter, out_.stride, count,
+                         slab.filters);
+      pixel += count;
+    }
+  }
+
   /// Writes where each of the taps finds each pixel's input: [tap][pixel].
   void gather(const Workspace& space, const Range& pixels, int first_tap, int taps, const float** table) const {
     const float* in = space.at(in_);
@@ -144,6 +161,7 @@ class DirectConv : public Step {
 
   View in_;
   View out_;
+  View coarse_sums_;
   ConvEpilogue epilogue_;
   Window window_;
   bool gathered_;
@@ -155,6 +173,19 @@ class DirectConv : public Step {
 };
 
 }  // namespace
+
+bool suits_resuming(const ConvNode& node) {
+  return node.is_pointwise() && node.conv.activation == Activation::linear &&
+         std::all_of(node.conv.bias.begin(), node.conv.bias.end(), [](float bias) { return bias == 0; });
+}
+
+void add_resumed(ProgramBuilder& builder, const ConvNode& node) {
+  ConvNode resumed = node;
+  resumed.residual.reset();
+  resumed.activation = std::exchange(resumed.final_activation, Activation::linear);
+  const View coarse_sums = builder.use(builder.graph().nodes[node.residual.value()].inputs[0]);
+  builder.add(std::make_unique<DirectConv>(builder, resumed, coarse_sums), "gemm");
+}
 
 void add_direct(ProgramBuilder& builder, const ConvNode& node) {
   const char* name = node.conv.groups > 1 ? "grouped" : node.is_pointwise() ? "gemm" : "direct";

@@ -11,17 +11,6 @@ namespace {
 
 using IntQuad = std::int32_t __attribute__((vector_size(sizeof(Quad))));
 
-void transpose(Quad (&q)[kQuad]) {
-  const Quad low01 = {q[0][0], q[1][0], q[0][1], q[1][1]};
-  const Quad low23 = {q[2][0], q[3][0], q[2][1], q[3][1]};
-  const Quad high01 = {q[0][2], q[1][2], q[0][3], q[1][3]};
-  const Quad high23 = {q[2][2], q[3][2], q[2][3], q[3][3]};
-  q[0] = Quad{low01[0], low01[1], low23[0], low23[1]};
-  q[1] = Quad{low01[2], low01[3], low23[2], low23[3]};
-  q[2] = Quad{high01[0], high01[1], high23[0], high23[1]};
-  q[3] = Quad{high01[2], high01[3], high23[2], high23[3]};
-}
-
 /// A pixel's first three bytes, and a fourth of no meaning.
 Quad colour_at(const std::uint8_t* pixel) {
   const IntQuad bytes = {pixel[0], pixel[1], pixel[2], 0};
@@ -29,45 +18,6 @@ Quad colour_at(const std::uint8_t* pixel) {
 }
 
 }  // namespace
-
-void interleave(const float* planes, const Shape& shape, const Range& pixels, float* out) {
-  const std::size_t plane = shape.pixels();
-  std::ptrdiff_t pixel = pixels.first;
-  // Each store's fourth value is overwritten by the next, so the last pixel is left to the plain loop.
-  for (; shape.c == 3 && pixel + kQuad < pixels.end; pixel += kQuad) {
-    const float* from = planes + pixel;
-    Quad block[kQuad] = {load_quad(from), load_quad(from + plane), load_quad(from + 2 * plane), Quad{}};
-    transpose(block);
-    for (int i = 0; i < kQuad; ++i) store_quad(out + 3 * (pixel + i), block[i]);
-  }
-  for (; pixel < pixels.end; ++pixel) {
-    for (int c = 0; c < shape.c; ++c) out[pixel * shape.c + c] = planes[c * plane + pixel];
-  }
-}
-
-bool deinterleave(const float* in, std::ptrdiff_t stride, const Shape& shape, const Range& pixels, float* planes) {
-  const std::size_t plane = shape.pixels();
-  const std::ptrdiff_t quads_end = pixels.end - pixels.size() % kQuad;
-  Quad zero_if_finite = {};
-  int c = 0;
-  for (; c + kQuad <= shape.c; c += kQuad) {
-    for (std::ptrdiff_t pixel = pixels.first; pixel < quads_end; pixel += kQuad) {
-      const float* from = in + pixel * stride + c;
-      Quad block[kQuad] = {load_quad(from), load_quad(from + stride), load_quad(from + 2 * stride),
-                           load_quad(from + 3 * stride)};
-      zero_if_finite += (block[0] * 0 + block[1] * 0) + (block[2] * 0 + block[3] * 0);
-      transpose(block);
-      for (int i = 0; i < kQuad; ++i) store_quad(planes + (c + i) * plane + pixel, block[i]);
-    }
-  }
-  float rest = zero_if_finite[0] + zero_if_finite[1] + zero_if_finite[2] + zero_if_finite[3];
-  for (int channel = 0; channel < shape.c; ++channel) {
-    for (std::ptrdiff_t pixel = channel < c ? quads_end : pixels.first; pixel < pixels.end; ++pixel) {
-      rest += (planes[channel * plane + pixel] = in[pixel * stride + channel]) * 0;
-    }
-  }
-  return rest == 0;
-}
 
 Resizer::Resizer(const Shape& input) : input_(input), columns_(input.w) {}
 

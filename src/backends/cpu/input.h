@@ -1,4 +1,4 @@
-// Bringing tensors and pictures into the kernels' layout, and tensors out of it.
+// Bringing pictures into the kernels' layout.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +9,6 @@
 #include "graph/resize.h"
 
 namespace detector::cpu {
-
-/// Copies these pixels of a channel-major tensor to one whose channels are innermost and packed.
-void interleave(const float* planes, const Shape& shape, const Range& pixels, float* out);
-
-/// The reverse, for these pixels of a tensor of any stride. Returns whether all the values are finite.
-bool deinterleave(const float* in, std::ptrdiff_t stride, const Shape& shape, const Range& pixels, float* planes);
 
 /// Resize, letterbox, channel order and scaling in one pass, with the values of `sample_input`.
 class Resizer {

@@ -47,9 +47,10 @@ struct Product {
   std::ptrdiff_t upcoming_floats = 0;
 };
 
-constexpr int kLargestDepthwise = 5;
+constexpr int kLargestDepthwise = 7;
 
-/// One output row of a depthwise convolution of size 3 or 5 and stride 1 or 2, or of one of size 3 in small groups.
+/// One output row of a depthwise convolution of size 3 or 5 and stride 1 or 2, of size 7 and stride 1, or of size 3 in
+/// small groups.
 struct DepthwiseRow {
   const float* rows[kLargestDepthwise] = {};  ///< The input rows under the window, with their borders.
   std::ptrdiff_t in_stride = 0;
@@ -158,6 +159,13 @@ struct OutputTransform {
   std::ptrdiff_t out_stride = 0;
 };
 
+/// Tiles whose inputs will soon be transformed.
+struct UpcomingTiles {
+  InputTransform transform;
+  const Tile* tiles = nullptr;
+  int count = 0;
+};
+
 struct Multiplication {
   const Group* groups = nullptr;
   int group_count = 0;
@@ -168,10 +176,12 @@ struct Multiplication {
   const float* weights = nullptr;  ///< [matrix][channel][filter]
   std::ptrdiff_t matrix_stride = 0;
   float* sums = nullptr;
+  std::ptrdiff_t sum_stride = 0;
   bool resume = false;              ///< Add to what `sums` holds.
   const float* upcoming = nullptr;  ///< Weights to fetch meanwhile.
   std::ptrdiff_t upcoming_floats = 0;
-  const OutputTransform* next = nullptr;  ///< If it follows, its outputs and residuals are fetched too.
+  const UpcomingTiles* next_tiles = nullptr;  ///< If any, their inputs are fetched meanwhile.
+  const OutputTransform* next = nullptr;      ///< If it follows, its outputs and residuals are fetched too.
 };
 
 }  // namespace winograd
@@ -189,6 +199,11 @@ struct Kernels {
   void (*attend)(const AttentionPanel& panel);
   void (*copy)(const float* in, std::ptrdiff_t in_stride, float* out, std::ptrdiff_t out_stride, int rows,
                int channels);
+  /// From planes to packed pixels, with no spare lanes.
+  void (*interleave)(const float* planes, std::ptrdiff_t plane_stride, int channels, int pixels, float* out);
+  /// From pixels to planes. Returns whether all the values are finite.
+  bool (*deinterleave)(const float* in, std::ptrdiff_t stride, int channels, int pixels, float* planes,
+                       std::ptrdiff_t plane_stride);
   /// Applies the epilogue in place.
   void (*finish)(const Epilogue& epilogue, float* values, std::ptrdiff_t stride, int rows, int channels);
 

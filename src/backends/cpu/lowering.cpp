@@ -18,11 +18,10 @@ using Chain = std::vector<NodeId>;
 class Fuser {
  public:
   Fuser(const Graph& graph, const Resources& resources)
-      : graph_(graph), resources_(resources), only_reader_(graph.nodes.size()) {
-    const std::vector<int> uses = graph.use_counts();
+      : graph_(graph), resources_(resources), uses_(graph.use_counts()), only_reader_(graph.nodes.size()) {
     for (NodeId id = 1; id <= graph.last(); ++id) {
       const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
-      if (!inputs.empty() && uses[inputs[0]] == 1) only_reader_[inputs[0]] = id;
+      if (!inputs.empty() && uses_[inputs[0]] == 1) only_reader_[inputs[0]] = id;
     }
   }
 
@@ -32,7 +31,7 @@ class Fuser {
     std::vector<bool> taken(graph_.nodes.size());
     for (NodeId id = 1; id <= graph_.last(); ++id) {
       if (taken[id]) continue;
-      const Chain chain = chain_from(id);
+      const Chain chain = starts_next_sums(id) && !taken[id + 1] ? Chain{id, id + 1} : chain_from(id);
       for (const NodeId node : chain) taken[node] = true;
       by_last[chain.back()] = chain;
     }
@@ -62,6 +61,13 @@ class Fuser {
     return halves(pool->window.y, node.out.h) && halves(pool->window.x, node.out.w);
   }
 
+  /// Whether the node is an Upsample that only the next one reads, as the start of its sums.
+  bool starts_next_sums(NodeId id) const {
+    if (!std::holds_alternative<Upsample>(graph_.nodes[id].op) || uses_[id] != 1 || id == graph_.last()) return false;
+    const std::optional<ConvNode> next = conv_at(id + 1);
+    return next && next->residual == id && suits_resuming(*next);
+  }
+
   Chain chain_from(NodeId id) const {
     const std::optional<ConvNode> first = conv_at(id);
     if (!first) return {id};
@@ -80,6 +86,7 @@ class Fuser {
 
   const Graph& graph_;
   Resources resources_;
+  std::vector<int> uses_;
   std::vector<std::optional<NodeId>> only_reader_;  ///< Of each node, if it takes it as its first input.
 };
 
@@ -100,14 +107,15 @@ void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
 }  // namespace
 
 Program lower(const Graph& graph, const Kernels& kernels, const Resources& resources) {
-  const Graph separated = separate_pools(graph, kMostPoolTaps);
+  const Graph separated = separate_pools(convolve_before_upsampling(graph), kMostPoolTaps);
   ProgramBuilder builder(separated, kernels, resources);
   builder.start_line({0});
   for (const Chain& chain : Fuser(separated, resources).chains()) {
     if (chain.empty()) continue;
     builder.start_line(chain);
     if (!std::holds_alternative<Conv>(separated.nodes[chain.front()].op)) {
-      add_pixel_op(builder, chain.front());
+      chain.size() == 1 ? add_pixel_op(builder, chain.front())
+                        : add_resumed(builder, ConvNode(separated, chain.back()));
       continue;
     }
     add_convolutions(builder, chain);

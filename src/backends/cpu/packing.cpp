@@ -45,7 +45,9 @@ ConvNode::ConvNode(const Graph& graph, NodeId node_id)
       conv(std::get<Conv>(graph.nodes[id].op)),
       input(graph.nodes[id].inputs[0]),
       in(graph.shape(input)),
-      out(graph.shape(id)) {
+      out(graph.shape(id)),
+      activation(conv.activation),
+      final_activation(conv.final_activation) {
   if (graph.nodes[id].inputs.size() > 1) residual = graph.nodes[id].inputs[1];
 }
 
@@ -55,7 +57,7 @@ FilterRange::FilterRange(const Conv& conv, int first, int end)
       values_(conv.weights.read(first * length_, (std::min(end, conv.filters) - first) * length_)) {}
 
 ConvEpilogue::ConvEpilogue(ProgramBuilder& builder, const ConvNode& node)
-    : curve_(curve_of(node.conv.activation)), final_kink_(curve_of(node.conv.final_activation).kink) {
+    : curve_(curve_of(node.activation)), final_kink_(curve_of(node.final_activation).kink) {
   if (node.residual) residual_ = builder.use(*node.residual);
   const int padded = builder.whole_vectors(node.out.c);
   bias_ = builder.add_weights(padded, 1, [bias = node.conv.bias, padded](float* out, int /*part*/) {

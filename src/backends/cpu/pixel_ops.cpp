@@ -180,14 +180,12 @@ class Lowering {
   }
 
   void operator()(const Shuffle& op) {
+    if (op.kind == ShuffleKind::space_to_depth || op.kind == ShuffleKind::depth_to_space) return shuffle_pixels(op);
     each_pixel("copy", Activation::linear,
                [in = input(0), shape = shape_, op](const Workspace& space, auto pixel, float* out) {
-                 // A space-to-depth keeps each input pixel's channels together.
-                 const int run = op.kind == ShuffleKind::space_to_depth ? in.shape.c : 1;
-                 for (int c = 0; c < shape.c; c += run) {
-                   const std::size_t source = shuffle_source(op.kind, op.stride, in.shape, c * shape.pixels() + pixel);
-                   std::copy_n(&value_at(space, in, source), run, out + c);
-                 }
+                 for (int c = 0; c < shape.c; ++c)
+                   out[c] =
+                       value_at(space, in, shuffle_source(op.kind, op.stride, in.shape, c * shape.pixels() + pixel));
                });
   }
 
@@ -226,6 +224,24 @@ class Lowering {
   template <class Body>
   void loop(const char* kernel, std::ptrdiff_t items, std::ptrdiff_t floats, Body body) {
     builder_.add(std::make_unique<Loop<Body>>(items, floats, builder_.threads(), std::move(body)), kernel);
+  }
+
+  /// Each pixel of the large map is a run of the channels of a pixel of the small one.
+  void shuffle_pixels(const Shuffle& op) {
+    const bool to_depth = op.kind == ShuffleKind::space_to_depth;
+    const View large = to_depth ? input(0) : builder_.use(id_);
+    const View small = to_depth ? builder_.use(id_) : input(0);
+    loop("copy", small.shape.h, small.row_stride(), [=, stride = op.stride](const Workspace& space, const Range& rows) {
+      const int channels = large.shape.c;
+      for (int y = rows.start() * stride; y < rows.end * stride; ++y) {
+        float* pixel = space.row(large, y);
+        float* runs = space.row(small, y / stride) + y % stride * stride * channels;
+        for (int x = 0; x < small.shape.w; ++x, runs += small.stride) {
+          for (float* run = runs; run < runs + stride * channels; run += channels, pixel += large.stride)
+            std::copy_n(to_depth ? pixel : run, channels, to_depth ? run : pixel);
+        }
+      }
+    });
   }
 
   void copy_channels(const char* kernel, Activation activation, int first) {

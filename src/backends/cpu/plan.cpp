@@ -153,7 +153,8 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
     const Shape& shape = program_.input.shape;
     const Range rows = part_of(shape.h, input_tasks_, task);
     if (planes_ == nullptr) return resizer_.write_rows(rows, space.at(program_.input));
-    interleave(planes_, shape, {rows.first * shape.w, rows.end * shape.w}, space.at(program_.input));
+    space.kernels.interleave(planes_ + rows.first * shape.w, static_cast<std::ptrdiff_t>(shape.pixels()), shape.c,
+                             rows.size() * shape.w, space.row(program_.input, rows.start()));
   }
 
   void write_outputs(int task) {
@@ -166,11 +167,13 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
 
   /// Returns whether all the values are finite.
   bool copy_out(const View& view, const Range& pixels, Tensor& tensor) const {
-    constexpr std::ptrdiff_t kCachedPixels = 64;
+    constexpr std::ptrdiff_t kCachedPixels = 256;
     bool finite = true;
     for (std::ptrdiff_t first = pixels.first; first < pixels.end; first += kCachedPixels) {
       const Range run = {first, std::min(pixels.end, first + kCachedPixels)};
-      finite = deinterleave(workspace(0).at(view), view.stride, view.shape, run, tensor.values.data()) && finite;
+      finite &= program_.kernels->deinterleave(workspace(0).at(view, first), view.stride, view.shape.c, run.size(),
+                                               tensor.values.data() + first,
+                                               static_cast<std::ptrdiff_t>(view.shape.pixels()));
     }
     return finite;
   }

@@ -15,31 +15,62 @@ using winograd::kMatrices;
 using winograd::kTaps;
 using winograd::Tiling;
 
-constexpr int kLeastChannels = 12;
+constexpr int kLeastChannels = 8;
 constexpr int kMostSliceChannels = 256;
 
-/// Transformed weights are four times the size. Those of a large layer stay compact, and are transformed piece by piece
-/// in every frame, which costs less than reading them from memory would.
+int transformed_weights(const ConvNode& node) { return kMatrices * round_up(node.in.c, kChunk) * node.out.c; }
+
+/// Transformed weights are four times the size. Those of a large layer, or of a map so small that each would be read
+/// for only a few tiles, stay compact. They are transformed piece by piece in every frame, which costs less than
+/// reading them from memory would.
 bool stays_compact(const ConvNode& node, const Caches& caches) {
   constexpr std::size_t kMostStoredPairs = std::size_t{128} * 256;  // More would swell the model, whatever the cache.
+  constexpr std::size_t kMostSmallMapPairs = std::size_t{64} * 80;
+  constexpr int kSmallMapTiles = 25;
   const std::size_t cached_pairs = caches.last_level_bytes / 2 / (kMatrices * sizeof(float));
-  return static_cast<std::size_t>(node.in.c) * node.out.c > std::min(kMostStoredPairs, cached_pairs);
+  const std::size_t most_pairs =
+      Tiling::count_tiles(node.out) <= kSmallMapTiles ? kMostSmallMapPairs : kMostStoredPairs;
+  return static_cast<std::size_t>(node.in.c) * node.out.c > std::min(most_pairs, cached_pairs);
+}
+
+/// The floats of the second-level cache that stored weights leave if they stay there from block to block. Below zero,
+/// each block has to fetch them again.
+int room_beside_weights(const ConvNode& node, const Caches& caches) {
+  return stays_compact(node, caches) ? -1 : caches.sixteenths(12) - transformed_weights(node);
 }
 
 /// The most tiles in a block.
-int block_tiles(int step, int channels, bool compact, const Caches& caches) {
+int block_tiles(const ConvNode& node, int panel, const Caches& caches) {
+  const int step = node.conv.window.x.stride;
   // Each block transforms compact weights again, so it is as large as its sums allow.
-  if (compact) return Tiling::kMostBlockTiles / step;
-  // Otherwise its transformed inputs should stay in the second-level cache, while each weight serves a few groups.
-  const int fitting = caches.sixteenths(8) / channels / winograd::tile_points(step) / kGroupRows;
-  return std::clamp(fitting, step == 1 ? 3 : 2, 4) * kGroupRows;
+  if (stays_compact(node, caches)) return Tiling::kMostBlockTiles / step;
+  const int channels = round_up(node.in.c, kChunk);
+  const int group_points = winograd::tile_points(step) * kGroupRows;
+  // Weights that can stay in the second-level cache must not be pushed out by a block's inputs and sums.
+  const int room = room_beside_weights(node, caches);
+  if (room >= 0) return std::clamp(room / (channels + panel) / group_points, 1, 4) * kGroupRows;
+  // Otherwise the transformed inputs should stay there, while each weight serves a few groups. One tile more is better
+  // than a further pass over the weights.
+  return std::clamp(caches.sixteenths(8) / channels / group_points, step == 1 ? 3 : 2, 4) * kGroupRows + 1;
 }
 
 /// How a layer is cut up.
 struct Cuts {
-  Cuts(const ConvNode& node, int panel, int threads, const Caches& caches)
-      : step(node.conv.window.x.stride), compact(stays_compact(node, caches)) {
+  Cuts(const ConvNode& node, const Kernels& kernels, int threads, const Caches& caches)
+      : step(node.conv.window.x.stride),
+        compact(stays_compact(node, caches)),
+        weights_stay(room_beside_weights(node, caches) >= 0) {
     const std::ptrdiff_t tiles = Tiling::count_tiles(node.out);
+    const int most_tiles = block_tiles(node, std::min(kernels.panel, node.out.c), caches);
+    const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, most_tiles));
+    shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
+    blocks = shared ? least_blocks : count_parts(tiles, most_tiles, threads);
+
+    // Panels are even, as a narrow one loads more for each product: 80 filters are 48 + 32 rather than 64 + 16.
+    const int panels = std::max(divide_up(node.out.c, kernels.panel), shared ? divide_up(threads, blocks) : 1);
+    panel = std::max(round_up(divide_up(node.out.c, panels), kernels.lanes),
+                     std::min(2 * kernels.lanes, round_up(node.out.c, kernels.lanes)));
+
     const int channels = round_up(node.in.c, kChunk);
     const int piece_floats = caches.sixteenths(9) / kMatrices;  // Of each matrix, as all of a piece must stay cached.
     const int most_channels = compact ? std::max(2 * kChunk, piece_floats / panel) : kMostSliceChannels;
@@ -48,17 +79,14 @@ struct Cuts {
     // The extra lines keep the 36 streams of a transform out of each other's cache sets.
     group_stride = kGroupRows * slice_channels + kChunk;
     matrix_stride = slice_channels * panel + kChunk;
-
-    const int most_tiles = block_tiles(step, channels, compact, caches);
-    const auto least_blocks = static_cast<int>(divide_up<std::ptrdiff_t>(tiles, most_tiles));
-    shared = threads > 1 && least_blocks < (compact ? 2 * threads : threads);
-    blocks = shared ? least_blocks : count_parts(tiles, most_tiles, threads);
   }
 
   int step;
   bool compact;
-  bool shared;  ///< Too few blocks to go round: all are transformed first, and then threads share the filters.
+  bool weights_stay;  ///< In the second-level cache, from one block to the next.
+  bool shared;        ///< Too few blocks to go round: all are transformed first, and then threads share the filters.
   int blocks;
+  int panel;
   int slices;  ///< Of the channels.
   int slice_channels;
   std::ptrdiff_t group_stride;
@@ -70,8 +98,8 @@ class Layer {
   Layer(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool)
       : in_(builder.use(node.input)),
         out_(builder.use(pool.value_or(node.id))),
-        panel_(builder.kernels().panel),
-        cuts_(node, panel_, builder.threads(), builder.caches()),
+        cuts_(node, builder.kernels(), builder.threads(), builder.caches()),
+        panel_(cuts_.panel),
         tiling_(node.out, cuts_.step, cuts_.blocks, cuts_.group_stride, panel_),
         epilogue_(builder, node),
         window_(node.conv.window),
@@ -92,11 +120,9 @@ class Layer {
     const Tiling::Block block = tiling_.block(index);
     const Range tiles = part_of(block.count, parts, part);
     for (int slice = slices.start(); slice < slices.end; ++slice) {
-      const int first = slice * cuts_.slice_channels;
-      space.kernels.winograd_input(
-          {cuts_.step, space.at(in_) + first, in_.stride, in_.shape.h, in_.shape.w, window_.y.before, window_.x.before,
-           channels_in(slice), space.zeros, inputs_of(space, index) + slice * slice_floats()},
-          block.tiles.data() + tiles.first, tiles.size());
+      float* out = inputs_of(space, index) + slice * slice_floats();
+      space.kernels.winograd_input(input_transform(space, slice * cuts_.slice_channels, channels_in(slice), out),
+                                   block.tiles.data() + tiles.first, tiles.size());
     }
   }
 
@@ -109,7 +135,12 @@ class Layer {
     m.group_stride = cuts_.group_stride;
     m.matrix_stride = cuts_.matrix_stride;
     m.sums = space.scratch;
-    m.upcoming_floats = static_cast<std::ptrdiff_t>(packed_floats());
+    m.sum_stride = panel_;
+    // The thread's next block is most likely the one after this.
+    const bool more_blocks = !cuts_.shared && index + 1 < blocks();
+    const Tiling::Block next_block = tiling_.block(more_blocks ? index + 1 : index);
+    const winograd::UpcomingTiles next_tiles{input_transform(space, 0, in_.shape.c, nullptr), next_block.tiles.data(),
+                                             next_block.count};
     std::fill_n(m.sums + static_cast<std::size_t>(m.group_count) * kGroupRows * panel_, panel_, 0.0F);
 
     for (int panel = panels.start(); panel < panels.end; ++panel) {
@@ -132,7 +163,10 @@ class Layer {
         if (cuts_.compact)
           space.kernels.winograd_weights(cuts_.step, packed, m.chunks * kChunk, m.filters, piece, m.matrix_stride);
         m.weights = cuts_.compact ? piece : packed;
-        m.upcoming = packed + packed_floats();
+        const bool last = panel + 1 == panels.end && slice + 1 == cuts_.slices;
+        m.upcoming = last && more_blocks ? space.weights + weights_ : packed + packed_floats();
+        m.upcoming_floats = cuts_.weights_stay && index > 0 ? 0 : static_cast<std::ptrdiff_t>(packed_floats());
+        m.next_tiles = last && more_blocks && cuts_.weights_stay ? &next_tiles : nullptr;
         m.inputs = inputs_of(space, index) + slice * slice_floats();
         m.resume = slice > 0;
         m.next = slice + 1 == cuts_.slices ? &output : nullptr;
@@ -143,6 +177,14 @@ class Layer {
   }
 
  private:
+  winograd::InputTransform input_transform(const Workspace& space, int first_channel, int channels, float* out) const {
+    return {cuts_.step,       space.at(in_) + first_channel,
+            in_.stride,       in_.shape.h,
+            in_.shape.w,      window_.y.before,
+            window_.x.before, channels,
+            space.zeros,      out};
+  }
+
   int channels_in(int slice) const {
     return std::min(cuts_.slice_channels, in_.shape.c - slice * cuts_.slice_channels);
   }
@@ -166,9 +208,9 @@ class Layer {
   void pack(ProgramBuilder& builder, const ConvNode& node) {
     const auto packer = [node, &kernels = builder.kernels(), cuts = cuts_, floats = packed_floats()](float* out,
                                                                                                      int panel) {
-      const int filter = panel * kernels.panel;
-      const std::size_t width = std::min(kernels.panel, round_up(node.out.c - filter, kernels.lanes));
-      const FilterRange filters(node.conv, filter, filter + kernels.panel);
+      const int filter = panel * cuts.panel;
+      const std::size_t width = std::min(cuts.panel, round_up(node.out.c - filter, kernels.lanes));
+      const FilterRange filters(node.conv, filter, filter + cuts.panel);
       for (int slice = 0; slice < cuts.slices; ++slice) {
         float* packed = out + (panel * cuts.slices + slice) * floats;
         for (int c = 0; c < cuts.slice_channels; c += kChunk) {
@@ -187,8 +229,8 @@ class Layer {
 
   View in_;
   View out_;
-  int panel_;
   Cuts cuts_;
+  int panel_;
   Tiling tiling_;
   ConvEpilogue epilogue_;
   Window window_;
@@ -248,8 +290,7 @@ double scratch_bytes(const ConvNode& node, const Caches& caches) {
   const int step = node.conv.window.x.stride;
   const int channels = round_up(node.in.c, kChunk);
   const bool compact = stays_compact(node, caches);
-  const auto tiles =
-      std::min<std::ptrdiff_t>(Tiling::count_tiles(node.out), block_tiles(step, channels, compact, caches));
+  const auto tiles = std::min<std::ptrdiff_t>(Tiling::count_tiles(node.out), block_tiles(node, kWidestPanel, caches));
   const auto points = static_cast<double>(round_up<std::ptrdiff_t>(tiles, kGroupRows) * winograd::tile_points(step));
   return (points * (channels + kWidestPanel) + (compact ? caches.sixteenths(9) : 0)) * sizeof(float);
 }

@@ -23,20 +23,33 @@ class Slope {
   Bits zero_;
 };
 
+/// x, held to [−87, most], as n·ln(2) + rest for the nearest whole n.
+struct ReducedExponent {
+  DETECTOR_INLINE ReducedExponent(Vec x, float most) {
+    constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+    constexpr int kMantissaBits = 23;
+    x = clamp(x, splat(-87.0F), splat(most));
+    const Vec rounded = x * 1.44269504F + kRounder;
+    rest = x - (rounded - kRounder) * 0.693147181F;
+    power = reinterpret_cast<UnsignedBits>(rounded) << kMantissaBits;
+  }
+
+  /// value · 2ⁿ
+  DETECTOR_INLINE Vec scale(Vec value) const {
+    return reinterpret_cast<Vec>(reinterpret_cast<UnsignedBits>(value) + power);
+  }
+
+  Vec rest;
+  UnsignedBits power;
+};
+
 /// eˣ to 2e-7, with x held to [−87, most].
 DETECTOR_INLINE Vec exponential(Vec x, float most) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
-  constexpr int kMantissaBits = 23;
-  const Vec low = splat(-87.0F);
-  const Vec high = splat(most);
-  x = low > x ? low : x;
-  x = high < x ? high : x;
-  const Vec rounded = x * 1.44269504F + kRounder;
-  const Vec r = x - (rounded - kRounder) * 0.693147181F;
+  const ReducedExponent reduced(x, most);
+  const Vec r = reduced.rest;
   // The polynomial of least relative error on ±ln(2)/2 that starts with 1.
   const Vec series = ((((0.00829031F * r + 0.0418979F) * r + 0.166676F) * r + 0.499991F) * r + 0.9999997F) * r + 1.0F;
-  const UnsignedBits power = reinterpret_cast<UnsignedBits>(rounded) << kMantissaBits;
-  return reinterpret_cast<Vec>(reinterpret_cast<UnsignedBits>(series) + power);
+  return reduced.scale(series);
 }
 
 struct Logistic {
@@ -44,8 +57,18 @@ struct Logistic {
   DETECTOR_INLINE Vec operator()(Vec x) const { return (x - x + 1.0F) / (1.0F + exponential(-x, 87)); }  // NOLINT
 };
 
+/// x·eˣ / (1 + eˣ). As it divides anyway, it takes eʳ as the quotient (c + r² + a·r) / (c + r² − a·r), which is right
+/// to 5e-7 on ±ln(2)/2 and is shorter than a polynomial.
 struct Swish {
-  DETECTOR_INLINE Vec operator()(Vec x) const { return x / (1.0F + exponential(-x, 87)); }
+  DETECTOR_INLINE Vec operator()(Vec x) const {
+    constexpr float kA = 6.0150234F;
+    constexpr float kC = 12.0301221F;
+    const ReducedExponent reduced(x, 20);
+    const Vec r = reduced.rest;
+    const Vec even = r * r + kC;
+    const Vec above = reduced.scale(even + kA * r);
+    return x * (above / (above + (even - kA * r)));
+  }
 };
 
 struct Mish {
@@ -93,6 +116,13 @@ DETECTOR_NOINLINE void apply_curve(Function function, float* values, std::ptrdif
   }
   for (; row < rows; ++row, values += stride) {
     for (int c = 0; c < channels; c += kLanes) store(values + c, function(load(values + c)));
+  }
+}
+
+template <int Rows, int Vectors>
+DETECTOR_NOINLINE void swish_tile(float* values, std::ptrdiff_t stride) {
+  for (int r = 0; r < Rows; ++r, values += stride) {
+    DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) store(values + v * kLanes, Swish{}(load(values + v * kLanes)));
   }
 }
 

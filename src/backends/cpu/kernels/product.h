@@ -11,11 +11,18 @@ namespace {
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : 6; }
 inline constexpr int kDepthUnroll = 4;
 inline constexpr int kStemDepth = 9;
+inline constexpr int kOverlapStride = 6;  ///< Two pixels of three colours.
+inline constexpr int kOverlap = 3;
 
 struct Prefetchers {
   Prefetcher weights;
   Prefetcher inputs;
 };
+
+/// Swish follows each tile rather than each panel, so that its divisions and the next tile's products overlap.
+DETECTOR_INLINE bool swishes_tiles(const Epilogue& epilogue) {
+  return epilogue.curve.activation == Activation::swish && epilogue.residual == nullptr;
+}
 
 /// The rows from `row` to `end`, a multiple of Rows, of the panel that starts at `filter`.
 template <int Rows, int Vectors, class Inputs>
@@ -65,6 +72,7 @@ DETECTOR_NOINLINE void multiply_tiles(const Product& product, std::ptrdiff_t fil
       if (bends_again) sums.bend(epilogue.final_kink);
     }
     sums.write(out, p.out_stride);
+    if (swishes_tiles(epilogue)) swish_tile<Rows, Vectors>(out, p.out_stride);
   }
   prefetchers = ahead;
 }
@@ -114,7 +122,39 @@ DETECTOR_NOINLINE void multiply_short_tiles(const Product& p, std::ptrdiff_t fil
       sums.add(epilogue.residual + opaque(row) * epilogue.residual_stride + filter, epilogue.residual_stride);
       if (bends_again) sums.bend(epilogue.final_kink);
     }
-    out = sums.write(out, out_stride);
+    float* next = sums.write(out, out_stride);
+    if (swishes_tiles(epilogue)) swish_tile<Rows, Vectors>(out, out_stride);
+    out = next;
+  }
+}
+
+/// The same for a 6×6 stem at stride 2 with one vector of filters, which would wait on its loads. The rows of the
+/// product overlap, so each loaded value serves three of them.
+template <int Rows>
+DETECTOR_NOINLINE void multiply_overlapping_tiles(const Product& p, std::ptrdiff_t filter, const float* panel,
+                                                  std::ptrdiff_t row, std::ptrdiff_t end) {
+  for (; row < end; row += Rows) {
+    float* out = p.out + row * p.out_stride + filter;
+    prefetch_tile<Rows, 1>(out + Rows * p.out_stride, p.out_stride);
+    Sums<Rows, 1> sums;
+    sums.start_each_row(p.bias + filter);
+    const float* weights = panel;
+    for (int segment = 0; segment < p.segments; ++segment, weights += kOverlap * kOverlapStride * kLanes) {
+      const float* in = p.sources[segment] + row * kOverlapStride + p.first_channel;
+      DETECTOR_UNROLL for (int k = 0; k < kOverlapStride; ++k) {
+        Vec taps[kOverlap];
+        DETECTOR_UNROLL for (int t = 0; t < kOverlap; ++t) taps[t] =
+            load_once(weights + (t * kOverlapStride + k) * kLanes);
+        DETECTOR_UNROLL for (int i = 0; i < Rows + kOverlap - 1; ++i) {
+          const auto factor = as_factor(in[i * kOverlapStride + k]);
+          DETECTOR_UNROLL for (int t = 0; t < kOverlap; ++t) {
+            if (i >= t && i - t < Rows) add_product(sums.values[i - t][0], factor, taps[t]);
+          }
+        }
+      }
+    }
+    sums.write(out, p.out_stride);
+    swish_tile<Rows, 1>(out, p.out_stride);
   }
 }
 
@@ -126,6 +166,11 @@ DETECTOR_INLINE void multiply_rows(const Product& p, int filter, const float* pa
   if constexpr (Rows + 1 >= tile_rows(Vectors)) {
     if (!p.cold && p.segments == 1 && p.depth % kDepthUnroll == 0) {
       return multiply_short_tiles<Rows, Vectors, false>(p, filter, panel, row, end);
+    }
+    if constexpr (Vectors == 1) {
+      if (p.stride == kOverlapStride && p.depth == kOverlap * kOverlapStride && swishes_tiles(p.epilogue)) {
+        return multiply_overlapping_tiles<Rows>(p, filter, panel, row, end);
+      }
     }
     if (!p.cold && p.depth == kStemDepth) return multiply_short_tiles<Rows, Vectors, true>(p, filter, panel, row, end);
   }
@@ -154,7 +199,7 @@ void multiply_panel(const Product& p, int filter, const float* panel, Prefetcher
   if (tall_end < p.rows) run(tall - 1, tall_end, p.rows);
 
   // A curve needs more registers than the sums leave, so it is applied while the panel's outputs are still cached.
-  if (p.epilogue.curve.activation != Activation::linear) {
+  if (p.epilogue.curve.activation != Activation::linear && !swishes_tiles(p.epilogue)) {
     finish_channels(p.epilogue, filter, p.out + filter, p.out_stride, p.rows, kWidth);
   }
 }

@@ -87,6 +87,17 @@ DETECTOR_INLINE void add_product(Vec& sum, float a, Vec b) {
 DETECTOR_INLINE Vec as_factor(float value) { return splat(value); }
 #endif
 
+/// sum += a·b, for a factor in memory that meets only this vector. AVX-512 broadcasts it within the same instruction.
+DETECTOR_INLINE void add_lone_product(Vec& sum, const float& a, Vec b) {
+#if defined(DETECTOR_X86_FMA) && DETECTOR_LANES == 16 && !defined(__clang__)
+  Vec result = sum;
+  asm volatile("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(result) : "v"(b), "m"(a));
+  sum = result;
+#else
+  add_product(sum, as_factor(a), b);
+#endif
+}
+
 /// Hides how an address came about. Compilers otherwise keep a running copy of every address derived from it, which
 /// takes more registers than there are.
 template <class T>
@@ -99,6 +110,25 @@ DETECTOR_INLINE T opaque(T value) {
 DETECTOR_INLINE Vec larger(Vec a, Vec b) {
   const Bits a_is_nan = a != a;  // NOLINT(misc-redundant-expression)
   return reinterpret_cast<Vec>(reinterpret_cast<Bits>(a > b ? a : b) | a_is_nan);
+}
+
+/// NaN stays NaN. GCC would compare and blend, which takes two or three times as long.
+DETECTOR_INLINE Vec clamp(Vec x, Vec low, Vec high) {
+#ifdef DETECTOR_X86_FMA
+  asm("vmaxps %1, %2, %0" : "=v"(x) : "v"(x), "v"(low));
+  asm("vminps %1, %2, %0" : "=v"(x) : "v"(x), "v"(high));
+  return x;
+#else
+  x = low > x ? low : x;
+  return high < x ? high : x;
+#endif
+}
+
+/// All ones in the lanes below `count`.
+DETECTOR_INLINE Bits first_lanes(int count) {
+  Bits lane = {};
+  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) lane[i] = i;
+  return lane < count;
 }
 
 DETECTOR_INLINE int smaller(int a, int b) { return a < b ? a : b; }

@@ -1,6 +1,7 @@
 // Compiled once for each instruction set. The table is the object's only external symbol.
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/kernels/attention.h"
+#include "backends/cpu/kernels/layout.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/windows.h"
 #include "backends/cpu/kernels/winograd_product.h"
@@ -17,6 +18,8 @@ const Kernels DETECTOR_TABLE = {DETECTOR_ISA_NAME,
                                 pool,
                                 attend,
                                 copy,
+                                interleave,
+                                deinterleave,
                                 finish,
                                 winograd::transform_weights,
                                 winograd::transform_input,

@@ -26,14 +26,18 @@ struct Sums {
     }
   }
 
-  /// Adds input(r) · weights to each row r.
+  /// Adds *input(r) · weights to each row r.
   template <class Input>
   DETECTOR_INLINE void add_products(const float* weights, const Input& input) {
     Vec loaded[Vectors];
     DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(weights + v * kLanes);
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      const auto factor = as_factor(input(r));
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_product(values[r][v], factor, loaded[v]);
+      if constexpr (Vectors == 1) {
+        add_lone_product(values[r][0], *input(r), loaded[0]);
+      } else {
+        const auto factor = as_factor(*input(r));
+        DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_product(values[r][v], factor, loaded[v]);
+      }
     }
   }
 
@@ -87,8 +91,8 @@ class StridedRows {
     DETECTOR_UNROLL for (int i = 1; i < kThrees; ++i) threes_[i] = threes_[i - 1] + 3 * stride_;
   }
 
-  DETECTOR_INLINE float at(int row, int k) const {
-    return reinterpret_cast<const float*>(threes_[row / 3] + row % 3 * stride_)[k];
+  DETECTOR_INLINE const float* at(int row, int k) const {
+    return reinterpret_cast<const float*>(threes_[row / 3] + row % 3 * stride_) + k;
   }
   DETECTOR_INLINE void advance(std::ptrdiff_t floats) {
     DETECTOR_UNROLL for (int i = 0; i < kThrees; ++i) threes_[i] = opaque(threes_[i] + floats * sizeof(float));
@@ -108,7 +112,7 @@ class GatheredRows {
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) rows_[r] = p.sources[segment * p.stride + row + r];
   }
 
-  DETECTOR_INLINE float at(int row, int k) const { return rows_[row][channel_ + k]; }
+  DETECTOR_INLINE const float* at(int row, int k) const { return rows_[row] + channel_ + k; }
   DETECTOR_INLINE void advance(int floats) { channel_ += floats; }
 
  private:

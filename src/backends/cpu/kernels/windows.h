@@ -49,6 +49,8 @@ template <int Size, int Step, bool Grouped>
 void depthwise_row(const DepthwiseRow& row) {
   const int width = row.width;
   if (width < 7) return depthwise_tiles<Size, Step, Grouped, 1>(row, 0, width);
+  // Seven taps leave AVX2 no room for ten sums.
+  if constexpr (Size == kLargestDepthwise) return depthwise_tiles<Size, Step, Grouped, 7>(row, 0, width);
   const int left = width % 10;
   const int tens_end = width < 10 ? 0 : left == 0 || left > 7 ? width : left > 4 ? width - left : width - left - 10;
   if (tens_end > 0) depthwise_tiles<Size, Step, Grouped, 10>(row, 0, tens_end);
@@ -59,7 +61,8 @@ inline void depthwise(const DepthwiseRow& row) {
   with_count<2>(row.step, [&](auto step) {
     constexpr int kStep = decltype(step)::kValue;
     if (row.span > 1) return depthwise_row<3, kStep, true>(row);
-    row.size == 3 ? depthwise_row<3, kStep, false>(row) : depthwise_row<kLargestDepthwise, kStep, false>(row);
+    if (row.size == kLargestDepthwise) return depthwise_row<kLargestDepthwise, 1, false>(row);
+    row.size == 3 ? depthwise_row<3, kStep, false>(row) : depthwise_row<5, kStep, false>(row);
   });
   if (row.curve.activation == Activation::linear) return;
   with_curve(row.curve,

@@ -17,7 +17,7 @@ DETECTOR_INLINE void multiply_group(const Multiplication& m, const float* in, co
   constexpr int kInputLead = 4 * kGroupRows * kChunk;  // The inputs are read in order, often from the last-level cache.
   Sums<Rows, Vectors> sums;
   if (m.resume) {
-    sums.start(out, kPanel);
+    sums.start(out, m.sum_stride);
   } else {
     sums.clear();
   }
@@ -27,11 +27,11 @@ DETECTOR_INLINE void multiply_group(const Multiplication& m, const float* in, co
       DETECTOR_UNROLL for (int k = 0; k < kSteps; ++k, weights += kWidth) {
         if (k % 2 == 0) upcoming.fetch<lines_in(Vectors)>();
         if (k % 2 == 1 && k / 2 < 3) prefetch(lead + k / 2 * kChunk);
-        sums.add_products(weights, [&](int r) { return in[r * kChunk + k]; });
+        sums.add_products(weights, [&](int r) { return in + r * kChunk + k; });
       }
     }
   }
-  sums.write(out, kPanel);
+  sums.write(out, m.sum_stride);
 }
 
 /// Fetches what the output transform will write and add for one row of one tile.
@@ -52,14 +52,30 @@ DETECTOR_INLINE void prefetch_outputs(const OutputTransform& t, int index) {
   prefetch_tile<kOutputs, Vectors, kSecondLevel>(t.epilogue.residual + pixel * stride, stride);
 }
 
+/// Fetches one row of one tile's inputs, without the columns that it shares with the tile before.
+DETECTOR_INLINE void prefetch_inputs(const UpcomingTiles& upcoming, int index) {
+  const InputTransform& t = upcoming.transform;
+  const int side = t.step == 1 ? kSide<1> : kSide<2>;
+  const int number = t.step == 1 ? index / kSide<1> : index / kSide<2>;
+  if (number >= upcoming.count) return;
+  const Tile& tile = upcoming.tiles[number];
+  const int columns = kOutputs * t.step;
+  const std::ptrdiff_t y = tile.y * t.step - t.top + index - number * side;
+  const float* pixel = t.in + (y * t.width + tile.x * t.step - t.left + side - columns) * t.stride;
+  for (int x = 0; x < columns; ++x, pixel += t.stride) {
+    for (int c = 0; c < t.channels; c += kLineFloats) prefetch<kSecondLevel>(pixel + c);
+  }
+}
+
 template <int Vectors>
 DETECTOR_NOINLINE void multiply_groups(const Multiplication& m) {
   Prefetcher upcoming(m.upcoming, m.upcoming_floats,
                       static_cast<std::ptrdiff_t>(m.group_count) * m.chunks * fetches_per_chunk(Vectors));
   const float* in = m.inputs;
   float* out = m.sums;
-  for (int g = 0; g < m.group_count; ++g, in += m.group_stride, out += kGroupRows * kPanel) {
+  for (int g = 0; g < m.group_count; ++g, in += m.group_stride, out += kGroupRows * m.sum_stride) {
     if (m.next != nullptr) prefetch_outputs<Vectors>(*m.next, g);
+    if (m.next_tiles != nullptr) prefetch_inputs(*m.next_tiles, g);
     const float* weights = m.weights + m.groups[g].matrix * m.matrix_stride;
     with_count<kGroupRows>(m.groups[g].rows, [&](auto rows) DETECTOR_ALWAYS_INLINE {
       multiply_group<decltype(rows)::kValue, Vectors>(m, in, weights, out, upcoming);

@@ -66,8 +66,13 @@ DETECTOR_NOINLINE void transform_tile(const float* const* pixels, const Tile& ti
     }
   }
   // The rest of the last chunk meets weights of zero, which would not cancel a stray NaN.
-  for (int c = channels; c % kChunk != 0; ++c) {
-    for (int point = 0; point < kCount * kCount; ++point) out[place_in_group(c) + offsets[point]] = 0;
+  if (channels % kChunk == 0) return;
+  for (int c = channels - channels % kLanes; c < channels || c % kChunk != 0; c += kLanes) {
+    const Bits real = first_lanes(channels - c);
+    for (int point = 0; point < kCount * kCount; ++point) {
+      float* values = out + place_in_group(c) + offsets[point];
+      store(values, reinterpret_cast<Vec>(reinterpret_cast<Bits>(load(values)) & real));
+    }
   }
 }
 
