@@ -51,6 +51,8 @@ void add_metadata(onnx::Document& document, const ModelInfo& info) {
 void export_onnx(const std::string& path, const ModelFiles& files, const ModelOptions& options, ExportOutputs outputs) {
   const ModelFiles used = given_or_built_in(files, options.log);
   Network network = read_network(used, options);
+  if (is_onnx(used))
+    throw Error({used.cfg}, "the model is ONNX already", "export takes a .cfg file and a .weights file");
   const ModelInfo info = describe_network(network, used, options);
   const bool decode = outputs == ExportOutputs::boxes && !info.heads.empty();
   const std::vector<std::string> names = name_outputs(network, options.output_layers, used.cfg, decode);

@@ -53,6 +53,8 @@ std::optional<Graph> reload(const HeldFile& cfg, const HeldFile& weights, const 
 
 std::function<Graph()> graph_source(const Graph& graph, const std::string& graph_fingerprint, const ModelFiles& files,
                                     const ModelOptions& options, const std::vector<NodeId>& outputs) {
+  // An ONNX graph reads its weights from files that it keeps open.
+  if (is_onnx(files)) return [graph] { return graph; };
   const auto cfg = std::make_shared<const HeldFile>(files.cfg);
   const auto weights = std::make_shared<const HeldFile>(files.weights);
   if (!cfg->can_be_read_again() || !weights->can_be_read_again()) return [graph] { return graph; };

@@ -37,6 +37,22 @@ Preprocessing chosen_preprocessing(const Network& network, const ModelOptions& o
   return chosen;
 }
 
+/// What the file does not state, and its user would have to know.
+std::string describe_assumptions(const Network& network, const ModelInfo& info, const ModelFiles& files) {
+  const char* names = !files.names.empty() || (!network.names.empty() && !network.assumed_names) ? ""
+                      : network.assumed_names ? " (taken to be COCO's)"
+                                              : " without names";
+  const char* fit = info.fit == Fit::stretch  ? "stretched"
+                    : info.fit == Fit::centre ? "padded around"
+                                              : "padded right and below";
+  const char* colours = info.input.c < 3 ? "grey" : info.bgr ? "BGR" : "RGB";
+  return concat(network.family, " model, ", name_of(info.task), ", ", info.classes,
+                info.classes == 1 ? " class" : " classes", names, ", ", info.input.w, "x", info.input.h, " ", fit, ", ",
+                colours, " from 0 to ", info.pixel_range, ", threshold ", info.threshold, ", ",
+                info.nms_free ? "no NMS" : concat("NMS ", info.nms),
+                network.quantized ? "; it is quantised, and runs in floating point" : "");
+}
+
 void put_cpu_on_standby(LoadedModel& model, std::function<Graph()> graph, const Choice& choice, ModelOptions options) {
   options.precision = Precision::fp32;
   options.log = nullptr;
@@ -110,6 +126,9 @@ std::shared_ptr<const LoadedModel> load_model(Network network, const ModelFiles&
                                               const DeviceChooser& choose) {
   auto model = std::make_shared<LoadedModel>();
   model->info = describe_network(network, files, options);
+  if (!network.family.empty() && model->info.classes > 0) {
+    inform(options.log, format_message({files.cfg}, describe_assumptions(network, model->info, files), ""));
+  }
   model->files = files;
   model->log = options.log;
   model->preprocessing = chosen_preprocessing(network, options);

@@ -1,16 +1,56 @@
 #include "engine/readers.h"
 
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
 #include "darknet/names.h"
+#include "onnx/network.h"
 
 namespace detector {
+namespace {
 
-bool is_onnx(const ModelFiles& files) { return files.weights.empty(); }
+std::string extension_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().native());
+}
+
+void refuse_other_formats(const std::string& path) {
+  const std::string extension = extension_of(path);
+  const bool checkpoint = extension == ".pt" || extension == ".pth";
+  const bool tensorrt = extension == ".engine" || extension == ".trt" || extension == ".plan";
+  if (!checkpoint && !tensorrt && extension != ".tflite") return;
+  const std::string source = checkpoint ? path : std::filesystem::path(path).replace_extension(".pt").native();
+  const std::string command = extension == ".pth" ? "YOLOX's `python tools/export_onnx.py -n yolox-s -c " + source + "`"
+                                                  : "`yolo export model=" + source + " format=onnx`";
+  throw Error({path},
+              checkpoint ? "a PyTorch checkpoint cannot be run without PyTorch"
+              : tensorrt ? "only TensorRT can run its engines"
+                         : "TensorFlow Lite files are not supported",
+              concat(checkpoint ? "export it" : "export the model that it came from", " to ONNX, as with ", command));
+}
+
+}  // namespace
+
+bool is_onnx(const ModelFiles& files) { return files.weights.empty() && extension_of(files.cfg) != ".cfg"; }
 
 darknet::LoadOptions load_options(const ModelOptions& options) {
   return {options.width, options.height, options.allow_extra_weights, options.log};
 }
 
 Network read_network(const ModelFiles& files, const ModelOptions& options) {
+  refuse_other_formats(files.cfg);
+  if (is_onnx(files)) {
+    return onnx::load_network(files.cfg, {options.width, options.height, options.picture_width, options.picture_height,
+                                          options.task, options.output_layers, options.log});
+  }
+  if (extension_of(files.cfg) == ".onnx" || extension_of(files.weights) == ".onnx") {
+    throw Error({extension_of(files.cfg) == ".onnx" ? files.cfg : files.weights}, "an ONNX file holds a whole model",
+                "give it in the place of the .cfg, and no weights");
+  }
+  if (options.task.value_or(Task::detect) != Task::detect) {
+    throw Error({files.cfg}, concat("its task is detect, so it cannot do ", name_of(*options.task)),
+                "leave the task out");
+  }
   return darknet::load_network(files.cfg, files.weights, load_options(options));
 }
 

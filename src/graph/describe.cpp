@@ -3,6 +3,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "graph/network.h"
 #include "graph/ops.h"
 
 namespace detector {
@@ -28,6 +29,11 @@ const char* name_of(Activation activation) {
                                            "ramp",   "hardtan",   "plse", "lhtan", "stair"};
   static_assert(std::size(kNames) == kActivationCount);
   return kNames[static_cast<int>(activation)];
+}
+
+const char* name_of(Task task) {
+  static constexpr const char* kNames[] = {"detect", "segment", "pose", "obb"};
+  return kNames[static_cast<int>(task)];
 }
 
 std::string describe(const Shape& shape) { return concat(shape.c, "x", shape.h, "x", shape.w); }

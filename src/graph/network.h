@@ -21,6 +21,9 @@ struct Postprocessing {
   bool clip = false;  ///< Upright boxes and keypoints are cut to the picture.
 };
 
+/// As Ultralytics calls it.
+const char* name_of(Task task);
+
 /// Stands in Network::layers for a layer whose output is no tensor of the graph.
 constexpr NodeId kNoNode = -1;
 
@@ -33,6 +36,7 @@ struct Network {
   std::vector<std::string> names;  ///< Empty if the file names no classes.
   int batch = 1;                   ///< The one that the file was written for.
   std::string family;              ///< "Ultralytics". Empty if the file states all that the engine needs.
+  bool assumed_names = false;      ///< The names come from the family, not from the file.
   bool quantized = false;          ///< The file's integer arithmetic is done in floating point.
   /// If the file leaves the input's size open, each side may be any multiple of this; otherwise 0.
   int size_step = 0;

@@ -1,1 +1,1 @@
-detector_layer(onnx USES detector_graph)
+detector_layer(onnx FOLDERS file evaluator lowering heads USES detector_darknet)

@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "base/floats.h"
+#include "onnx/fields.h"
 #include "onnx/wire.h"
 
 namespace detector::onnx {
 
 /// The operators are those of this set, which engines have read since 2021.
 constexpr int kOpset = 13;
-
-using Integers = std::vector<std::int64_t>;
 
 /// A tensor of the model. The default stands for an optional input that is left out.
 struct Value {

@@ -10,6 +10,8 @@ namespace detector::onnx {
 /// Readers count bytes in an int, and refuse a larger message.
 constexpr std::uint64_t kMaxMessageBytes = 0x7FFFFFFF;
 
+enum class WireType { varint = 0, fixed64 = 1, sized = 2, fixed32 = 5 };
+
 /// An encoded message. Each call appends one field, given by its number; a repeated field takes a call for each item.
 class Message {
  public:
@@ -25,8 +27,6 @@ class Message {
   const std::string& encoded() const { return encoded_; }
 
  private:
-  enum class WireType { varint = 0, sized = 2, fixed32 = 5 };
-
   void put_key(int field, WireType type);
   void put_varint(std::uint64_t value);
 

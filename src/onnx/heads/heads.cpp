@@ -1,0 +1,133 @@
+#include "onnx/heads/heads.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "onnx/heads/probe.h"
+#include "onnx/heads/tail.h"
+
+namespace detector::onnx {
+namespace {
+
+/// In fractions of the input: a tenth of a pixel at 640. A grid of 8-bit constants is off by several pixels.
+constexpr float kTolerance = 2e-4F;
+constexpr float kQuantizedTolerance = 2e-2F;
+/// NMS in the file may happen to drop all the planted boxes of a slot.
+constexpr int kAttemptsWithSelection = 3;
+constexpr std::size_t kMostOutputs = 8;
+
+/// The operand of a comparison in the tail, if it is a number between 0 and 1.
+std::optional<float> compared_with(const Folding& folding, const Operator* op, std::size_t input) {
+  const std::optional<float> number = op == nullptr ? std::nullopt : folding.scalar(op->input(input));
+  return number && *number > 0 && *number <= 1 ? number : std::nullopt;
+}
+
+/// One NMS over all boxes keeps classes apart only if it moves each box by its class first.
+bool is_agnostic(const Folding& folding, const Tail& tail, const Operator& nms) {
+  const Operator* best_class = tail.find("ArgMax");
+  return best_class != nullptr && !folding.file.ancestors({nms.input(0)})[folding.file.values[best_class->outputs[0]].producer];
+}
+
+Selection selection_of(const Folding& folding, const Tail& tail, const Agreement& agreement, int boxes) {
+  Selection selection;
+  selection.with_objectness = agreement.with_objectness;
+  if (agreement.dense) return selection;
+  const Operator* nms = tail.find("NonMaxSuppression");
+  selection.nms = nms != nullptr;
+  selection.top_k = tail.find("TopK") != nullptr;
+  selection.threshold = compared_with(folding, nms, 4);
+  if (!selection.threshold) selection.threshold = compared_with(folding, tail.find("Greater"), 1);
+  // Rotated boxes are suppressed with a matrix of overlaps.
+  selection.overlap = nms != nullptr ? compared_with(folding, nms, 3) : compared_with(folding, tail.find("GreaterOrEqual"), 1);
+  selection.agnostic = nms != nullptr && is_agnostic(folding, tail, *nms);
+  // A list that has rows to spare has a fixed length. Otherwise it is as long as the probe made it.
+  const bool fixed = folding.find(tail.outputs().front()) != nullptr || agreement.capacity > agreement.rows;
+  const float each_class = nms == nullptr ? 0 : folding.scalar(nms->input(2)).value_or(0);
+  const std::int64_t most = fixed ? agreement.capacity : truncated(each_class);
+  selection.most_boxes = most > 0 && most < boxes ? static_cast<int>(most) : 0;
+  return selection;
+}
+
+NodeId head_input(Graph& graph, const Level& level, const HeadFormula& formula, bool boxes_only) {
+  std::vector<NodeId> parts = level.parts;
+  const int layer = graph.nodes[parts.back()].layer;
+  if (boxes_only && parts.size() > 1) {
+    parts.pop_back();
+  } else if (boxes_only) {
+    parts.clear();
+    for (int slot = 0; slot < level.slots; ++slot) {
+      parts.push_back(graph.add(Slice{slot * slot_channels(formula), first_extra_channel(formula)}, level.parts, layer));
+    }
+  }
+  return parts.size() == 1 ? parts[0] : graph.add(Concat{}, parts, layer);
+}
+
+class HeadFinder {
+ public:
+  HeadFinder(Folding& folding, Body& body, const HeadHints& hints) : folding_(folding), body_(body), hints_(hints) {}
+
+  std::optional<Selection> find() {
+    std::vector<ValueId> decoded;
+    for (const ValueId output : folding_.file.outputs) {
+      if (const NodeId map = body_.maps[output]; map != kNoNode && !hints_.own_export) prototypes_ = map;
+      const std::string& name = folding_.file.values[output].name;
+      if (hints_.own_export ? name == "boxes" || name == "scores" : body_.maps[output] == kNoNode) decoded.push_back(output);
+    }
+    if (decoded.empty() || decoded.size() > kMostOutputs) return std::nullopt;
+    // Some exporters add outputs for training, and others give boxes, scores and classes an output each.
+    for (const ValueId output : decoded) {
+      if (const std::optional<Selection> selection = hints_.own_export ? std::nullopt : try_outputs({output})) return selection;
+    }
+    return decoded.size() > 1 ? try_outputs(decoded) : std::nullopt;
+  }
+
+ private:
+  std::optional<Selection> try_outputs(const std::vector<ValueId>& outputs) {
+    const Tail tail(folding_, body_, outputs);
+    const Array* last = folding_.find(outputs.back());
+    const WiringHints hints{hints_.own_export, prototypes_ ? body_.graph.shape(*prototypes_).c : 0, hints_.classes,
+                            last == nullptr || last->rank() == 0 ? 0 : static_cast<int>(last->dims().back())};
+    const bool selects = tail.find("NonMaxSuppression") != nullptr || tail.find("TopK") != nullptr;
+    for (int attempt = 0; attempt < (selects ? kAttemptsWithSelection : 1); ++attempt) {
+      for (const Wiring& wiring : possible_wirings(body_.graph, tail.inputs(), hints)) {
+        for (const NodeId map : tail.inputs()) folding_.evaluator.allocate(static_cast<std::int64_t>(body_.graph.shape(map).size()));
+        const Probe probe(body_.graph, wiring, hints_.own_export, attempt);
+        const std::optional<Agreement> agreement = probe.judge(tail.run(probe.maps()));
+        if (!agreement || agreement->error > (hints_.quantized ? kQuantizedTolerance : kTolerance)) continue;
+        install(wiring, *agreement);
+        return selection_of(folding_, tail, *agreement, wiring.box_count());
+      }
+    }
+    return std::nullopt;
+  }
+
+  void install(const Wiring& wiring, const Agreement& agreement) {
+    Graph& graph = body_.graph;
+    for (std::size_t level = 0; level < wiring.levels.size(); ++level) {
+      Head head = agreement.heads[level];
+      HeadFormula& formula = head.formula;
+      const bool drops_extras = hints_.boxes_only && (formula.task == Task::segment || formula.task == Task::pose);
+      head.input = head_input(graph, wiring.levels[level], formula, drops_extras);
+      head.layer = graph.nodes[head.input].layer;
+      // Frameworks keep the best class of each box in a dense output. Darknet keeps all.
+      formula.best_class_only = !hints_.own_export && (agreement.dense || !agreement.several_classes);
+      if (drops_extras) {
+        formula.task = Task::detect;
+        formula.extras = 0;
+      }
+      if (formula.task == Task::segment) graph.prototypes = prototypes_;
+      graph.heads.push_back(std::move(head));
+    }
+  }
+
+  Folding& folding_;
+  Body& body_;
+  const HeadHints& hints_;
+  std::optional<NodeId> prototypes_;
+};
+
+}  // namespace
+
+std::optional<Selection> add_heads(Folding& folding, Body& body, const HeadHints& hints) { return HeadFinder(folding, body, hints).find(); }
+
+}  // namespace detector::onnx

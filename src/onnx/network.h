@@ -1,0 +1,31 @@
+// From an ONNX file to a network. ONNX's quirks end here.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detector/error.h"
+#include "graph/network.h"
+
+namespace detector::onnx {
+
+struct LoadOptions {
+  int width = 0;  ///< With `height`, replaces the input's size.
+  int height = 0;
+  int picture_width = 0;  ///< As in ModelOptions.
+  int picture_height = 0;
+  std::optional<Task> task;
+  /// Nodes of the file whose tensors will be asked for; -1 is the last. With any, the file needs no head.
+  std::vector<int> layers;
+  LogSink log;
+  /// The most values that reading may compute on the host. YOLO12x at 1280 × 1280 takes a tenth of it.
+  std::int64_t most_work = std::int64_t{1} << 33;
+};
+
+/// A layer is a node of the file. The convolutions' weights stay in their files, which are kept open, until they are
+/// asked for. Throws Error.
+Network load_network(const std::string& path, const LoadOptions& options);
+
+}  // namespace detector::onnx
