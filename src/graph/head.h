@@ -135,8 +135,14 @@ DETECTOR_HOST_DEVICE Box anchor_free_box(const HeadFormula& head, Read read) {
   const float y = (bottom - top) / 2;
   if (head.task != Task::obb) return {x + 0.5F, y + 0.5F, left + right, top + bottom};
   const float angle = decode_angle(head, read);
+#ifdef __CUDA_ARCH__
+  // CUDA's sin and cos reduce large angles in local memory, which would give the kernel a stack frame.
+  const float cosine = cospif(angle / 3.14159265F);
+  const float sine = sinpif(angle / 3.14159265F);
+#else
   const float cosine = std::cos(angle);
   const float sine = std::sin(angle);
+#endif
   return {x * cosine - y * sine + 0.5F, x * sine + y * cosine + 0.5F, left + right, top + bottom};
 }
 
