@@ -12,9 +12,9 @@ Placement place_picture(int width, int height, const Shape& input, const Preproc
   const std::int64_t height_by_input_width = std::int64_t{height} * input.w;
   const bool fills_width = height_by_input_width < width_by_input_height;
   const bool centred = preprocessing.fit == Fit::centre;
-  // Ultralytics rounds to the nearest size, in Python's arithmetic. Darknet and YOLOX round down.
+  // Ultralytics rounds to the nearest size, in Python's arithmetic. Darknet rounds down.
   const auto scaled = [&](int side, int to, int from) {
-    const bool nearest = centred && preprocessing.resampling == Resampling::centres;
+    const bool nearest = preprocessing.resampling == Resampling::centres;
     return std::max(1, nearest ? static_cast<int>(std::nearbyint(side * (static_cast<double>(to) / from)))
                                : static_cast<int>(std::int64_t{side} * to / from));
   };
