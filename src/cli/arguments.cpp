@@ -274,6 +274,7 @@ bool model_keeps_its_names(const Draft& draft) {
 
 void choose_model(Draft& draft) {
   ModelFiles& files = draft.files;
+  refuse_other_formats(files.cfg);  // Before any input is opened.
   for (std::string* file : {&files.cfg, &files.weights, &files.names}) *file = pulled_file(*file);
   draft.data = files.names;
   draft.match_classes = model_keeps_its_names(draft);

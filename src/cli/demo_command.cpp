@@ -13,6 +13,7 @@
 #include "cli/setup.h"
 #include "io/box_text.h"
 #include "io/crops.h"
+#include "video/frame_size.h"
 #include "video/player.h"
 #include "video/source_files.h"
 
@@ -134,12 +135,12 @@ class Printer {
 
 /// Returns the exit status. `blocked` is set if a thread is still inside a source.
 int play(const Arguments& arguments, bool& blocked) {
-  const std::vector<video::Input> inputs = inputs_of(arguments);
+  std::vector<video::Input> inputs = inputs_of(arguments);
   Workload workload = video::workload_of(inputs);
   workload.workers = arguments.workers;
   workload.threads = arguments.model.threads;
   workload.tiled = arguments.tile;
-  const Model model = load_detector(arguments, workload);
+  const Model model = load_detector(arguments, workload, [&] { return video::common_frame_size(inputs); });
   io::OutputGuard guard = guard_inputs(arguments, model);
   for (const std::string& name : arguments.inputs) video::protect_source(name, guard);
   video::Player player(model, inputs, player_options(arguments, model.info(), workload), std::move(guard));

@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include <string_view>
+
 #include "base/text.h"
 #include "build_config.h"
 #include "cli/console.h"
@@ -18,41 +20,42 @@ struct Page {
 };
 
 constexpr Page kPages[] = {
-    {Command::test, "Find objects in pictures", "[DATA] [CFG WEIGHTS] [PICTURE | FOLDER | 'PATTERN' | LIST.txt]...",
+    {Command::test, "Find objects in pictures", "[DATA] [MODEL] [PICTURE | FOLDER | 'PATTERN' | LIST.txt]...",
      "Prints the boxes and draws them in predictions.jpg. Without an input it reads paths from stdin.\n"
      "In a pattern, ** stands for any number of folders.\n"
-     "`detector detect` is the same, with the names of cfg/coco.data and a threshold of 0.24.",
+     "`detector detect` is the same, but gives a Darknet model the names of cfg/coco.data and a threshold of 0.24.",
      "  detector test photo.jpg\n"
-     "  detector test photos -out boxes.csv -out_dir drawn -save_crops\n"
+     "  detector test yolo11n.onnx photos -out boxes.csv -out_dir drawn -save_crops\n"
      "  detector test -model yolov4 'archive/**/*.jpg' -out boxes.jsonl -resume > /dev/null\n"
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights -ext_output -dont_show < list.txt\n"},
-    {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] [CFG WEIGHTS] [VIDEO | URL]...",
+    {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] [MODEL] [VIDEO | URL]...",
      "Without an input it opens a camera.",
      "  detector demo video.mp4 -benchmark\n"
+     "  detector demo yolo11n-seg.onnx road.mp4 -out_filename drawn.mp4\n"
      "  detector demo rtsp://camera/stream -classes car -count_line 0,0.5,1,0.5 -mjpeg_port 8090\n"
      "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"},
-    {Command::map, "Measure accuracy on labelled pictures", "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
-     "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.",
+    {Command::map, "Measure accuracy on labelled pictures", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
+     "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.\n"
+     "An ONNX model's classes are matched to those of DATA by name, so a COCO model can be scored on VOC.",
      "  detector map voc.data\n"
+     "  detector map voc.names yolo11n.onnx VOC2007\n"
      "  detector map obj.data yolo-obj.cfg yolo-obj.weights\n"
      "  detector map obj.names yolo-obj.cfg yolo-obj.weights photos -coco -out_dir charts\n"},
-    {Command::valid, "Write result files for VOC or COCO scoring",
-     "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...",
+    {Command::valid, "Write result files for VOC or COCO scoring", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
      "Uses the `valid` list of DATA, unless pictures are named.\n"
      "Writes into its `results` folder, in the format of its `eval` key.",
      "  detector valid cfg/coco.data cfg/yolov4.cfg yolov4.weights val2017 -out yolov4_results\n"},
-    {Command::recall, "Count the labelled objects that any box covers",
-     "DATA [CFG WEIGHTS] [PICTURE | FOLDER | LIST.txt]...", "Ignores classes. Prints running totals to stderr.",
-     "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
+    {Command::recall, "Count the labelled objects that any box covers", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
+     "Ignores classes. Prints running totals to stderr.", "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
     {Command::calc_anchors, "Cluster label sizes into anchors",
      "DATA [PICTURE | FOLDER | LIST.txt]... -width W -height H",
      "Uses the `train` list of DATA, unless pictures are named. Writes anchors.txt and counters_per_class.txt.",
      "  detector calc_anchors obj.data -num_of_clusters 9 -width 416 -height 416\n"},
-    {Command::bench, "Time the network", "[CFG WEIGHTS]",
+    {Command::bench, "Time the network", "[MODEL]",
      "Times passes from input tensor to head tensors, after a warm-up, and gives the median.",
-     "  detector bench cfg/yolov4.cfg yolov4.weights -layers\n"
+     "  detector bench yolo11n.onnx -layers\n"
      "  detector bench cfg/yolov4.cfg yolov4.weights -device cuda -batch 1,2,4,8 -json\n"},
-    {Command::dump, "Write layer outputs as NumPy files", "[CFG WEIGHTS] PICTURE -layers a,b -out DIR",
+    {Command::dump, "Write layer outputs as NumPy files", "[MODEL] PICTURE -layers a,b -out DIR",
      "Writes layer N to DIR/N.npy as float32, channels by height by width.",
      "  detector dump cfg/yolov3-tiny.cfg yolov3-tiny.weights dog.jpg -layers 15,22 -out tensors\n"},
     {Command::export_onnx, "Write the model as ONNX", "[DATA] [CFG WEIGHTS] -out FILE",
@@ -64,26 +67,32 @@ constexpr Page kPages[] = {
     {Command::selftest, "Check every operation on a device", "",
      "Compares each with a plain reference, and exits with 1 if any differs.",
      "  detector selftest -device cuda -precision fp16\n"},
-    {Command::pull, "Download published weights", "NAME...",
-     "NAME is yolov4, yolov4-tiny or yolov3. Checks the file, keeps it in the user's cache and prints its path.\n"
-     "A download that was interrupted goes on where it stopped.",
-     "  detector pull yolov4-tiny\n"
-     "  detector test -model yolov4-tiny dog.jpg\n"},
+    {Command::pull, "Download a model", "NAME...",
+     "NAME is yolox-nano, yolox-tiny, yolox-s, yolov4, yolov4-tiny or yolov3, or a file on Hugging Face as\n"
+     "hf:OWNER/REPOSITORY[@REVISION]/FILE, for which HF_TOKEN and HF_ENDPOINT are honoured.\n"
+     "Checks the file, keeps it in the user's cache and prints its path. A broken download goes on where it stopped.",
+     "  detector pull yolox-s\n"
+     "  detector test -model yolox-s dog.jpg\n"
+     "  detector pull hf:OWNER/REPOSITORY/onnx/model.onnx\n"},
 };
 
+constexpr const char* kModelNote = "MODEL is an .onnx file, a .cfg file with its .weights, or -model NAME.\n";
+
 std::string overview() {
-  std::string text = "detector runs Darknet YOLO models.\n\nUsage: detector COMMAND [FILE]... [FLAG]...\n\nCommands:\n";
+  std::string text =
+      "detector runs YOLO models, from ONNX or Darknet files.\n\nUsage: detector COMMAND [FILE]... "
+      "[FLAG]...\n\nCommands:\n";
   for (const Page& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
   return text +
          "\nExamples:\n"
          "  detector test photo.jpg\n"
-         "  detector demo video.mp4 -benchmark\n"
+         "  detector demo yolo11n.onnx road.mp4\n"
          "  detector map voc.data\n"
-         "  detector pull yolov4-tiny && detector test -model yolov4-tiny dog.jpg\n"
+         "  detector pull yolox-s && detector test -model yolox-s dog.jpg\n"
          "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
          "\nFiles are told apart by extension; DATA is a .data or .names file. Flags take one dash or two, anywhere.\n"
-         "A model is CFG WEIGHTS, or -model NAME after `detector pull NAME`.\n"
-         "With neither, the built-in model runs, which knows the 20 classes of PASCAL VOC.\n"
+         "MODEL is an .onnx file, a .cfg file with its .weights, or -model NAME after `detector pull NAME`.\n"
+         "Without one, the built-in model runs, which knows the 20 classes of PASCAL VOC.\n"
          "`detector COMMAND --help` lists a command's flags, and `detector --version` the build's switches.\n"
          "Exit status: 0 done, 1 an input or output failed, 2 wrong usage.\n";
 }
@@ -94,9 +103,10 @@ std::string page_text(const Page& page) {
     if ((flag.commands & only(page.command)) == 0 || flag.help.empty()) continue;
     flags += format("  %-24s%s\n", concat("-", flag.name, " ", flag.value).c_str(), std::string(flag.help).c_str());
   }
+  const bool takes_model = std::string_view(page.usage).find("MODEL") != std::string_view::npos;
   return concat("Usage: detector ", command_name(page.command), *page.usage != 0 ? " " : "", page.usage, "\n\n",
-                page.summary, ".\n", page.details, "\n", flags.empty() ? "" : "\nFlags:\n", flags, "\nExamples:\n",
-                page.examples);
+                page.summary, ".\n", page.details, "\n", takes_model ? kModelNote : "",
+                flags.empty() ? "" : "\nFlags:\n", flags, "\nExamples:\n", page.examples);
 }
 
 }  // namespace

@@ -37,10 +37,10 @@ std::vector<int> classes_called(const std::string& word, const std::vector<std::
 
 }  // namespace
 
-Model load_detector(const Arguments& arguments) { return load_detector(arguments, {1, arguments.model.threads}); }
+Model load_detector(const Arguments& arguments) { return load_detector(arguments, {1, arguments.model.threads}, {}); }
 
-Model load_detector(const Arguments& arguments, const Workload& workload) {
-  Model model = load_for_workers(arguments.files, arguments.model, workload);
+Model load_detector(const Arguments& arguments, const Workload& workload, const PictureSizeQuery& picture_size) {
+  Model model = load_for_workers(arguments.files, arguments.model, workload, picture_size);
   if (model.info().heads.empty() && !is_onnx(arguments.files)) {
     throw Error({arguments.files.cfg},
                 "the network has no [yolo], [Gaussian_yolo] or [region] layer, so it finds no boxes",

@@ -21,8 +21,8 @@ using io::simulated_note;
 
 /// Loads the model of a command that reports boxes. Throws if the network has no detection head.
 Model load_detector(const Arguments& arguments);
-/// The same, with each worker's share of the threads.
-Model load_detector(const Arguments& arguments, const Workload& workload);
+/// The same, with each worker's share of the threads, and an input that fits the pictures if the model allows it.
+Model load_detector(const Arguments& arguments, const Workload& workload, const PictureSizeQuery& picture_size);
 
 /// `arguments.detect` with the model's defaults and the classes of -classes. Throws UsageError for an unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);

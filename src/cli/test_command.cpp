@@ -14,6 +14,7 @@
 #include "io/box_text.h"
 #include "io/inputs.h"
 #include "io/picture_run.h"
+#include "io/picture_size.h"
 
 namespace detector::cli {
 namespace {
@@ -82,7 +83,7 @@ int run_test(const Arguments& arguments) {
   io::PictureCallbacks callbacks = {console_callbacks()};
   const io::PictureList list = io::list_pictures(arguments.inputs, arguments.out_dir, arguments.save_crops, callbacks);
   const Workload workload = {arguments.workers, arguments.model.threads, arguments.tile, list.paths.size()};
-  const Model model = load_detector(arguments, workload);
+  const Model model = load_detector(arguments, workload, [&] { return io::common_picture_size(list.paths); });
   const ModelInfo& info = model.info();
   callbacks.detected = [&](const io::Picture& picture) { print(report(picture, info, arguments)); };
   if (!arguments.dont_show && can_show_windows()) callbacks.show = show_in_window;

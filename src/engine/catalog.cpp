@@ -16,6 +16,7 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "engine/hub.h"
+#include "engine/readers.h"
 
 namespace detector {
 namespace {
@@ -130,6 +131,7 @@ bool is_model_file(const std::string& word) {
 }
 
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log) {
+  refuse_other_formats(name);
   if (is_model_file(name)) return {pulled_file(name), "", names};
   if (is_hub_name(name)) throw Error({name}, "this is no .onnx file", "name one, or give a .cfg file and its .weights");
   ModelFiles files = files_of(name);

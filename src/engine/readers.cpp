@@ -14,6 +14,8 @@ std::string extension_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension().native());
 }
 
+}  // namespace
+
 void refuse_other_formats(const std::string& path) {
   const std::string extension = extension_of(path);
   const bool checkpoint = extension == ".pt" || extension == ".pth";
@@ -29,9 +31,12 @@ void refuse_other_formats(const std::string& path) {
               concat(checkpoint ? "export it" : "export the model that it came from", " to ONNX, as with ", command));
 }
 
-}  // namespace
-
 bool is_onnx(const ModelFiles& files) { return files.weights.empty() && extension_of(files.cfg) != ".cfg"; }
+
+bool has_open_size(const ModelFiles& files) {
+  refuse_other_formats(files.cfg);
+  return !files.cfg.empty() && is_onnx(files) && onnx::has_open_size(files.cfg);
+}
 
 darknet::LoadOptions load_options(const ModelOptions& options) {
   return {options.width, options.height, options.allow_extra_weights, options.log};

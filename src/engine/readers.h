@@ -13,6 +13,12 @@ namespace detector {
 /// Whether the model is one ONNX file, rather than a .cfg and its weights.
 bool is_onnx(const ModelFiles& files);
 
+/// Throws for a checkpoint or another engine's file, by its name, with the command that exports it as ONNX.
+void refuse_other_formats(const std::string& path);
+
+/// Whether the model is an ONNX file that leaves its input's size open. It is much quicker than `read_network`.
+bool has_open_size(const ModelFiles& files);
+
 Network read_network(const ModelFiles& files, const ModelOptions& options);
 
 /// One for each class: from `files.names`, or else from the network.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/thread_team.h"
+#include "engine/readers.h"
 
 namespace detector {
 namespace {
@@ -42,7 +43,13 @@ int cpu_workers(const Workload& workload, int threads) {
   return workers;
 }
 
-Model load_for_workers(const ModelFiles& files, ModelOptions options, const Workload& workload) {
+Model load_for_workers(const ModelFiles& files, ModelOptions options, const Workload& workload,
+                       const PictureSizeQuery& picture_size) {
+  if (picture_size && !workload.tiled && options.width == 0 && has_open_size(files)) {
+    const PictureSize size = picture_size().value_or(PictureSize());
+    options.picture_width = size.width;
+    options.picture_height = size.height;
+  }
   options.threads = workload.threads;
   const int threads = total_threads(workload.threads);
   const int workers = cpu_workers(workload, threads);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <optional>
 
 #include "detector/model.h"
 #include "engine/scheduler.h"
@@ -17,14 +19,26 @@ struct Workload {
   bool live = false;         ///< Whether any of the videos may be live.
 };
 
+struct PictureSize {
+  int width = 0;
+  int height = 0;
+
+  bool operator!=(const PictureSize& other) const { return width != other.width || height != other.height; }
+};
+
+/// Finds the size that all pictures of a run have, if there is one.
+using PictureSizeQuery = std::function<std::optional<PictureSize>()>;
+
 /// The threads that the workers share on the CPU. `asked` is the user's number, or 0.
 int total_threads(int asked);
 
 /// The workers among which those threads are divided.
 int cpu_workers(const Workload& workload, int threads);
 
-/// Loads a model with each CPU worker's share of the threads, in place of `options.threads`. Throws Error.
-Model load_for_workers(const ModelFiles& files, ModelOptions options, const Workload& workload);
+/// Loads a model with each CPU worker's share of the threads, in place of `options.threads`. `picture_size` is asked
+/// only if the model would fit its input to the answer. Throws Error.
+Model load_for_workers(const ModelFiles& files, ModelOptions options, const Workload& workload,
+                       const PictureSizeQuery& picture_size = {});
 
 /// For the device that the model has gone to.
 SchedulerOptions scheduler_options(const ModelInfo& model, const Workload& workload);

@@ -38,27 +38,34 @@ struct InputForm {
 
 InputForm input_form(const ModelFile& file) {
   if (file.inputs.size() != 1) {
-    throw Error({file.path}, concat("it has ", file.inputs.size(), " inputs, where a detector has one picture"), kWhatRuns);
+    throw Error({file.path}, concat("it has ", file.inputs.size(), " inputs, where a detector has one picture"),
+                kWhatRuns);
   }
   const DeclaredInput& input = file.inputs[0];
   Integers dims = input.dims.empty() ? Integers(4) : input.dims;
   const std::string subject = concat("its input ", in_quotes(file.values[input.value].name));
-  if (dims.size() != 4) throw Error({file.path}, concat(subject, " has ", dims.size(), " axes, where a batch of pictures has 4"), kWhatRuns);
+  if (dims.size() != 4)
+    throw Error({file.path}, concat(subject, " has ", dims.size(), " axes, where a batch of pictures has 4"),
+                kWhatRuns);
   const ElementType type = element_type(input.type);
   if (!has_fraction(type) && type != ElementType::uint8) {
-    throw Error({file.path}, subject + " takes integers that are not pixels", "export the model with an input of floats");
+    throw Error({file.path}, subject + " takes integers that are not pixels",
+                "export the model with an input of floats");
   }
   const auto holds_channels = [](std::int64_t side) { return side > 0 && side <= kMaxPictureChannels; };
   const bool channels_last = holds_channels(dims[3]) && (dims[1] == 0 || dims[1] > 8 * kMaxPictureChannels - 1);
   const Shape preferred = preferred_size(file);
   const std::size_t rows = channels_last ? 1 : 2;
   const bool open_size = dims[rows] == 0 && dims[rows + 1] == 0;
-  const Integers usual = channels_last ? Integers{1, preferred.h, preferred.w, preferred.c} : Integers{1, preferred.c, preferred.h, preferred.w};
+  const Integers usual = channels_last ? Integers{1, preferred.h, preferred.w, preferred.c}
+                                       : Integers{1, preferred.c, preferred.h, preferred.w};
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == 0) dims[axis] = usual[axis];
   }
   if (dims[0] > kMaxBatch || std::max(dims[rows], dims[rows + 1]) > kMaxInputSide) {
-    throw Error({file.path}, concat(subject, " is ", describe_dims(dims), ", over the limit of ", kMaxInputSide, " pixels a side or ", kMaxBatch, " pictures"),
+    throw Error({file.path},
+                concat(subject, " is ", describe_dims(dims), ", over the limit of ", kMaxInputSide,
+                       " pixels a side or ", kMaxBatch, " pictures"),
                 "export it at a smaller size");
   }
   return {Array(type, dims), channels_last, open_size};
@@ -71,23 +78,29 @@ InputForm input_form(const ModelFile& file) {
   bool undecoded = false;
   for (std::size_t i = 0; i < std::min(file.outputs.size(), kMostShown); ++i) {
     const Array* array = folding.find(file.outputs[i]);
-    outputs += concat(i == 0 ? "" : ", ", in_quotes(file.values[file.outputs[i]].name), array == nullptr ? "" : " " + describe_dims(array->dims()));
+    outputs += concat(i == 0 ? "" : ", ", in_quotes(file.values[file.outputs[i]].name),
+                      array == nullptr ? "" : " " + describe_dims(array->dims()));
     undecoded = array != nullptr && array->rank() >= 4 && (i == 0 || undecoded);
   }
   throw Error({file.path}, concat("its outputs (", outputs, ") fit no known detection head"),
-              !undecoded ? kWhatRuns : is_own_export(file) ? "export it without -raw" : "export it with its box decoding, which YOLOv7 calls --grid");
+              !undecoded            ? kWhatRuns
+              : is_own_export(file) ? "export it without -raw"
+                                    : "export it with its box decoding, which YOLOv7 calls --grid");
 }
 
 void check_options(const LoadOptions& options) {
   const bool given = options.width != 0 || options.height != 0;
-  if (given && (std::min(options.width, options.height) < 1 || std::max(options.width, options.height) > kMaxInputSide)) {
-    throw Error(concat("the size is ", options.width, "x", options.height), concat("give sides from 1 to ", kMaxInputSide));
+  if (given &&
+      (std::min(options.width, options.height) < 1 || std::max(options.width, options.height) > kMaxInputSide)) {
+    throw Error(concat("the size is ", options.width, "x", options.height),
+                concat("give sides from 1 to ", kMaxInputSide));
   }
 }
 
 void check_task(const std::string& path, const Graph& graph, std::optional<Task> wanted) {
   if (!wanted || graph.heads.empty() || graph.heads[0].formula.task == *wanted) return;
-  throw Error({path}, concat("its task is ", name_of(graph.heads[0].formula.task), ", so it cannot do ", name_of(*wanted)),
+  throw Error({path},
+              concat("its task is ", name_of(graph.heads[0].formula.task), ", so it cannot do ", name_of(*wanted)),
               "leave the task out, or use a model that was trained for it");
 }
 
@@ -95,7 +108,8 @@ std::vector<ValueId> values_of_layers(const ModelFile& file, const std::vector<i
   const auto count = static_cast<int>(file.operators.size());
   std::vector<ValueId> values;
   for (const int layer : layers) {
-    if (layer < -count || layer >= count) throw Error({file.path}, concat("there is no node ", layer), concat("choose from 0 to ", count - 1));
+    if (layer < -count || layer >= count)
+      throw Error({file.path}, concat("there is no node ", layer), concat("choose from 0 to ", count - 1));
     values.push_back(file.operators[layer < 0 ? count + layer : layer].outputs[0]);
   }
   return values;
@@ -105,7 +119,8 @@ void take_names(Network& network, std::vector<std::string> names, const std::str
   const auto classes = static_cast<std::size_t>(network.graph.classes());
   if (names.empty() || classes == 0) return;
   if (names.size() != classes) {
-    warn(log, {path}, concat("its metadata names ", names.size(), " classes, but its heads have ", classes), "give a .names file");
+    warn(log, {path}, concat("its metadata names ", names.size(), " classes, but its heads have ", classes),
+         "give a .names file");
   }
   names.resize(classes);
   for (std::size_t id = 0; id < classes; ++id) {
@@ -151,6 +166,14 @@ Network read(const std::string& path, const LoadOptions& options) {
 }
 
 }  // namespace
+
+bool has_open_size(const std::string& path) {
+  try {
+    return input_form(read_model_file(path)).open_size;
+  } catch (const Unfit&) {  // Loading will say why.
+    return false;
+  }
+}
 
 Network load_network(const std::string& path, const LoadOptions& options) {
   check_options(options);

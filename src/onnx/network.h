@@ -28,4 +28,7 @@ struct LoadOptions {
 /// asked for. Throws Error.
 Network load_network(const std::string& path, const LoadOptions& options);
 
+/// Whether the file leaves its input's width and height open. It reads no weights. Throws Error.
+bool has_open_size(const std::string& path);
+
 }  // namespace detector::onnx

@@ -92,6 +92,13 @@ Connection::Arrival Connection::take(Image& image, std::chrono::milliseconds mos
   return arrival;
 }
 
+std::optional<PictureSize> Connection::next_size(std::chrono::steady_clock::time_point deadline) {
+  Shared::Lock lock(shared_->mutex);
+  shared_->changed.wait_until(lock, deadline, [&] { return shared_->arrival.kind != Arrival::nothing; });
+  if (shared_->arrival.kind != Arrival::frame) return std::nullopt;
+  return PictureSize{shared_->image.width, shared_->image.height};
+}
+
 void Connection::take_sound(SoundQueue& queue, double offset_ms) {
   const Shared::Lock lock(shared_->mutex);
   for (Sound& sound : shared_->sounds) sound.time_ms += offset_ms;

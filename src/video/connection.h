@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <thread>
 
+#include "engine/sizing.h"
 #include "video/source.h"
 
 namespace detector::video {
@@ -30,6 +32,9 @@ class Connection {
 
   /// Waits at most that long for the next frame, and swaps it with `image`. Throws what the source threw.
   Arrival take(Image& image, std::chrono::milliseconds most);
+
+  /// The size of the frame that `take` will give. Nothing if the source ends, fails, or has none by the deadline.
+  std::optional<PictureSize> next_size(std::chrono::steady_clock::time_point deadline);
 
   /// Moves the sound that has been read so far to `queue`, with `offset_ms` added to its times. Once `take` has given
   /// the end or thrown, that is all of it.

@@ -45,7 +45,11 @@ Feed::Feed(Input input, const Timeouts& timeouts, LogSink log, std::function<boo
       log_(std::move(log)),
       run_goes_on_(std::move(run_goes_on)),
       state_(input_.in_turn ? FeedState::waiting : FeedState::connecting),
-      reconnection_(timeouts, input_.endless) {}
+      reconnection_(timeouts, input_.endless) {
+  if (!input_.opened || !input_.opened->connection) return;
+  token_ = std::move(input_.opened->token);
+  connection_ = std::move(input_.opened->connection);
+}
 
 bool Feed::read(Frame& frame) {
   if (state_ == FeedState::waiting) state_ = FeedState::connecting;
@@ -87,7 +91,7 @@ bool Feed::keeps_run_going() const {
 }
 
 bool Feed::await(Frame& frame) {
-  if (!connection_) connection_.emplace(input_.make_source(), token_);
+  if (!connection_) connection_ = std::make_unique<Connection>(input_.make_source(), token_);
   const double limit_ms = timeouts_.stall_ms + (state_ == FeedState::playing ? 0 : timeouts_.opening_ms);
   for (const Stopwatch silence; !stopped_;) {
     const Connection::Arrival arrival = connection_->take(frame.image, kGlance);

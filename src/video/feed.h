@@ -16,6 +16,12 @@
 
 namespace detector::video {
 
+/// A source that was opened before its Feed was made.
+struct OpenedSource {
+  std::shared_ptr<const void> token = std::make_shared<int>();  ///< As for Connection.
+  std::unique_ptr<Connection> connection;
+};
+
 struct Input {
   std::string label;  ///< Without passwords.
   std::function<std::unique_ptr<Source>()> make_source;
@@ -23,6 +29,7 @@ struct Input {
   bool endless = false;  ///< It is opened again when it is lost, unless it proves to be a recording.
   /// It waits for the earlier inputs of this kind, and holds up the later unless it proves endless.
   bool in_turn = true;
+  std::shared_ptr<OpenedSource> opened = {};  ///< The first Feed of this input takes its contents over.
 };
 
 /// What a name on the command line stands for. With `sound`, somebody must take that from the feed, or it piles up.
@@ -70,7 +77,7 @@ class Feed {
   const Timeouts timeouts_;
   const LogSink log_;
   const std::function<bool()> run_goes_on_;
-  const std::shared_ptr<const void> token_ = std::make_shared<int>();
+  std::shared_ptr<const void> token_ = std::make_shared<int>();
 
   std::atomic<bool> stopped_{false};
   std::atomic<bool> live_{false};
@@ -80,7 +87,7 @@ class Feed {
   mutable SoundQueue sound_;
 
   Reconnection reconnection_;
-  std::optional<Connection> connection_;
+  std::unique_ptr<Connection> connection_;
   Stopwatch clock_;  // From the first frame.
   std::int64_t number_ = 0;
   std::int64_t tick_ = 0;

@@ -1,9 +1,13 @@
 // Our own C API.
+#include <algorithm>
+#include <cstddef>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "capi/sample.h"
 #include "detector/detector_c.h"
+#include "support/onnx_spot.h"
 
 extern "C" int count_detections_from_c(const char* cfg, const char* weights, const char* path);
 
@@ -125,6 +129,18 @@ TEST_F(CApi, TakesOptionsFromALaterHeaderUnlessTheyUseNewFields) {
   EXPECT_EQ(load_longer(), DETECTOR_OK);
 }
 
+TEST_F(CApi, ReadsOnlyTheFieldsThatTheFirstHeaderHad) {
+  options.struct_size = offsetof(detector_model_options, task);
+  options.task = 99;
+  ASSERT_EQ(load(), DETECTOR_OK);
+  detector_detect_options detect_options = DETECTOR_DETECT_OPTIONS_INIT;
+  detect_options.max_boxes = 1;
+  const std::size_t limited = detect(&detect_options).size();
+  detect_options.struct_size = offsetof(detector_detect_options, max_boxes);
+  EXPECT_TRUE(same_rows(detect(&detect_options), sample.rows({})));
+  EXPECT_LT(limited, sample.rows({}).size());
+}
+
 TEST_F(CApi, EightThreadsShareOneModel) {
   options.threads = 1;
   ASSERT_EQ(load(), DETECTOR_OK);
@@ -137,6 +153,83 @@ TEST_F(CApi, EightThreadsShareOneModel) {
     });
   }
   for (std::thread& thread : threads) thread.join();
+}
+
+// The model finds the picture's one green cell, whose centre is at pixel 20, 44 of 64 by 64.
+class CApiOnnx : public CApi {
+ protected:
+  ~CApiOnnx() override { detector_context_free(context); }
+
+  void detect_spot(const std::vector<std::string>& kind, const detector_detect_options* chosen = nullptr) {
+    detector_context_free(std::exchange(context, nullptr));
+    detector_model_free(std::exchange(model, nullptr));
+    const std::string path = test::write_onnx_spot(sample.folder.path("y.onnx"), kind);
+    ASSERT_EQ(detector_model_load(path.c_str(), nullptr, &options, &model, &error), DETECTOR_OK) << error.message;
+    ASSERT_EQ(detector_context_open(model, &context, &error), DETECTOR_OK);
+    const Image spot = test::spot_picture();
+    const detector_image image = {spot.pixels.data(), spot.width, spot.height, DETECTOR_RGB, 0};
+    const detector_detection* found = nullptr;
+    ASSERT_EQ(detector_detect(context, &image, chosen, &found, &count, &error), DETECTOR_OK) << error.message;
+    ASSERT_EQ(count, 1U);
+  }
+
+  detector_context* context = nullptr;
+  std::size_t count = 0;
+};
+
+TEST_F(CApiOnnx, GivesKeypointsAndTheModelsDefaults) {
+  detect_spot({"pose"});
+  EXPECT_EQ(std::pair(detector_model_task(model), detector_model_keypoint_count(model)),
+            std::pair(int{DETECTOR_TASK_POSE}, 2));
+  EXPECT_EQ(std::tuple(detector_model_threshold(model), detector_model_nms(model), detector_model_max_boxes(model)),
+            std::tuple(0.25F, 0.7F, 300));
+  const detector_keypoint* points = nullptr;
+  ASSERT_EQ(detector_detection_keypoints(context, 0, &points, &count, &error), DETECTOR_OK);
+  ASSERT_EQ(count, 2U);
+  EXPECT_NEAR(points[1].x * 64, 28, 0.01);
+  EXPECT_NEAR(points[1].y * 64, 52, 0.01);
+  EXPECT_NEAR(points[1].score, 0.12, 0.01);
+  EXPECT_EQ(detector_detection_keypoints(context, 1, &points, &count, &error), DETECTOR_INVALID_ARGUMENT);
+
+  options.task = DETECTOR_TASK_DETECT;
+  detect_spot({"pose"});
+  EXPECT_EQ(detector_detection_keypoints(context, 0, &points, &count, &error), DETECTOR_OK);
+  EXPECT_TRUE(points == nullptr && count == 0);
+}
+
+TEST_F(CApiOnnx, GivesCornersAndFitsADynamicInput) {
+  options.picture_width = 64;
+  options.picture_height = 32;
+  const std::string path = test::write_onnx_spot(sample.folder.path("open.onnx"), {"dynamic"});
+  ASSERT_EQ(detector_model_load(path.c_str(), nullptr, &options, &model, &error), DETECTOR_OK);
+  EXPECT_EQ(detector_model_height(model), 32);
+
+  detect_spot({"obb"});
+  const detector_point* corners = nullptr;
+  ASSERT_EQ(detector_detection_corners(context, 0, &corners, &count, &error), DETECTOR_OK);
+  ASSERT_EQ(count, 4U);
+  EXPECT_NEAR((corners[0].x + corners[2].x) * 32, 20, 0.01);
+  EXPECT_NEAR((corners[1].y + corners[3].y) * 32, 44, 0.01);
+}
+
+TEST_F(CApiOnnx, GivesMasksAndTheirBorders) {
+  detect_spot({"segment"});
+  const detector_mask* mask = nullptr;
+  ASSERT_EQ(detector_detection_mask(context, 0, &mask, &error), DETECTOR_OK);
+  ASSERT_NE(mask, nullptr);
+  EXPECT_NEAR(std::count(mask->pixels, mask->pixels + std::ptrdiff_t{mask->width} * mask->height, 1), 64, 4);
+  EXPECT_EQ(mask->pixels[(44 - mask->top) * mask->width + 20 - mask->left], 1);
+  const detector_polygon* polygons = nullptr;
+  ASSERT_EQ(detector_detection_polygons(context, 0, &polygons, &count, &error), DETECTOR_OK);
+  ASSERT_EQ(count, 1U);
+  ASSERT_GE(polygons->count, 4U);
+  for (std::size_t at = 0; at < polygons->count; ++at) EXPECT_NEAR(polygons->points[at].x * 64, 20, 4.01);
+
+  detector_detect_options chosen = DETECTOR_DETECT_OPTIONS_OF_MODEL;
+  chosen.skip_masks = 1;
+  detect_spot({"segment"}, &chosen);
+  EXPECT_EQ(detector_detection_mask(context, 0, &mask, &error), DETECTOR_OK);
+  EXPECT_EQ(mask, nullptr);
 }
 
 }  // namespace

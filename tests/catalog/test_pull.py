@@ -24,6 +24,7 @@ from pathlib import Path
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
 SPOT_MODEL = str(Path(__file__).resolve().parents[1] / "project/spot_model.py")
+ONNX_SPOT = str(Path(SPOT_MODEL).with_name("onnx_spot.py"))
 FOUND = "spot: 88%"
 TOKEN = "hf_madeUpForThisTest"
 
@@ -100,6 +101,7 @@ class Workshop(unittest.TestCase):
         make_certificates()
         runpy.run_path(SPOT_MODEL)
         cls.weights = Path("spot.weights").read_bytes()
+        cls.write_onnx = staticmethod(runpy.run_path(ONNX_SPOT)["write_model"])
         for name in ("bin", "share/detector/cfg", "share/detector/weights"):
             Path(name).mkdir(parents=True)
         shutil.copy(PROGRAM, "bin/detector")
@@ -159,6 +161,22 @@ class Pull(Workshop):
         self.pull()
         self.run_program("test -model SPOT spot.ppm", 0, FOUND)
         self.assertEqual(self.server.requests, [("127.0.0.1", None), ("localhost", None)])
+
+    def test_an_onnx_model_is_pulled_by_its_sha256(self):
+        self.weights, self.file = self.write_onnx("model.onnx").read_bytes(), self.file.with_suffix(".onnx")
+        line = f"spot - {hashlib.sha256(self.weights).hexdigest()} {self.address}/model.onnx\n"
+        Path("share/detector/cfg/published.txt").write_text(line)
+        self.pull(serve(b"<html>"), failure="has the SHA-256")
+        self.pull(serve(self.weights))
+        self.run_program("test -model spot spot.ppm", 0, "spot: 8")
+
+    def test_a_named_darknet_model_is_scored_on_other_classes_by_name(self):
+        self.pull(serve(self.weights))
+        Path("other").mkdir()
+        shutil.copy("spot.ppm", "other")
+        Path("other/spot.txt").write_text(f"1 {2.5 / 8} {5.5 / 8} {1 / 8} {1 / 8}\n")
+        Path("other.names").write_text("cat\nspot\n")
+        self.run_program("map -model spot other.names other", 0, "class_id = 1, name = spot, ap = 100.00%", "lacks cat")
 
     def test_a_broken_connection_is_resumed_at_once_and_by_the_next_run(self):
         self.pull(serve(self.weights, 30), serve(self.weights, 50), serve(self.weights, 50), failure="broke off")
@@ -283,6 +301,14 @@ class Hub(Workshop):
         self.assertEqual(self.server.questions, expected)
         self.pull(self.found)
         self.run_program(f"test spot.names spot.cfg {self.name} spot.ppm", 0, FOUND)
+
+    def test_an_onnx_file_finds_its_external_weights_once_they_are_pulled_too(self):
+        self.write_onnx("model.onnx", external=True)
+        for file, status, output in ("model.onnx", 1, "model.onnx.data"), ("model.onnx.data", 0, "spot: 8"):
+            self.server.script = [serve(Path(file).read_bytes())] * 2
+            self.run_program(f"pull hf:owner/yolo/onnx/{file}", 0)
+            self.run_program("test hf:owner/yolo/onnx/model.onnx spot.ppm", status, output)
+        self.run_program("test -model hf:owner/yolo/onnx/model.onnx spot.ppm", 0, "spot: 8")
 
     def test_another_port_of_the_same_host_does_not_see_the_token(self):
         storage, found = self.server, announce(self.weights, self.address + "/storage")

@@ -56,7 +56,7 @@ eval "flags=($(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs d
 expect "pkg-config's flags build it too" "" c++ -std=c++17 "$root/tests/project/client/client.cpp" "${flags[@]}" -o plain
 expect "and that program detects" "$found" env LD_LIBRARY_PATH="$libraries" ./plain "${model[@]}" "$picture"
 
-api='^(detector_|detector::((Context|Counter|Tracker)::[^S]|Model::|Error::|build_info|check_tile_options|decode_image|detect_tiled|export_onnx|list_devices|load_image|self_test)|(typeinfo|typeinfo name|vtable) for detector::Error$)'
+api='^(detector_|detector::((Context|Counter|Tracker)::[^S]|Model::|Error::|build_info|check_tile_options|decode_image|detect_tiled|export_onnx|list_devices|load_image|mask_polygons|self_test)|(typeinfo|typeinfo name|vtable) for detector::Error$)'
 if nm -DC --defined-only "$libraries/libdetector.so" | cut -d' ' -f3- | grep -Ev "$api"; then
   echo "FAILED: libdetector.so exports the symbols above, which are not part of its API" >&2
   exit 1

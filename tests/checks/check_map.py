@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Compares `detector map` with Darknet's recorded results, and `map -coco` with pycocotools.
+"""Compares `detector map` with Darknet's recorded results, and `map -coco` with pycocotools. It also scores COCO models
+in ONNX files on VOC, which needs their classes matched by name.
 
     tests/checks/check_map.py ./detector [--flags='-device cuda'] [--no-coco]
 
@@ -33,6 +34,7 @@ MODEL = [SHARED / "models" / name for name in ("voc.names", "mnv2-yolov3-nano-vo
 DARKNET_TOLERANCE = 0.003  # JPEG decoders differ slightly.
 COCO_TOLERANCE = 0.001
 MAP_THRESHOLD = "0.005"
+LEAST_ONNX_MAP = {"yolox-nano-coco.onnx": 0.76, "yolov8n-coco-int8.onnx": 0.79}
 
 
 class Detector:
@@ -41,8 +43,8 @@ class Detector:
     def __init__(self, program: Path, flags: list[str], folder: Path) -> None:
         self.program, self.flags, self.folder = program, flags, folder
 
-    def run(self, command: str, *flags: str, dataset: Path = DATASET) -> str:
-        words = [self.program, command, *MODEL, dataset / "JPEGImages", *flags, *self.flags]
+    def run(self, command: str, *flags: str, dataset: Path = DATASET, model: list[Path] = MODEL) -> str:
+        words = [self.program, command, *model, dataset / "JPEGImages", *flags, *self.flags]
         done = subprocess.run([str(word) for word in words], capture_output=True, text=True, cwd=self.folder)
         if done.returncode != 0:
             sys.exit(f"{command} exited with {done.returncode}:\n{done.stderr}")
@@ -91,6 +93,16 @@ def check_darknet(detector: Detector) -> list[bool]:
         print(
             f"      boxes {number_after(report, 'detections_count'):.0f} ({recorded['detections']}),", ", ".join(counts)
         )
+    return results
+
+
+def check_onnx(detector: Detector) -> list[bool]:
+    results = []
+    for name, least in LEAST_ONNX_MAP.items():
+        report = detector.run("map", model=[DATASET.parent / "voc.names", SHARED / "onnx/models" / name])
+        ours = number_after(report, r"\(mAP@[\d.]+\)")
+        results.append(ours >= least)
+        print(f"{'ok' if results[-1] else 'FAIL':4}  {name:62} {ours:9.6f} against {least:9.6f} or more")
     return results
 
 
@@ -167,7 +179,7 @@ def main() -> int:
         sys.exit(f"{DATASET} is absent")
     with tempfile.TemporaryDirectory() as folder:
         detector = Detector(arguments.program.resolve(), shlex.split(arguments.flags), Path(folder))
-        results = check_darknet(detector) + ([] if arguments.no_coco else check_coco(detector))
+        results = check_darknet(detector) + check_onnx(detector) + ([] if arguments.no_coco else check_coco(detector))
     return 0 if all(results) else 1
 
 

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "io/passwords.h"
+#include "video/frame_size.h"
 #include "video/scripted_source.h"
 
 namespace detector::video {
@@ -62,6 +63,30 @@ TEST_F(FeedTest, AStalledStreamIsInterruptedAndOpenedAgain) {
   EXPECT_TRUE(mentions(log_, {"no frame has come"}));
   feed.close();
   EXPECT_TRUE(eventually([&] { return feed.threads() == 0; }));
+}
+
+TEST_F(FeedTest, TakesOverASourceThatWasOpenedForItsSize) {
+  int opened = 0;
+  const auto input = [&](const Script& script) {
+    const auto make = [&opened, script] {
+      ++opened;
+      return std::make_unique<ScriptedSource>(script);
+    };
+    return Input{"cam", make, true, true, false};
+  };
+  std::vector<Input> inputs = {input({-1, true, {}})};
+  const std::optional<PictureSize> size = common_frame_size(inputs);
+  Feed feed(inputs[0], timeouts_, {}, [] { return false; });
+  ASSERT_TRUE(size && feed.read(frame_));
+  EXPECT_EQ(std::pair(size->width, size->height), std::pair(frame_.image.width, frame_.image.height));
+  EXPECT_EQ(frame_.image.pixels, spot_frame(0).pixels);
+  EXPECT_EQ(std::pair(opened, feed.threads()), std::pair(1, 1L));
+
+  inputs = {input(kRefused)};
+  EXPECT_FALSE(common_frame_size(inputs));
+  Feed refused(inputs[0], timeouts_, {}, [] { return false; });
+  EXPECT_EQ(error_of([&] { refused.read(frame_); }), "refused");
+  EXPECT_EQ(opened, 2);
 }
 
 TEST_F(FeedTest, WhatIsNotTriedAgain) {
