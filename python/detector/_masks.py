@@ -57,7 +57,8 @@ class Masks(Rows):
     def xyn(self) -> list[Polygon]:
         """One polygon for each object, in fractions. Lines without width join its pieces and holes."""
         if self._xyn is None:
-            self._xyn = [_joined(polygons) for polygons in self.polygons]
+            height, width = self.orig_shape
+            self._xyn = [_engine.mask_outline(patch, width, height) for patch in self.patches]
         return self._xyn
 
     @property
@@ -78,17 +79,3 @@ class Masks(Rows):
 
     def __repr__(self) -> str:
         return f"<Masks: {len(self)} of {self.orig_shape[1]}x{self.orig_shape[0]}>"
-
-
-def _joined(polygons: list[Polygon]) -> Polygon:
-    """Goes out to each further polygon from a point near it, around it, and back the same way."""
-
-    def nearest(polygon: Polygon, point: Polygon) -> int:
-        return int(np.square(polygon - point).sum(axis=1).argmin())
-
-    outline, *others = sorted(polygons, key=len, reverse=True) or [np.zeros((0, 2), np.float32)]
-    for other in others:
-        leave = nearest(outline, other.mean(axis=0))
-        enter = nearest(other, outline[leave])
-        outline = np.concatenate([outline[: leave + 1], other[enter:], other[: enter + 1], outline[leave:]])
-    return outline

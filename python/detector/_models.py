@@ -52,22 +52,18 @@ def _beside(path: Path, *extensions: str) -> Path | None:
     return next((file for file in map(path.with_suffix, extensions) if file.is_file()), None)
 
 
-def _is_name(word: str) -> bool:
-    return word.startswith("hf:") or not set(word) & set("./")
-
-
 def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath | None) -> ModelFiles:
     """Absolute, so that they can be loaded again at another size after a change of directory."""
 
     def absolute(path: FilePath | None) -> bytes:
-        return b"" if path is None else os.fsencode(Path(os.path.expanduser(path)).absolute())
+        if path is None:
+            return b""
+        return os.fsencode(Path(_engine.pulled_file(os.path.expanduser(os.fsdecode(path)))).absolute())
 
     if cfg is not None and weights is not None:
-        if Path(cfg).suffix.lower() == ".onnx":
-            raise Error(f"{cfg}: this file holds its own weights; leave out {weights}, or give it as names= or task=")
         return absolute(cfg), absolute(weights), absolute(names)
     given = cfg if weights is None else weights
-    if given is None or (isinstance(given, str) and _is_name(given)):
+    if given is None or (isinstance(given, str) and not set(given) & set("./:")):
         return _engine.files_of_model("builtin" if given is None else given, absolute(names))
 
     path = Path(os.fsdecode(absolute(given)))

@@ -14,6 +14,7 @@
 #include "arrays.h"
 #include "base/text.h"
 #include "bindings.h"
+#include "io/label_text.h"
 #include "vision/draw.h"
 
 namespace detector::python {
@@ -197,6 +198,12 @@ void draw(const Detections& found, const Drawable& pixels, const std::vector<std
   draw_detections(canvas_of(pixels), found.detections, names, found.ids);
 }
 
+auto to_points(const Polygon& polygon) {
+  std::vector<float> values;
+  for (const Point& point : polygon) values.insert(values.end(), {point.x, point.y});
+  return to_array(std::move(values), {polygon.size(), 2});
+}
+
 nb::list polygons_of(const Patch& patch, int width, int height) {
   std::vector<Polygon> polygons;
   {
@@ -204,12 +211,17 @@ nb::list polygons_of(const Patch& patch, int width, int height) {
     polygons = mask_polygons(from_patch(patch, width, height));
   }
   nb::list arrays;
-  for (const Polygon& polygon : polygons) {
-    std::vector<float> values;
-    for (const Point& point : polygon) values.insert(values.end(), {point.x, point.y});
-    arrays.append(to_array(std::move(values), {polygon.size(), 2}));
-  }
+  for (const Polygon& polygon : polygons) arrays.append(to_points(polygon));
   return arrays;
+}
+
+auto outline_of(const Patch& patch, int width, int height) {
+  Polygon outline;
+  {
+    const WithoutGil released;
+    outline = io::mask_outline(from_patch(patch, width, height));
+  }
+  return to_points(outline);
 }
 
 }  // namespace
@@ -226,6 +238,7 @@ void bind_detections(nb::module_& module) {
       .def("masks", to_patches)
       .def("draw", draw);
   module.def("mask_polygons", polygons_of);
+  module.def("mask_outline", outline_of);
 }
 
 }  // namespace detector::python

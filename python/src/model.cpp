@@ -8,7 +8,7 @@
 #include "bindings.h"
 #include "detections.h"
 #include "file_name.h"
-#include "graph/resize.h"
+#include "onnx/input_size.h"
 #include "shared_model.h"
 
 namespace detector::python {
@@ -61,10 +61,9 @@ nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queu
 
 std::pair<int, int> smallest_input(const SharedModel& model, int height, int width) {
   const ModelInfo& info = model.info();
-  if (info.size_step == 0) return {info.input.h, info.input.w};
-  const Placement placed = place_picture(width, height, info.input, {info.fit, Resampling::centres});
-  const auto padded = [&](int side) { return (side + info.size_step - 1) / info.size_step * info.size_step; };
-  return {padded(placed.height), padded(placed.width)};
+  if (info.size_step == 0 || info.fit == Fit::stretch) return {info.input.h, info.input.w};
+  const Shape input = onnx::tightest_input(info.input, info.size_step, width, height);
+  return {input.h, input.w};
 }
 
 std::vector<FileName> side_files(const SharedModel& model) {

@@ -96,6 +96,7 @@ NB_MODULE(_engine, module) {
   module.def("decode_picture", decode_picture);
   module.def("is_model_file", [](const FileName& name) { return detector::is_model_file(name.text); });
   module.def("files_of_model", files_of_model);
+  module.def("pulled_file", [](const FileName& word) { return FileName{detector::pulled_file(word.text)}; });
   module.def("pull", pull);
   module.def("usable_devices", usable_devices);
   module.def("dismiss_threads", dismiss_threads);

@@ -34,11 +34,13 @@ std::string point_text(float x, float y) { return format(" %.6f %.6f", x, y); }
 
 }  // namespace
 
+Polygon mask_outline(const Mask& mask) { return joined(mask_polygons(mask)); }
+
 std::string label_lines(const std::vector<Detection>& detections, bool keypoint_scores) {
   std::string lines;
   for (const Detection& detection : detections) {
     const Box& box = detection.box;
-    const Polygon outline = detection.mask ? joined(mask_polygons(detection.mask)) : detection.corners;
+    const Polygon outline = detection.mask ? mask_outline(detection.mask) : detection.corners;
     lines += std::to_string(detection.class_id);
     if (outline.empty()) lines += format(" %2.4f %2.4f %2.4f %2.4f", box.x, box.y, box.w, box.h);
     for (const Point point : outline) lines += point_text(point.x, point.y);

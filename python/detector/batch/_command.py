@@ -109,7 +109,7 @@ def _sort_files(words: Sequence[str]) -> dict[str, Any]:
         raise ValueError("a file name is empty; check the variables on the command line")
     places: dict[str, int] = {}
     for at, word in enumerate(words):
-        role = "cfg" if word.startswith("hf:") or _engine.is_model_file(word) else ROLES.get(Path(word).suffix.lower())
+        role = "cfg" if _engine.is_model_file(word) else ROLES.get(Path(word).suffix.lower())
         if role and places.setdefault(role, at) != at:
             raise ValueError(f"{words[places[role]]} and {word} are files of the same kind; give only one of them")
     is_darknet = "cfg" in places and words[places["cfg"]].lower().endswith(".cfg")

@@ -23,6 +23,7 @@ Record = Dict[str, Any]
 DECIMALS = 6  # As in the program's files.
 ROW_GROUP_BYTES = 32 << 20
 COORDINATES = ("center_x", "center_y", "width", "height")
+PROGRAMS_CORNER_ORDER = [2, 1, 0, 3]  # Of `xyxyxyxy`, whose own order is Ultralytics'.
 
 _OBJECT_FIELDS = [
     ("class_id", pa.int32()),
@@ -65,7 +66,7 @@ def _task_values(result: Result) -> dict[str, list[Any]]:
     if (points := result.keypoints) is not None:
         scores = np.ones(points.shape[:2]) if points.conf is None else points.conf
         return {"keypoints": _rounded(np.dstack([points.xyn, scores]))}
-    return {} if result.obb is None else {"corners": _rounded(result.obb.xyxyxyxyn)}
+    return {} if result.obb is None else {"corners": _rounded(result.obb.xyxyxyxyn[:, PROGRAMS_CORNER_ORDER])}
 
 
 def to_record(result: Result, path: str, input_index: int, names: Sequence[str]) -> Record:

@@ -16,6 +16,8 @@ from typing import NamedTuple
 import psutil
 import pytest
 from archive import MODEL, assert_same, read_records, single_process, write_pictures, write_video
+from onnx_spots import spot_and_dot, write_onnx
+from PIL import Image
 from processes import TIMEOUT_SECONDS, actors, family, kill, listening_addresses, readers, started, wait_for
 
 COMMAND = str(Path(sys.executable).with_name("detector-batch"))
@@ -142,6 +144,15 @@ def test_two_nodes_give_the_results_of_one_process(cluster):
         log = run.finish(0)
     assert "nodes: 2" in log and "runs on CPUs" in log  # The head's GPU exists only for Ray.
     assert_same(read_records("out.parquet"), single_process(paths))
+
+
+def test_an_onnx_model_reaches_the_workers_with_its_external_weights(cluster):
+    write_onnx("spot.onnx", "pose", external=True)
+    Image.fromarray(spot_and_dot()[:, :, ::-1].copy()).save("in.png")
+    words = ["/proc/self/cwd/spot.onnx", "in.png", "-address", cluster.address, "-device", "cpu", "-out", "out.parquet"]
+    subprocess.run([COMMAND, *words], check=True, timeout=TIMEOUT_SECONDS)
+    [record] = read_records("out.parquet")
+    assert [(found["name"], len(found["keypoints"])) for found in record["objects"]] == [("spot", 2), ("dot", 2)]
 
 
 def test_workers_killed_in_a_video_and_among_pictures_lose_and_double_nothing(cluster):
