@@ -13,21 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+
+from native_timer import compile_timer
 
 import detector
 
-ROOT = Path(__file__).resolve().parents[1]
 LIMIT = 0.05
 WARM_UP = 5
-
-
-def compile_timer(folder: str) -> str:
-    program, libraries = f"{folder}/time_detect", ROOT / "build/lib"
-    sources = [f"{ROOT}/bench/time_detect.cpp", f"-I{ROOT}/include"]
-    linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ldetector"]
-    subprocess.run(["c++", "-std=c++17", "-O2", *sources, *linking, "-o", program], check=True)
-    return program
 
 
 def main() -> int:
@@ -55,7 +47,7 @@ def main() -> int:
                 # Each runs twice and the second counts: the first meets the other's data and its spinning threads.
                 print("\n", file=timer.stdin, flush=True)
                 timer.stdout.readline()
-                wall_ms, cpu_ms, boxes = timer.stdout.readline().split()
+                wall_ms, cpu_ms, boxes, *_ = timer.stdout.readline().split()
                 native.append(float(cpu_ms if args.cpu_time else wall_ms))
                 model(pixels)
                 start = clock()

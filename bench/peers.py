@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Callable, List
+from typing import Any, Callable, List
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,12 +52,16 @@ def import_engine(name: str) -> ModuleType:
     return importlib.import_module("cv2" if name == "opencv" else name)
 
 
-def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+def onnxruntime_session(model: Path, threads: int) -> Any:
     onnxruntime = import_engine("onnxruntime")
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+
+
+def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+    session = onnxruntime_session(model, threads)
     return lambda: list(session.run(outputs, {"input": image}))
 
 
