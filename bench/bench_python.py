@@ -14,9 +14,8 @@ import sys
 import tempfile
 import time
 
-from native_timer import compile_timer
-
 import detector
+from native_timer import compile_timer
 
 LIMIT = 0.05
 WARM_UP = 5
