@@ -161,7 +161,8 @@ void assign_files(const Words& typed, Draft& draft) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
     const std::string extension = io::extension_of(words[at]);
-    if (extension == ".cfg" || is_model_file(words[at])) assign(at, files.cfg);
+    const bool lacks_its_flag = draft.command == Command::export_onnx && extension == ".onnx";
+    if (extension == ".cfg" || (is_model_file(words[at]) && !lacks_its_flag)) assign(at, files.cfg);
     if (extension == ".weights" || extension == ".weights16") assign(at, files.weights);
     if (extension == ".data" || extension == ".names") assign(at, files.names);
   }
