@@ -91,17 +91,6 @@ def is_animated(file: str | io.BytesIO) -> bool:
         return False
 
 
-def stored_size(path: str) -> tuple[int, int] | None:
-    """The height and width in a picture file's header. What is wrong with a file is left to its decoder."""
-    if _engine.file_kind(path) != "picture" or not os.path.isfile(path):
-        return None
-    try:
-        with Image.open(path) as image:
-            return image.height, image.width
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        return None
-
-
 def decode(data: bytes, name: str, channels: int) -> Picture:
     """The engine checks every file, and decodes those that it can, so that the boxes are the program's."""
     pixels = _engine.decode_picture(data, os.fsencode(name), 3)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import threading
+from pathlib import Path
 from typing import Any, Iterable, Union
 
 import numpy as np
@@ -153,23 +154,25 @@ class SourceReader:
 
 
 def has_one_size(source: Source) -> bool:
-    """Whether its still pictures are known to be of one size, without listing, downloading or decoding anything."""
-    if isinstance(source, (list, tuple)) and len(source) != 1:
-        sizes = map(_known_size, source)
-        first = next(sizes, None)
-        return first is not None and all(size == first for size in sizes)
-    item = source[0] if isinstance(source, (list, tuple)) else source
-    if isinstance(item, (str, os.PathLike)):
-        return not _engine.is_collection(name_of(item))
-    return isinstance(item, (np.ndarray, Image.Image))
+    """Whether its still pictures are known to be of one size, from no more than their files' headers."""
+    items = source if isinstance(source, (list, tuple)) else [source]
+    names = [name_of(item) for item in items if isinstance(item, (str, os.PathLike))]
+    if len(items) == len(names) == 1 and not _engine.is_collection(names[0]):
+        return True
+    sizes = {_size_in_memory(item) for item in items if not isinstance(item, (str, os.PathLike))}
+    if any(
+        _engine.file_kind(name) == "list" and Path(name).is_fifo() for name in names
+    ):  # A list in a pipe can be read only once.
+        return False
+    if names:
+        sizes.add(_engine.common_picture_size([path for name in names for path in _engine.list_input(name)[0]]))
+    return len(sizes) == 1 and None not in sizes
 
 
-def _known_size(item: object) -> tuple[int, ...] | None:
+def _size_in_memory(item: object) -> tuple[int, ...] | None:
     if isinstance(item, np.ndarray):
         return tuple(item.shape[1:3] if item.ndim == 4 else item.shape[:2])
-    if isinstance(item, Image.Image):
-        return item.height, item.width
-    return _pictures.stored_size(name_of(item)) if isinstance(item, (str, os.PathLike)) else None
+    return (item.height, item.width) if isinstance(item, Image.Image) else None
 
 
 def _is_foreign(source: object) -> bool:

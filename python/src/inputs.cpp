@@ -1,6 +1,7 @@
 // What names stand for, and the passwords in them.
 #include "io/inputs.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -9,6 +10,7 @@
 #include "file_name.h"
 #include "io/numbered_pictures.h"
 #include "io/passwords.h"
+#include "io/picture_size.h"
 #include "io/source_name.h"
 
 namespace detector::python {
@@ -60,6 +62,15 @@ std::vector<FileName> list_numbered(const FileName& pattern) {
   return paths;
 }
 
+std::optional<std::pair<int, int>> common_picture_size(const std::vector<FileName>& names) {
+  const WithoutGil released;
+  io::PathList paths;
+  for (const FileName& name : names) paths.add(name.path());
+  const std::optional<PictureSize> size = io::common_picture_size(paths);
+  if (!size) return std::nullopt;
+  return std::pair(size->height, size->width);
+}
+
 const char* file_kind(const FileName& name) {
   switch (io::file_kind(name.text)) {
     case io::FileKind::picture: return "picture";
@@ -75,6 +86,7 @@ const char* file_kind(const FileName& name) {
 void bind_inputs(nb::module_& module) {
   module.def("list_input", list_input);
   module.def("list_numbered", list_numbered);
+  module.def("common_picture_size", common_picture_size);
   module.def("file_kind", file_kind);
   for (const auto& [title, test] : {std::pair{"is_collection", &io::is_collection},
                                     {"is_url", &io::is_url},

@@ -117,6 +117,7 @@ WIDE, WIDER = scene(height=64), scene(height=20)
         ([WIDE, WIDER], {}, []),
         (["pictures/wide.png", "pictures/wider.png"], {}, []),
         ("pictures", {}, []),
+        ("pictures/*e.png", {}, [(32, 64)]),
         ("pictures", {"rect": True, "batch": 2}, [(32, 64), (16, 64)]),
         (WIDE, {"rect": False}, []),
         (WIDE, {"tile": True}, []),
@@ -127,6 +128,7 @@ WIDE, WIDER = scene(height=64), scene(height=20)
 def test_a_dynamic_model_fits_a_source_of_one_size(loaded, source, options, sizes):
     os.mkdir("pictures")
     Image.fromarray(WIDE).save("pictures/wide.png")
+    Image.fromarray(WIDE).save("pictures/alike.png")
     Image.fromarray(WIDER).save("pictures/wider.png")
     model = load(write_onnx("spot.onnx", dynamic=True))
     for _ in range(2):
