@@ -29,7 +29,8 @@ def own_megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def start_onnxruntime(model: Path, threads: int) -> Start:
+def start_onnxruntime(model: Path, threads: int) -> tuple[Start, float]:
+    """Also the megabytes that the process held before."""
     # Only this child imports them: a parent's memory would count towards the peak of the program that it starts.
     import numpy as np
     from peers import import_engine, onnxruntime_session
@@ -42,7 +43,7 @@ def start_onnxruntime(model: Path, threads: int) -> Start:
     if not all(isinstance(side, int) for side in source.shape):
         sys.exit(f"{model}: its input is {source.shape}; export it with fixed axes")
     session.run(None, {source.name: np.zeros(source.shape, np.float16 if "16" in source.type else np.float32)})
-    return Start(1000 * (time.perf_counter() - start), own_megabytes("VmHWM") - before)
+    return Start(1000 * (time.perf_counter() - start), own_megabytes("VmHWM") - before), before
 
 
 def start_detector(command: list[str], folder: str) -> Start:
@@ -77,11 +78,13 @@ def main() -> int:
         )
         if peer.returncode != 0:
             return 1
-        peer_starts.append(Start(*json.loads(peer.stdout)))
+        figures, imports = json.loads(peer.stdout)
+        peer_starts.append(Start(*figures))
     ours, theirs = (Start(*map(min, zip(*starts))) for starts in (our_starts, peer_starts))
     print("| Engine | Load and first frame, ms | Peak memory, MB |\n|---|--:|--:|")
     for engine, start in (("detector", ours), ("ONNX Runtime", theirs)):
         print(f"| {engine} | {start.ms:.0f} | {start.megabytes:.0f} |")
+    print(f"\nONNX Runtime's process holds another {imports:.0f} MB for Python and its imports.")
     return 0 if ours.ms < theirs.ms and ours.megabytes < theirs.megabytes else 1
 
 

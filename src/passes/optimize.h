@@ -11,6 +11,9 @@ Graph optimize(Graph graph);
 /// Drops the nodes that no result depends on.
 Graph prune(const Graph& graph);
 
+/// Keeps one of several equal activations or shuffles of the same tensor.
+Graph merge_repeats(const Graph& graph);
+
 /// Folds batch norm, activations and residual sums into the op before them, where nothing else reads its output.
 Graph fuse_epilogues(Graph graph);
 

@@ -45,6 +45,17 @@ void add_concat_of_slices(Graph& graph, const std::vector<Slice>& slices) {
 
 std::size_t count_ops(const Graph& graph) { return graph.nodes.size() - 1; }
 
+TEST(MergeRepeats, MergesOnlyEqualOpsOnOneTensor) {
+  Graph graph({4, 4, 4});
+  const Op ops[] = {Activate{Activation::swish}, Activate{Activation::relu}, Shuffle{ShuffleKind::space_to_depth, 2},
+                    Shuffle{ShuffleKind::space_to_depth, 4}, Shuffle{ShuffleKind::depth_to_space, 2}};
+  for (const NodeId input : {0, 0, 1}) {
+    for (const Op& op : ops) graph.outputs.push_back(graph.add(op, {input}));
+  }
+  EXPECT_EQ(count_ops(merge_repeats(graph)), 2 * std::size(ops));
+  EXPECT_EQ(relative_error(reference_values(merge_repeats(graph)), reference_values(graph)), 0);
+}
+
 TEST(JoinSlices, JoinsOnlyNeighboursInOrder) {
   const struct {
     const char* why;
