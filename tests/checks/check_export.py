@@ -22,9 +22,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
-from peers import ENGINES, Array, Mismatch, declared_shapes, relative_error, run
-
 import onnx
+from peers import ENGINES, Array, Mismatch, declared_shapes, relative_error, run
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 MOST_ERROR = 1e-4

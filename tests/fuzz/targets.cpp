@@ -9,6 +9,9 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "backends/reference/cases.h"
+#include "base/files.h"
+#include "base/limits.h"
 #include "darknet/data_file.h"
 #include "darknet/labels.h"
 #include "darknet/names.h"
@@ -19,6 +22,10 @@
 #include "darknet/utf8.h"
 #include "io/journal_entry.h"
 #include "io/passwords.h"
+#include "onnx/file/literals.h"
+#include "onnx/network.h"
+#include "onnx/translate.h"
+#include "passes/optimize.h"
 #include "video/http.h"
 #include "vision/decode.h"
 #include "vision/encode.h"
@@ -92,6 +99,42 @@ void parse_weights(std::string_view bytes) {
     if (conv == nullptr) continue;
     for (const float weight : conv->weights.read()) require(std::isfinite(weight), "weights are finite");
   }
+}
+
+/// What loads must also compile, and give weights of the size that it says.
+void parse_onnx(std::string_view bytes) {
+  onnx::LoadOptions options;
+  options.log = check_line;
+  options.most_work = 3'000'000;
+  if (bytes.size() % 8 == 1) options.layers = {-1};
+  if (bytes.size() % 8 == 2) options.width = options.height = 32;
+  if (bytes.size() % 8 == 3) options.task = Task::detect;
+  const Network network = onnx::load_network(MemoryFile(bytes).path(), options);
+  const Graph graph = optimize(network.graph);
+  for (const Head& head : graph.heads) {
+    require(graph.shape(head.input).c == slot_channels(head.formula) * static_cast<int>(head.anchors.size()),
+            "a head has the channels that it reads");
+  }
+  require(network.names.empty() || static_cast<int>(network.names.size()) == graph.classes(), "each class has a name");
+  for (const Node& node : graph.nodes) {
+    const auto* conv = std::get_if<Conv>(&node.op);
+    require(conv == nullptr || conv->weights.read().size() == conv->weights.size(), "weights can be read");
+  }
+}
+
+/// tests/checks/fuzz.sh adds the graphs of tests/onnx/judged, which are spelled as other exporters spell theirs.
+std::vector<std::string> onnx_seeds() {
+  const MemoryFile file("");
+  onnx::Document document = onnx::translate(reference::detection_graph({HeadKind::yolo, 1}), {"a", "b", "c"}, true);
+  document.metadata("names", "one");
+  document.write(file.path());
+  return {read_file(file.path(), kMaxTextFileBytes)};
+}
+
+void parse_literal(std::string_view bytes) {
+  require(!onnx::parse_names(bytes).value_or(std::vector<std::string>(1)).empty(), "a list of names is not empty");
+  for (const std::int64_t side : onnx::parse_integers(bytes)) require(side >= 0, "sides are not negative");
+  onnx::is_true_in(bytes, "nms");
 }
 
 void parse_data(std::string_view bytes) {
@@ -198,6 +241,8 @@ const std::vector<Target>& targets() {
   static const std::vector<Target> kTargets = {
       {"cfg", parse_cfg, {kLearningCfg, kSamplingCfg}},
       {"weights", parse_weights, weights_seeds()},
+      {"onnx", parse_onnx, onnx_seeds()},
+      {"literal", parse_literal, {R"({0: 'a\'b', 1: "\u00e9\ud83d\udc15", 'nms': True})", "[640, 480]"}},
       {"data", parse_data, {"classes= 3\r\nnames=\"a b\\c.names\" # x\nvalid=v.txt\ntrain=t\nresults=r\neval=coco\n"}},
       {"names",
        parse_names,

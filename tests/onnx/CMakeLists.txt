@@ -1,1 +1,1 @@
-detector_tests(onnx USES detector_onnx)
+detector_tests(onnx USES detector_engine detector_platform)

@@ -26,7 +26,9 @@ Shape input_shape(const Folding& folding, bool channels_last) {
 std::vector<int> channels_of(const View& view, Int batch, const Shape& source, const std::optional<Shuffle>& shuffle) {
   const Shape wanted = shape_of(view.indices.dims());
   const std::size_t pixels = wanted.pixels();
-  const auto origin = [&](std::size_t index) { return static_cast<Int>(shuffle ? shuffle_source(shuffle->kind, shuffle->stride, source, index) : index); };
+  const auto origin = [&](std::size_t index) {
+    return static_cast<Int>(shuffle ? shuffle_source(shuffle->kind, shuffle->stride, source, index) : index);
+  };
   std::map<Int, int> by_first_origin;
   for (std::size_t c = 0; c * pixels < source.size(); ++c) by_first_origin[origin(c * pixels)] = static_cast<int>(c);
   const std::shared_ptr<const Int> indices = view.indices.values<Int>();
@@ -59,7 +61,13 @@ NodeId gather_channels(Lowering& to, NodeId source, const std::vector<int>& chan
     to.folding.evaluator.allocate(static_cast<Int>(filters) * depth);
     std::vector<float> weights(filters * depth);
     for (std::size_t filter = 0; filter < filters; ++filter) weights[filter * depth + channels[filter]] = 1;
-    return to.add(Conv{static_cast<int>(filters), 1, {}, std::move(weights), std::vector<float>(filters, 1), std::vector<float>(filters, 0)}, {source});
+    return to.add(Conv{static_cast<int>(filters),
+                       1,
+                       {},
+                       std::move(weights),
+                       std::vector<float>(filters, 1),
+                       std::vector<float>(filters, 0)},
+                  {source});
   }
   std::vector<NodeId> parts;
   parts.reserve(runs.size());
@@ -74,9 +82,6 @@ std::vector<std::optional<Shuffle>> shuffles_between(const Shape& source, const 
     if (source.c % (s * s) != 0) return {Shuffle{ShuffleKind::space_to_depth, s}};
     return {Shuffle{ShuffleKind::space_to_depth, s}, Shuffle{ShuffleKind::yolov2, s}};
   }
-  if (const int s = wanted.h / source.h; s > 1 && wanted.h == source.h * s && wanted.w == Int{source.w} * s && source.c % (s * s) == 0) {
-    return {Shuffle{ShuffleKind::depth_to_space, s}};
-  }
   return {};
 }
 
@@ -84,7 +89,8 @@ std::vector<std::optional<Shuffle>> shuffles_between(const Shape& source, const 
 
 Shape shape_of(const Integers& dims) {
   constexpr Int kMaxSide = 2 * Int{kMaxInputSide};
-  if (dims.size() != 4 || element_count(dims) == 0 || dims[1] > kMaxChannels || dims[2] > kMaxSide || dims[3] > kMaxSide) {
+  if (dims.size() != 4 || element_count(dims) == 0 || dims[1] > kMaxChannels || dims[2] > kMaxSide ||
+      dims[3] > kMaxSide) {
     throw Unfit("a tensor of ", describe_dims(dims), " is no feature map");
   }
   return {static_cast<int>(dims[1]), static_cast<int>(dims[2]), static_cast<int>(dims[3])};
@@ -125,12 +131,21 @@ NodeId Lowering::map(ValueId value) {
 
 NodeId Lowering::map_of_view(const View& view) {
   const Shape source = shape(view.source);
-  for (const std::optional<Shuffle>& shuffle : shuffles_between(source, shape_of(view.indices.dims()))) {
+  const Shape wanted = shape_of(view.indices.dims());
+  if (const int s = wanted.h / source.h; s > 1 && wanted.h == source.h * s && wanted.w == Int{source.w} * s) {
+    // The channels may be in any order before they become blocks of pixels, so that step is undone first.
+    Operator undo{"SpaceToDepth"};
+    undo.attributes["blocksize"].integers = {s};
+    const View blocks{view.source, folding.evaluator.run(undo, {&view.indices}).front(), view.scale};
+    return add(Shuffle{ShuffleKind::depth_to_space, s}, {map_of_view(blocks)});
+  }
+  for (const std::optional<Shuffle>& shuffle : shuffles_between(source, wanted)) {
     if (view.indices.dims()[0] != batch) break;
     folding.evaluator.spend(view.indices.size());
     const std::vector<int> channels = channels_of(view, batch, source, shuffle);
     if (channels.empty()) continue;
-    return affine(gather_channels(*this, shuffle ? add(*shuffle, {view.source}) : view.source, channels), view.scale, 0);
+    return affine(gather_channels(*this, shuffle ? add(*shuffle, {view.source}) : view.source, channels), view.scale,
+                  0);
   }
   throw Unfit("it moves values between pixels in a way that is not supported");
 }
@@ -148,7 +163,8 @@ View Lowering::view(ValueId value) {
   if (const auto known = sources_.find(value); known != sources_.end()) return known->second;
   const Operator* op = file.producer_of(value);
   if (op == nullptr || folding.constant(value) != nullptr) throw Unfit("it needs a feature map, not a constant");
-  if (depth_ == kMaxViewDepth) throw Blocked(*op, concat("it is one of more than ", kMaxViewDepth, " movements in a row"));
+  if (depth_ == kMaxViewDepth)
+    throw Blocked(*op, concat("it is one of more than ", kMaxViewDepth, " movements in a row"));
   folding.evaluator.spend(1024);
   ++depth_;
   try {
@@ -189,7 +205,8 @@ View Lowering::find_view(ValueId value, const Operator& op) {
     moved.push_back(view(input));
     inputs.push_back(&moved.back().indices);
     if (moved.back().source != moved[0].source || moved.back().scale != moved[0].scale) {
-      throw blocked_[value] ? *blocked_[value] : Blocked(op, "it joins feature maps along another axis than their channels");
+      throw blocked_[value] ? *blocked_[value]
+                            : Blocked(op, "it joins feature maps along another axis than their channels");
     }
   }
   const std::vector<Array> outputs = folding.evaluator.run(op, inputs);
@@ -243,7 +260,8 @@ std::optional<Scaling> scaling_at(const Folding& folding, const Operator& op) {
   if (passes) scaling = {op.input(0)};
   for (const int side : {0, 1}) {
     if (op.type != "Mul" && !(op.type == "Div" && side == 1)) continue;
-    if (const std::optional<float> number = folding.scalar(op.input(side))) scaling = {op.input(1 - side), op.type == "Div" ? 1 / *number : *number};
+    if (const std::optional<float> number = folding.scalar(op.input(side)))
+      scaling = {op.input(1 - side), op.type == "Div" ? 1 / *number : *number};
   }
   const Array* input = scaling ? folding.find(scaling->input) : nullptr;
   const bool alike = input != nullptr && result != nullptr && input->dims() == result->dims();
