@@ -29,6 +29,12 @@ void check_operators(const ModelFile& file) {
   }
 }
 
+bool starts_by_moving_channels(const ModelFile& file) {
+  const auto first = std::find_if(file.operators.begin(), file.operators.end(),
+                                  [](const Operator& op) { return op.type == "Conv" || op.type == "Transpose"; });
+  return first != file.operators.end() && first->integers("perm") == Integers{0, 3, 1, 2};
+}
+
 /// The shape at which the file is read.
 struct InputForm {
   Array array;
@@ -52,8 +58,7 @@ InputForm input_form(const ModelFile& file) {
     throw Error({file.path}, subject + " takes integers that are not pixels",
                 "export the model with an input of floats");
   }
-  const auto holds_channels = [](std::int64_t side) { return side > 0 && side <= kMaxPictureChannels; };
-  const bool channels_last = holds_channels(dims[3]) && (dims[1] == 0 || dims[1] > 8 * kMaxPictureChannels - 1);
+  const bool channels_last = dims[3] > 0 && dims[3] <= kMaxPictureChannels && starts_by_moving_channels(file);
   const Shape preferred = preferred_size(file);
   const std::size_t rows = channels_last ? 1 : 2;
   const bool open_size = dims[rows] == 0 && dims[rows + 1] == 0;

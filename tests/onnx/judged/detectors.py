@@ -35,7 +35,7 @@ class Detector(Graph):
 
     def prototypes(self):
         wide = self.op("ConvTranspose", self.maps[8], self.normal(8, 8, 2, 2) / 2, strides=[2, 2])
-        return self.silu(self.conv(wide, EXTRAS["segment"], gain=3))
+        return self.silu(self.conv(wide, EXTRAS["segment"], gain=3, bias=0.5))
 
     def anchored(self, task="detect", anchors=3):
         """YOLOv5 and v7: batch x boxes x (5 + classes + extras)."""
@@ -82,7 +82,7 @@ class Detector(Graph):
             centres = op("Add", self.grid(stride), 0.5)
             before, after = op("Split", self.distances(stride, bins), axis=1, split=[2, 2], count=2)
             offset = op("Div", op("Sub", after, before), 2.0)
-            extras = [self.branch(stride, EXTRAS[task], bias=0.3)] if task != "detect" else []
+            extras = [self.branch(stride, EXTRAS[task], bias=0.6)] if task != "detect" else []
             if task == "obb":
                 if bins > 1:
                     extras = [op("Mul", op("Sub", op("Sigmoid", extras[0]), 0.25), np.pi)]

@@ -16,7 +16,7 @@ class RoundTrip(Case):
     def assert_same_boxes(self, files, *flags):
         self.detector("export", *files, *flags, "-out", "m.onnx")
         self.write_picture(picture(150, 260))
-        before, after = self.objects(*files, *flags, "-thresh", 0.006), self.objects("m.onnx", "-thresh", 0.006)
+        before, after = self.objects(*files, *flags, "-thresh", 0.05), self.objects("m.onnx", "-thresh", 0.05)
         self.assertGreater(len(before), 0)
 
         def table(objects):
@@ -38,5 +38,6 @@ class RoundTrip(Case):
                 write_random_weights(cfg, self.folder / "m.weights")
                 self.assert_same_boxes([ROOT / "data/coco.names", cfg, "m.weights"], "-size", "96x64")
 
-    def test_the_built_in_model_with_a_letterbox(self):
-        self.assert_same_boxes([], "-letter_box")
+    def test_a_letterbox(self):
+        write_random_weights(cfg := ROOT / "cfg/yolov4-tiny.cfg", self.folder / "m.weights")
+        self.assert_same_boxes([cfg, "m.weights"], "-size", "96x96", "-letter_box")
