@@ -9,9 +9,6 @@
 namespace detector::onnx {
 namespace {
 
-/// In fractions of the input: a tenth of a pixel at 640. A grid of 8-bit constants is off by several pixels.
-constexpr float kTolerance = 2e-4F;
-constexpr float kQuantizedTolerance = 2e-2F;
 /// NMS in the file may happen to drop all the planted boxes of a slot.
 constexpr int kAttemptsWithSelection = 3;
 constexpr std::size_t kMostOutputs = 8;
@@ -25,7 +22,8 @@ std::optional<float> compared_with(const Folding& folding, const Operator* op, s
 /// One NMS over all boxes keeps classes apart only if it moves each box by its class first.
 bool is_agnostic(const Folding& folding, const Tail& tail, const Operator& nms) {
   const Operator* best_class = tail.find("ArgMax");
-  return best_class != nullptr && !folding.file.ancestors({nms.input(0)})[folding.file.values[best_class->outputs[0]].producer];
+  return best_class != nullptr &&
+         !folding.file.ancestors({nms.input(0)})[folding.file.values[best_class->outputs[0]].producer];
 }
 
 Selection selection_of(const Folding& folding, const Tail& tail, const Agreement& agreement, int boxes) {
@@ -38,7 +36,8 @@ Selection selection_of(const Folding& folding, const Tail& tail, const Agreement
   selection.threshold = compared_with(folding, nms, 4);
   if (!selection.threshold) selection.threshold = compared_with(folding, tail.find("Greater"), 1);
   // Rotated boxes are suppressed with a matrix of overlaps.
-  selection.overlap = nms != nullptr ? compared_with(folding, nms, 3) : compared_with(folding, tail.find("GreaterOrEqual"), 1);
+  selection.overlap =
+      nms != nullptr ? compared_with(folding, nms, 3) : compared_with(folding, tail.find("GreaterOrEqual"), 1);
   selection.agnostic = nms != nullptr && is_agnostic(folding, tail, *nms);
   // A list that has rows to spare has a fixed length. Otherwise it is as long as the probe made it.
   const bool fixed = folding.find(tail.outputs().front()) != nullptr || agreement.capacity > agreement.rows;
@@ -56,7 +55,8 @@ NodeId head_input(Graph& graph, const Level& level, const HeadFormula& formula, 
   } else if (boxes_only) {
     parts.clear();
     for (int slot = 0; slot < level.slots; ++slot) {
-      parts.push_back(graph.add(Slice{slot * slot_channels(formula), first_extra_channel(formula)}, level.parts, layer));
+      parts.push_back(
+          graph.add(Slice{slot * slot_channels(formula), first_extra_channel(formula)}, level.parts, layer));
     }
   }
   return parts.size() == 1 ? parts[0] : graph.add(Concat{}, parts, layer);
@@ -71,12 +71,14 @@ class HeadFinder {
     for (const ValueId output : folding_.file.outputs) {
       if (const NodeId map = body_.maps[output]; map != kNoNode && !hints_.own_export) prototypes_ = map;
       const std::string& name = folding_.file.values[output].name;
-      if (hints_.own_export ? name == "boxes" || name == "scores" : body_.maps[output] == kNoNode) decoded.push_back(output);
+      if (hints_.own_export ? name == "boxes" || name == "scores" : body_.maps[output] == kNoNode)
+        decoded.push_back(output);
     }
     if (decoded.empty() || decoded.size() > kMostOutputs) return std::nullopt;
     // Some exporters add outputs for training, and others give boxes, scores and classes an output each.
     for (const ValueId output : decoded) {
-      if (const std::optional<Selection> selection = hints_.own_export ? std::nullopt : try_outputs({output})) return selection;
+      if (const std::optional<Selection> selection = hints_.own_export ? std::nullopt : try_outputs({output}))
+        return selection;
     }
     return decoded.size() > 1 ? try_outputs(decoded) : std::nullopt;
   }
@@ -90,10 +92,11 @@ class HeadFinder {
     const bool selects = tail.find("NonMaxSuppression") != nullptr || tail.find("TopK") != nullptr;
     for (int attempt = 0; attempt < (selects ? kAttemptsWithSelection : 1); ++attempt) {
       for (const Wiring& wiring : possible_wirings(body_.graph, tail.inputs(), hints)) {
-        for (const NodeId map : tail.inputs()) folding_.evaluator.allocate(static_cast<std::int64_t>(body_.graph.shape(map).size()));
+        for (const NodeId map : tail.inputs())
+          folding_.evaluator.allocate(static_cast<std::int64_t>(body_.graph.shape(map).size()));
         const Probe probe(body_.graph, wiring, hints_.own_export, attempt);
         const std::optional<Agreement> agreement = probe.judge(tail.run(probe.maps()));
-        if (!agreement || agreement->error > (hints_.quantized ? kQuantizedTolerance : kTolerance)) continue;
+        if (!agreement || agreement->error > hints_.tolerance) continue;
         install(wiring, *agreement);
         return selection_of(folding_, tail, *agreement, wiring.box_count());
       }
@@ -128,6 +131,8 @@ class HeadFinder {
 
 }  // namespace
 
-std::optional<Selection> add_heads(Folding& folding, Body& body, const HeadHints& hints) { return HeadFinder(folding, body, hints).find(); }
+std::optional<Selection> add_heads(Folding& folding, Body& body, const HeadHints& hints) {
+  return HeadFinder(folding, body, hints).find();
+}
 
 }  // namespace detector::onnx

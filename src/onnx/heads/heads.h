@@ -10,16 +10,16 @@ namespace detector::onnx {
 
 struct HeadHints {
   bool own_export = false;
-  bool quantized = false;  ///< The constants of the file's decoding have been rounded.
-  int classes = 0;         ///< If the file names them.
+  float tolerance = 0;      ///< For the file's boxes against ours, in fractions of the input.
+  int classes = 0;          ///< If the file names them.
   bool boxes_only = false;  ///< Leaves out any masks or keypoints.
 };
 
 /// What the file does after decoding, as far as its graph shows.
 struct Selection {
   bool with_objectness = false;  ///< Its rows have a column for that.
-  bool top_k = false;  ///< It lists the best boxes.
-  bool nms = false;    ///< It has a NonMaxSuppression node.
+  bool top_k = false;            ///< It lists the best boxes.
+  bool nms = false;              ///< It has a NonMaxSuppression node.
   bool agnostic = false;
   std::optional<float> threshold;
   std::optional<float> overlap;

@@ -222,9 +222,9 @@ class Heads(Case):
             dense(self.run_both(g, g.anchored(), values=planes(PIXELS).transpose(0, 2, 3, 1))[0][0], 3, True)
         )
 
-    def plain_model(self):
+    def plain_model(self, task="detect"):
         g = Detector()
-        return g.model(g.op("Concat", *g.anchor_free(), axis=1))
+        return g.model(g.op("Concat", *g.anchor_free(task), axis=1))
 
     def test_weights_in_other_places(self):
         model = self.plain_model()
@@ -243,7 +243,7 @@ class Heads(Case):
         self.assert_boxes(table)
 
     def test_fp16(self):
-        model, rounded = self.plain_model(), self.plain_model()
+        model, rounded = self.plain_model("obb"), self.plain_model("obb")
         for half, full in zip(model.graph.initializer, rounded.graph.initializer):
             if half.data_type == FLOAT:
                 values = numpy_helper.to_array(half).astype("f2")
@@ -251,7 +251,7 @@ class Heads(Case):
                 full.CopyFrom(numpy_helper.from_array(values.astype("f4"), full.name))
         model.graph.input[0].type.tensor_type.elem_type = TensorProto.FLOAT16
         self.save(model)
-        self.assert_boxes(dense(infer(rounded, planes(PIXELS))[0][0].T, 3))
+        self.assert_boxes(dense(infer(rounded, planes(PIXELS))[0][0].T, 3), slack=5e-4)
 
     def test_int8_runs_in_floating_point(self):
         from onnxruntime import quantization as q
