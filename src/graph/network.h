@@ -9,6 +9,13 @@
 
 namespace detector {
 
+/// A quantiser may round the constants from which a file gets its cells' positions. This is how far that moves one box
+/// and its keypoints, in fractions of the input.
+struct GridShift {
+  Point box;
+  Point keypoints;
+};
+
 /// How the model's own framework gets from candidates to detections.
 struct Postprocessing {
   NmsKind nms_kind = NmsKind::iou;
@@ -17,8 +24,9 @@ struct Postprocessing {
   float nms = 0.45F;
   bool nms_free = false;  ///< The network was trained to give one box for each object, so none is suppressed.
   bool agnostic_nms = false;
-  int max_boxes = 0;  ///< 0 for no limit.
-  bool clip = false;  ///< Upright boxes and keypoints are cut to the picture.
+  int max_boxes = 0;                   ///< 0 for no limit.
+  bool clip = false;                   ///< Upright boxes and keypoints are cut to the picture.
+  std::vector<GridShift> grid_shifts;  ///< By Candidate::index; empty for an exact grid.
 };
 
 /// As Ultralytics calls it.

@@ -121,6 +121,7 @@ void apply_conventions(Network& network, const ModelFile& file, const Selection&
   after.nms_free = selection.top_k && !suppresses;
   after.max_boxes = selection.most_boxes > 0 ? selection.most_boxes : yolox ? 0 : kUsualMostBoxes;
   after.clip = !yolox;
+  after.grid_shifts = selection.grid_shifts;
 }
 
 }  // namespace detector::onnx

@@ -28,8 +28,18 @@ struct AttributeProto {
   enum { kFloat = 1, kInt = 2, kString = 3, kInts = 7 };
 };
 struct TensorProto {
-  enum { dims = 1, data_type = 2, float_data = 4, int32_data = 5, int64_data = 7, name = 8, raw_data = 9,
-         double_data = 10, uint64_data = 11, external_data = 13 };
+  enum {
+    dims = 1,
+    data_type = 2,
+    float_data = 4,
+    int32_data = 5,
+    int64_data = 7,
+    name = 8,
+    raw_data = 9,
+    double_data = 10,
+    uint64_data = 11,
+    external_data = 13
+  };
   enum { kFloat = 1, kInt64 = 7 };
 };
 struct ValueInfoProto {  // With the messages nested in it.

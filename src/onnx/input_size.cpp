@@ -29,7 +29,8 @@ int largest_stride(const Graph& graph) {
   int largest = 1;
   for (const Head& head : graph.heads) {
     const int grid = graph.shape(head.input).w;
-    const int stride = is_anchor_free(head.formula) ? static_cast<int>(head.anchors[0].w) : (graph.input_shape().w + grid - 1) / grid;
+    const int stride =
+        is_anchor_free(head.formula) ? static_cast<int>(head.anchors[0].w) : (graph.input_shape().w + grid - 1) / grid;
     largest = std::max(largest, stride);
   }
   return largest;
@@ -40,7 +41,8 @@ Shape tightest_input(const Shape& input, int step, int picture_width, int pictur
   return {input.c, rounded_up(placement.height, step), rounded_up(placement.width, step)};
 }
 
-void resize_network(Network& network, int width, int height, const std::vector<NodeId>& wanted, const std::string& path) {
+void resize_network(Network& network, int width, int height, const std::vector<NodeId>& wanted,
+                    const std::string& path) {
   const Graph& before = network.graph;
   const Shape native = before.input_shape();
   if (native.w == width && native.h == height) return;
@@ -69,7 +71,9 @@ void resize_network(Network& network, int width, int height, const std::vector<N
   after.heads = before.heads;
   after.prototypes = before.prototypes;
   network.graph = std::move(after);
-  std::replace_if(network.layers.begin(), network.layers.end(), [&needed](NodeId id) { return id > 0 && !needed[id]; }, kNoNode);
+  network.postprocessing.grid_shifts.clear();
+  std::replace_if(
+      network.layers.begin(), network.layers.end(), [&needed](NodeId id) { return id > 0 && !needed[id]; }, kNoNode);
 }
 
 }  // namespace detector::onnx

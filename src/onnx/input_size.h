@@ -16,6 +16,7 @@ Shape tightest_input(const Shape& input, int step, int picture_width, int pictur
 
 /// Gives the network that input. Only the layers that its heads or the `wanted` nodes need remain. Throws Error, which
 /// names `path`.
-void resize_network(Network& network, int width, int height, const std::vector<NodeId>& wanted, const std::string& path);
+void resize_network(Network& network, int width, int height, const std::vector<NodeId>& wanted,
+                    const std::string& path);
 
 }  // namespace detector::onnx

@@ -134,16 +134,6 @@ void take_names(Network& network, std::vector<std::string> names, const std::str
   network.names = std::move(names);
 }
 
-/// Normally a tenth of a pixel at 640. FP16 rounds π, and a grid of 8-bit constants is off by several pixels, also
-/// once the file has been turned back into floats.
-float decoding_tolerance(const ModelFile& file, bool quantized) {
-  if (quantized || file.producer == "onnx.quantize") return 2e-2F;
-  const auto is_half = [](const FileValue& value) {
-    return value.constant && value.constant->type() == ElementType::float16;
-  };
-  return std::any_of(file.values.begin(), file.values.end(), is_half) ? 1e-3F : 2e-4F;
-}
-
 Network read(const std::string& path, const LoadOptions& options) {
   ModelFile file = read_model_file(path);
   const bool quantized = to_float_form(file);
@@ -153,8 +143,7 @@ Network read(const std::string& path, const LoadOptions& options) {
   const std::vector<ValueId> wanted = values_of_layers(file, options.layers);
   Body body = lower_body(folding, {input.channels_last, is_own_export(file), wanted});
   std::vector<std::string> names = names_in(file, options.log);
-  const HeadHints hints{is_own_export(file), decoding_tolerance(file, quantized), static_cast<int>(names.size()),
-                        options.task == Task::detect};
+  const HeadHints hints{is_own_export(file), quantized, static_cast<int>(names.size()), options.task == Task::detect};
   const std::optional<Selection> selection = add_heads(folding, body, hints);
   if (!selection && wanted.empty()) refuse_outputs(folding);
   check_task(path, body.graph, options.task);

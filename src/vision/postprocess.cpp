@@ -83,6 +83,19 @@ void add_keypoints(Detection& detection, const float* values, const HeadFormula&
   }
 }
 
+void shift(Candidates& candidates, const std::vector<GridShift>& shifts, const HeadFormula& head) {
+  for (std::size_t i = 0; i < candidates.boxes.size(); ++i) {
+    Candidate& candidate = candidates.boxes[i];
+    const GridShift& by = shifts.at(candidate.index);
+    candidate.box.x += by.box.x;
+    candidate.box.y += by.box.y;
+    for (int value = 0; head.task == Task::pose && value < head.extras; value += head.keypoint_values) {
+      candidates.extras[i * head.extras + value] += by.keypoints.x;
+      candidates.extras[i * head.extras + value + 1] += by.keypoints.y;
+    }
+  }
+}
+
 // A detection, and its place among the candidates.
 struct Survivor : Detection {
   std::size_t candidate = 0;
@@ -123,6 +136,7 @@ void require_mask_memory(const std::vector<Survivor>& survivors, int width, int 
 std::vector<Detection> Postprocessor::run(Candidates& candidates, int width, int height,
                                           const DetectOptions& options) const {
   const PictureFrame frame = {width, height, place_picture(width, height, input, preprocessing), input};
+  if (!rules.grid_shifts.empty()) shift(candidates, rules.grid_shifts, head);
   const std::vector<RotatedBox> rotated =
       head.task == Task::obb ? rotated_boxes(candidates, input) : std::vector<RotatedBox>();
   for (Candidate& candidate : candidates.boxes) {

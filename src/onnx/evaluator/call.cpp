@@ -10,7 +10,8 @@ const Array& Call::in(std::size_t index) const {
 }
 
 bool Call::known() const {
-  return std::all_of(inputs_.begin(), inputs_.end(), [](const Array* input) { return input == nullptr || input->known(); });
+  return std::all_of(inputs_.begin(), inputs_.end(),
+                     [](const Array* input) { return input == nullptr || input->known(); });
 }
 
 const Array& Call::setting(std::size_t index) const {
@@ -25,9 +26,13 @@ float Call::scalar(std::size_t index, float if_absent) const {
   return setting(index).reals()[0];
 }
 
-Integers Call::list(const char* attribute, std::size_t index) const { return has(index) ? setting(index).integers() : op.integers(attribute); }
+Integers Call::list(const char* attribute, std::size_t index) const {
+  return has(index) ? setting(index).integers() : op.integers(attribute);
+}
 
-int Call::axis(std::int64_t otherwise) const { return static_cast<int>(wrapped(op.integer("axis", otherwise), in().rank())); }
+int Call::axis(std::int64_t otherwise) const {
+  return static_cast<int>(wrapped(op.integer("axis", otherwise), in().rank()));
+}
 
 std::int64_t wrapped(std::int64_t index, std::int64_t size) {
   if (index < -size || index >= size) throw Unfit("the index ", index, " is out of range for ", size);
@@ -46,7 +51,8 @@ Around::Around(const Integers& dims, int axis)
       length(dims[axis]),
       inner(element_count({dims.begin() + axis + 1, dims.end()})) {}
 
-Array strided(const Call& call, const Array& source, const Integers& dims, const Integers& strides, std::int64_t offset) {
+Array strided(const Call& call, const Array& source, const Integers& dims, const Integers& strides,
+              std::int64_t offset) {
   if (!source.known()) return {source.type(), dims};
   // Axes that follow on from each other become one, so that the innermost loop is long.
   element_count(dims);
@@ -87,7 +93,8 @@ Array taken(const Call& call, const Array& source, const Integers& dims, const I
     using T = decltype(zero);
     std::vector<T> out = call.allocate<T>(dims);
     const std::shared_ptr<const T> values = source.values<T>();
-    std::transform(places.begin(), places.end(), out.begin(), [&values](std::int64_t place) { return values.get()[place]; });
+    std::transform(places.begin(), places.end(), out.begin(),
+                   [&values](std::int64_t place) { return values.get()[place]; });
     return make_array(source.type(), dims, std::move(out));
   });
 }
@@ -97,14 +104,16 @@ Integers broadcast_dims(const Integers& a, const Integers& b) {
   const Integers& shorter = a.size() > b.size() ? b : a;
   auto side = dims.rbegin();
   for (auto other = shorter.rbegin(); other != shorter.rend(); ++other, ++side) {
-    if (*side != *other && *side != 1 && *other != 1) throw Unfit("the shapes ", describe_dims(a), " and ", describe_dims(b), " do not fit");
+    if (*side != *other && *side != 1 && *other != 1)
+      throw Unfit("the shapes ", describe_dims(a), " and ", describe_dims(b), " do not fit");
     if (*side == 1) *side = *other;
   }
   return dims;
 }
 
 Array broadcast(const Call& call, const Array& source, const Integers& dims) {
-  if (broadcast_dims(source.dims(), dims) != dims) throw Unfit("a tensor of ", describe_dims(source.dims()), " cannot fill ", describe_dims(dims));
+  if (broadcast_dims(source.dims(), dims) != dims)
+    throw Unfit("a tensor of ", describe_dims(source.dims()), " cannot fill ", describe_dims(dims));
   if (source.size() == element_count(dims)) return source.reshaped(dims);
   Integers strides = strides_of(source.dims());
   for (int axis = 0; axis < source.rank(); ++axis) {

@@ -59,8 +59,12 @@ const OperatorTable& indexing_operators();
 const OperatorTable& reducing_operators();
 const OperatorTable& map_operators();
 
-inline Array make_array(ElementType type, Integers dims, std::vector<float> values) { return {type, std::move(dims), LazyFloats(std::move(values))}; }
-inline Array make_array(ElementType type, Integers dims, Integers values) { return {type, std::move(dims), std::move(values)}; }
+inline Array make_array(ElementType type, Integers dims, std::vector<float> values) {
+  return {type, std::move(dims), LazyFloats(std::move(values))};
+}
+inline Array make_array(ElementType type, Integers dims, Integers values) {
+  return {type, std::move(dims), std::move(values)};
+}
 
 /// Calls `work` with a zero of the type that holds such values: float or std::int64_t.
 template <class Work>
@@ -84,7 +88,8 @@ struct Around {
 };
 
 /// The output whose value at (i, j, …) is the source's at offset + i·strides[0] + j·strides[1] + ….
-Array strided(const Call& call, const Array& source, const Integers& dims, const Integers& strides, std::int64_t offset = 0);
+Array strided(const Call& call, const Array& source, const Integers& dims, const Integers& strides,
+              std::int64_t offset = 0);
 /// The output whose values are the source's at those places.
 Array taken(const Call& call, const Array& source, const Integers& dims, const Integers& places);
 

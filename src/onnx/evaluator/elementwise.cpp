@@ -44,12 +44,14 @@ Array combine_as(const Call& call, const Array& a, const Array& b, const Integer
 template <class OfReals, class OfIntegers>
 Outputs combine(const Call& call, OfReals of_reals, OfIntegers of_integers) {
   Array result = call.in();
-  if (call.op.type != "Min" && call.op.type != "Max" && call.op.type != "Sum" && call.count() != 2) throw Unfit("it needs two inputs");
+  if (call.op.type != "Min" && call.op.type != "Max" && call.op.type != "Sum" && call.count() != 2)
+    throw Unfit("it needs two inputs");
   for (std::size_t i = 1; i < call.count(); ++i) {
     const Array& other = call.in(i);
     const Integers dims = broadcast_dims(result.dims(), other.dims());
     if (has_fraction(other.type()) && !has_fraction(result.type())) result = result.cast(other.type());
-    result = has_fraction(result.type()) ? combine_as<float>(call, result, other, dims, of_reals) : combine_as<Int>(call, result, other, dims, of_integers);
+    result = has_fraction(result.type()) ? combine_as<float>(call, result, other, dims, of_reals)
+                                         : combine_as<Int>(call, result, other, dims, of_integers);
   }
   return {result};
 }
@@ -57,7 +59,9 @@ Outputs combine(const Call& call, OfReals of_reals, OfIntegers of_integers) {
 /// Integers wrap around.
 template <class Formula>
 Outputs arithmetic(const Call& call) {
-  return combine(call, Formula(), [](Int a, Int b) { return static_cast<Int>(Formula()(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b))); });
+  return combine(call, Formula(), [](Int a, Int b) {
+    return static_cast<Int>(Formula()(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b)));
+  });
 }
 
 template <class Formula>
@@ -78,25 +82,32 @@ Outputs divide(const Call& call) {
 
 Outputs modulo(const Call& call) {
   const bool sign_of_divisor = call.op.integer("fmod", 0) == 0;
-  return combine(call, [](float a, float b) { return std::fmod(a, b); }, [sign_of_divisor](Int a, Int b) {
-    check_divisor(a, b);
-    const Int rest = a % b;
-    return sign_of_divisor && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-  });
+  return combine(
+      call, [](float a, float b) { return std::fmod(a, b); },
+      [sign_of_divisor](Int a, Int b) {
+        check_divisor(a, b);
+        const Int rest = a % b;
+        return sign_of_divisor && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      });
 }
 
 Outputs power(const Call& call) {
-  return combine(call, [](float a, float b) { return b == 2 ? a * a : std::pow(a, b); },
-                 [](Int a, Int b) { return truncated(std::pow(static_cast<double>(a), static_cast<double>(b))); });
+  return combine(
+      call, [](float a, float b) { return b == 2 ? a * a : std::pow(a, b); },
+      [](Int a, Int b) { return truncated(std::pow(static_cast<double>(a), static_cast<double>(b))); });
 }
 
 Outputs extreme(const Call& call) {
-  const auto pick = [largest = call.op.type == "Max"](auto a, auto b) { return largest ? std::max(a, b) : std::min(a, b); };
+  const auto pick = [largest = call.op.type == "Max"](auto a, auto b) {
+    return largest ? std::max(a, b) : std::min(a, b);
+  };
   return combine(call, pick, pick);
 }
 
 Outputs parametric_relu(const Call& call) {
-  return combine(call, [](float x, float slope) { return x < 0 ? slope * x : x; }, [](Int, Int) -> Int { throw Unfit("it needs floats"); });
+  return combine(
+      call, [](float x, float slope) { return x < 0 ? slope * x : x; },
+      [](Int, Int) -> Int { throw Unfit("it needs floats"); });
 }
 
 Outputs where(const Call& call) {

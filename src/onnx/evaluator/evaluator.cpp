@@ -7,7 +7,8 @@ namespace detector::onnx {
 namespace {
 
 const OperatorTable::mapped_type* find_operator(const std::string& type) {
-  for (const OperatorTable* table : {&elementwise_operators(), &moving_operators(), &indexing_operators(), &reducing_operators(), &map_operators()}) {
+  for (const OperatorTable* table : {&elementwise_operators(), &moving_operators(), &indexing_operators(),
+                                     &reducing_operators(), &map_operators()}) {
     if (const auto found = table->find(type); found != table->end()) return &found->second;
   }
   return nullptr;
@@ -32,14 +33,16 @@ std::vector<Array> Evaluator::run(const Operator& op, const std::vector<const Ar
 }
 
 void Evaluator::spend(std::int64_t values) {
-  if (values > most_work_ - work_) throw OverLimit(concat("its constants and decoding take more than ", most_work_, " steps to work out"));
+  if (values > most_work_ - work_)
+    throw OverLimit(concat("its constants and decoding take more than ", most_work_, " steps to work out"));
   work_ += values;
 }
 
 void Evaluator::allocate(std::int64_t values) {
   constexpr std::int64_t kWorthAsking = std::int64_t{1} << 23;
   spend(values);
-  if (values > kWorthAsking) require_memory(static_cast<double>(values) * 2 * sizeof(std::int64_t), "a tensor of the ONNX file");
+  if (values > kWorthAsking)
+    require_memory(static_cast<double>(values) * 2 * sizeof(std::int64_t), "a tensor of the ONNX file");
 }
 
 }  // namespace detector::onnx

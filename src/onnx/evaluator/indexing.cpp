@@ -84,7 +84,8 @@ Integers selected_dims(const Call& call) {
   const Integers& dims = call.in().dims();
   Integers result = call.in(1).dims();
   if (call.op.integer("batch_dims", 0) != 0) throw Unfit("batch_dims is not supported");
-  if (result.empty() || result.back() < 1 || result.back() > call.in().rank()) throw Unfit("its indices do not fit ", describe_dims(dims));
+  if (result.empty() || result.back() < 1 || result.back() > call.in().rank())
+    throw Unfit("its indices do not fit ", describe_dims(dims));
   const Int depth = result.back();
   result.pop_back();
   result.insert(result.end(), dims.begin() + depth, dims.end());
@@ -147,11 +148,13 @@ Outputs non_zero(const Call& call) {
 Outputs pad(const Call& call) {
   const Array& x = call.in();
   const Integers pads = call.list("pads", 1);
-  if (call.op.text("mode", "constant") != "constant" || call.has(3)) throw Unfit("only constant borders on all axes are supported");
+  if (call.op.text("mode", "constant") != "constant" || call.has(3))
+    throw Unfit("only constant borders on all axes are supported");
   if (pads.size() != 2 * x.dims().size()) throw Unfit("it needs two borders for each axis");
   Integers dims = x.dims();
   for (int axis = 0; axis < x.rank(); ++axis) {
-    for (const Int border : {pads[axis], pads[axis + x.rank()]}) dims[axis] += std::clamp(border, -kMaxArrayValues, kMaxArrayValues);
+    for (const Int border : {pads[axis], pads[axis + x.rank()]})
+      dims[axis] += std::clamp(border, -kMaxArrayValues, kMaxArrayValues);
   }
   if (!call.known()) return {Array(x.type(), dims)};
   std::vector<float> out = call.allocate<float>(dims);
@@ -192,9 +195,18 @@ Outputs triangle(const Call& call) {
 
 const OperatorTable& indexing_operators() {
   static const OperatorTable table = {
-      {"ConstantOfShape", constant_of_shape}, {"Gather", gather}, {"GatherElements", gather_by_places},
-      {"GatherND", gather_by_places}, {"NonZero", non_zero}, {"Pad", pad}, {"Range", range},
-      {"ScatterElements", scatter}, {"ScatterND", scatter}, {"Shape", shape}, {"Size", size}, {"Trilu", triangle},
+      {"ConstantOfShape", constant_of_shape},
+      {"Gather", gather},
+      {"GatherElements", gather_by_places},
+      {"GatherND", gather_by_places},
+      {"NonZero", non_zero},
+      {"Pad", pad},
+      {"Range", range},
+      {"ScatterElements", scatter},
+      {"ScatterND", scatter},
+      {"Shape", shape},
+      {"Size", size},
+      {"Trilu", triangle},
   };
   return table;
 }

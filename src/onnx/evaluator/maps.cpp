@@ -30,11 +30,13 @@ std::vector<int> window_setting(const Operator& op, const char* attribute, const
 Window stated_window(const Operator& op, const Integers& weights) {
   const Integers kernel = weights.empty() ? Integers{0, 0} : Integers{map_dims(weights)[2], weights[3]};
   const std::vector<int> sizes = window_setting(op, "kernel_shape", kernel, 1);
-  if (!weights.empty() && (sizes[0] != kernel[0] || sizes[1] != kernel[1])) throw Unfit("its kernel_shape does not fit its weights");
+  if (!weights.empty() && (sizes[0] != kernel[0] || sizes[1] != kernel[1]))
+    throw Unfit("its kernel_shape does not fit its weights");
   const std::vector<int> strides = window_setting(op, "strides", {1, 1}, 1);
   const std::vector<int> pads = window_setting(op, "pads", {0, 0, 0, 0}, 0);
   const std::vector<int> dilations = window_setting(op, "dilations", {1, 1}, 1);
-  return {{sizes[0], strides[0], pads[0], pads[2], dilations[0]}, {sizes[1], strides[1], pads[1], pads[3], dilations[1]}};
+  return {{sizes[0], strides[0], pads[0], pads[2], dilations[0]},
+          {sizes[1], strides[1], pads[1], pads[3], dilations[1]}};
 }
 
 /// Shares a border between the two ends of an axis, if auto_pad asks for that.
@@ -48,7 +50,9 @@ void pad_automatically(const Operator& op, WindowAxis& axis, int border) {
 Array slid(const Call& call, const Integers& weights) {
   const Integers& in = map_dims(call.in().dims());
   const Window window = window_of(call.op, in, weights);
-  return {ElementType::float32, {in[0], weights.empty() ? in[1] : weights[0], window.y.positions(static_cast<int>(in[2])), window.x.positions(static_cast<int>(in[3]))}};
+  return {ElementType::float32,
+          {in[0], weights.empty() ? in[1] : weights[0], window.y.positions(static_cast<int>(in[2])),
+           window.x.positions(static_cast<int>(in[3]))}};
 }
 
 // It computes the pointwise ones, as DFL's sum is.
@@ -79,7 +83,9 @@ Outputs convolve(const Call& call) {
 Outputs convolve_transposed(const Call& call) {
   const Integers& in = map_dims(call.in().dims());
   const auto [y, x] = transposed_window_of(call.op, in, call.in(1).dims());
-  const auto side = [](const WindowAxis& axis, Int input) { return (input - 1) * axis.stride + axis.extent() - axis.before - axis.after; };
+  const auto side = [](const WindowAxis& axis, Int input) {
+    return (input - 1) * axis.stride + axis.extent() - axis.before - axis.after;
+  };
   const Int filters = element_count({call.in(1).dims()[1], call.op.integer("group", 1)});
   return {Array(ElementType::float32, {in[0], filters, side(y, in[2]), side(x, in[3])})};
 }
@@ -113,7 +119,8 @@ Window window_of(const Operator& op, const Integers& input, const Integers& weig
   Window window = stated_window(op, weights);
   for (const auto& [axis, side] : {std::pair{&window.y, map_dims(input)[2]}, std::pair{&window.x, input[3]}}) {
     const Int cells = (side + axis->stride - 1) / axis->stride;
-    pad_automatically(op, *axis, static_cast<int>(std::max<Int>((cells - 1) * axis->stride + axis->extent() - side, 0)));
+    pad_automatically(op, *axis,
+                      static_cast<int>(std::max<Int>((cells - 1) * axis->stride + axis->extent() - side, 0)));
     const Int room = side + axis->before + axis->after - axis->extent();
     const Int rest = room % axis->stride;
     // A window that would start in the border is left out.
@@ -138,8 +145,15 @@ Window transposed_window_of(const Operator& op, const Integers& input, const Int
 
 const OperatorTable& map_operators() {
   static const OperatorTable table = {
-      {"AveragePool", pool}, {"BatchNormalization", same_shape}, {"Conv", convolve}, {"ConvTranspose", convolve_transposed},
-      {"GlobalAveragePool", pool_globally}, {"GlobalMaxPool", pool_globally}, {"MaxPool", pool}, {"Resize", resize}, {"Upsample", resize},
+      {"AveragePool", pool},
+      {"BatchNormalization", same_shape},
+      {"Conv", convolve},
+      {"ConvTranspose", convolve_transposed},
+      {"GlobalAveragePool", pool_globally},
+      {"GlobalMaxPool", pool_globally},
+      {"MaxPool", pool},
+      {"Resize", resize},
+      {"Upsample", resize},
   };
   return table;
 }

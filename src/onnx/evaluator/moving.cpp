@@ -53,7 +53,8 @@ Outputs unsqueeze(const Call& call) {
 Array transposed(const Call& call, const Array& x, const Integers& order) {
   Integers axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);
-  if (!std::is_permutation(axes.begin(), axes.end(), order.begin(), order.end())) throw Unfit("its order of axes does not fit ", describe_dims(x.dims()));
+  if (!std::is_permutation(axes.begin(), axes.end(), order.begin(), order.end()))
+    throw Unfit("its order of axes does not fit ", describe_dims(x.dims()));
   const Integers all_strides = strides_of(x.dims());
   Integers dims;
   Integers strides;
@@ -81,7 +82,8 @@ Outputs slice(const Call& call) {
     axes.resize(starts.size());
     std::iota(axes.begin(), axes.end(), 0);
   }
-  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size() || starts.size() > kMaxRank) {
+  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size() ||
+      starts.size() > kMaxRank) {
     throw Unfit("its starts, ends, axes and steps do not fit each other");
   }
   Integers dims = x.dims();
@@ -134,7 +136,9 @@ Outputs concatenate(const Call& call) {
   for (std::size_t i = 1; i < call.count(); ++i) {
     Integers other = call.in(i).dims();
     if (other.size() == dims.size()) other[axis] = dims[axis] += other[axis];
-    if (other != dims) throw Unfit("the shapes ", describe_dims(call.in().dims()), " and ", describe_dims(call.in(i).dims()), " do not fit");
+    if (other != dims)
+      throw Unfit("the shapes ", describe_dims(call.in().dims()), " and ", describe_dims(call.in(i).dims()),
+                  " do not fit");
     if (has_fraction(call.in(i).type())) type = call.in(i).type();
   }
   if (!call.known()) return {Array(type, dims)};
@@ -155,7 +159,9 @@ Outputs concatenate(const Call& call) {
   })};
 }
 
-Outputs expand(const Call& call) { return {broadcast(call, call.in(), broadcast_dims(call.in().dims(), call.setting(1).integers()))}; }
+Outputs expand(const Call& call) {
+  return {broadcast(call, call.in(), broadcast_dims(call.in().dims(), call.setting(1).integers()))};
+}
 
 Outputs tile(const Call& call) {
   Array result = call.in();
@@ -185,8 +191,9 @@ Outputs move_blocks(const Call& call) {
     return {moved.reshaped({n, c * s * s, h / s, w / s})};
   }
   const Int depth = c / (s * s);
-  const Array moved = call.op.text("mode", "DCR") == "DCR" ? transposed(call, x.reshaped({n, s, s, depth, h, w}), {0, 3, 4, 1, 5, 2})
-                                                           : transposed(call, x.reshaped({n, depth, s, s, h, w}), {0, 1, 4, 2, 5, 3});
+  const Array moved = call.op.text("mode", "DCR") == "DCR"
+                          ? transposed(call, x.reshaped({n, s, s, depth, h, w}), {0, 3, 4, 1, 5, 2})
+                          : transposed(call, x.reshaped({n, depth, s, s, h, w}), {0, 1, 4, 2, 5, 3});
   return {moved.reshaped({n, depth, h * s, w * s})};
 }
 
@@ -194,9 +201,18 @@ Outputs move_blocks(const Call& call) {
 
 const OperatorTable& moving_operators() {
   static const OperatorTable table = {
-      {"Concat", concatenate}, {"DepthToSpace", move_blocks}, {"Expand", expand}, {"Flatten", flatten},
-      {"Reshape", reshape}, {"Slice", slice}, {"SpaceToDepth", move_blocks}, {"Split", split},
-      {"Squeeze", squeeze}, {"Tile", tile}, {"Transpose", transpose}, {"Unsqueeze", unsqueeze},
+      {"Concat", concatenate},
+      {"DepthToSpace", move_blocks},
+      {"Expand", expand},
+      {"Flatten", flatten},
+      {"Reshape", reshape},
+      {"Slice", slice},
+      {"SpaceToDepth", move_blocks},
+      {"Split", split},
+      {"Squeeze", squeeze},
+      {"Tile", tile},
+      {"Transpose", transpose},
+      {"Unsqueeze", unsqueeze},
   };
   return table;
 }

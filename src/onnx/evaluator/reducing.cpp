@@ -80,7 +80,10 @@ Outputs best_along(const Call& call, int axis, Int count, bool largest, bool las
     const Int inner = line % around.inner;
     const auto value = [&](Int along) { return values[(outer * around.length + along) * around.inner + inner]; };
     for (Int along = 0; along < around.length; ++along) {
-      ranked[along] = {std::isnan(value(along)) ? kFar : largest ? -value(along) : value(along), last_wins ? -along : along};
+      ranked[along] = {std::isnan(value(along)) ? kFar
+                       : largest                ? -value(along)
+                                                : value(along),
+                       last_wins ? -along : along};
     }
     std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end());
     for (Int rank = 0; rank < count; ++rank) {
@@ -100,7 +103,8 @@ Outputs top_k(const Call& call) {
 Outputs arg_max(const Call& call) {
   std::vector<bool> dropped(call.in().rank());
   dropped[call.axis(0)] = true;
-  return {without_axes(call, best_along(call, call.axis(0), 1, true, call.op.integer("select_last_index", 0) != 0)[1], dropped)};
+  return {without_axes(call, best_along(call, call.axis(0), 1, true, call.op.integer("select_last_index", 0) != 0)[1],
+                       dropped)};
 }
 
 Outputs softmax(const Call& call) {
@@ -133,7 +137,8 @@ Outputs multiply_matrices(const Call& call) {
   const Int rows = a.dims()[a.rank() - 2];
   const Int depth = a.dims().back();
   const Int columns = b.dims().back();
-  if (b.dims()[b.rank() - 2] != depth) throw Unfit("the shapes ", describe_dims(a.dims()), " and ", describe_dims(b.dims()), " do not fit");
+  if (b.dims()[b.rank() - 2] != depth)
+    throw Unfit("the shapes ", describe_dims(a.dims()), " and ", describe_dims(b.dims()), " do not fit");
   const Integers batch = broadcast_dims({a.dims().begin(), a.dims().end() - 2}, {b.dims().begin(), b.dims().end() - 2});
   const auto batch_of = [&batch](Int height, Int width) {
     Integers dims = batch;
@@ -151,7 +156,8 @@ Outputs multiply_matrices(const Call& call) {
   for (Int row = 0; row * columns < element_count(dims); ++row) {
     for (Int k = 0; k < depth; ++k) {
       const float* factors = right.data() + (row / rows * depth + k) * columns;
-      for (Int column = 0; column < columns; ++column) out[row * columns + column] += left[row * depth + k] * factors[column];
+      for (Int column = 0; column < columns; ++column)
+        out[row * columns + column] += left[row * depth + k] * factors[column];
     }
   }
   return {make_array(a.type(), dims, std::move(out))};
@@ -179,7 +185,8 @@ float overlap(const float* a, const float* b, bool centred) {
 
 Outputs non_max_suppression(const Call& call) {
   const Integers& dims = call.setting(1).dims();
-  if (dims.size() != 3 || call.setting(0).dims() != Integers{dims[0], dims[2], 4}) throw Unfit("its boxes do not fit its scores");
+  if (dims.size() != 3 || call.setting(0).dims() != Integers{dims[0], dims[2], 4})
+    throw Unfit("its boxes do not fit its scores");
   const Floats boxes = call.in().reals();
   const Floats scores = call.in(1).reals();
   const Int most = truncated(call.scalar(2, 0));
@@ -197,7 +204,9 @@ Outputs non_max_suppression(const Call& call) {
     for (auto entry = ranked.begin(); entry != ranked.end() && static_cast<Int>(kept.size()) < most; ++entry) {
       const float* box = boxes.data() + 4 * (line / dims[1] * dims[2] + entry->second);
       call.spend(8 * static_cast<Int>(kept.size() + 1));
-      if (std::any_of(kept.begin(), kept.end(), [&](const float* winner) { return overlap(winner, box, centred) > limit; })) continue;
+      if (std::any_of(kept.begin(), kept.end(),
+                      [&](const float* winner) { return overlap(winner, box, centred) > limit; }))
+        continue;
       kept.push_back(box);
       selected.insert(selected.end(), {line / dims[1], line % dims[1], entry->second});
     }
@@ -210,9 +219,10 @@ Outputs non_max_suppression(const Call& call) {
 
 const OperatorTable& reducing_operators() {
   static const OperatorTable table = {
-      {"ArgMax", arg_max}, {"MatMul", multiply_matrices}, {"NonMaxSuppression", non_max_suppression},
-      {"ReduceMax", reduce}, {"ReduceMean", reduce}, {"ReduceMin", reduce}, {"ReduceProd", reduce},
-      {"ReduceSum", reduce}, {"Softmax", softmax}, {"TopK", top_k},
+      {"ArgMax", arg_max},    {"MatMul", multiply_matrices}, {"NonMaxSuppression", non_max_suppression},
+      {"ReduceMax", reduce},  {"ReduceMean", reduce},        {"ReduceMin", reduce},
+      {"ReduceProd", reduce}, {"ReduceSum", reduce},         {"Softmax", softmax},
+      {"TopK", top_k},
   };
   return table;
 }

@@ -17,14 +17,16 @@ Integers to_integers(const Floats& values) {
 
 std::vector<float> to_reals(const Integers& values) {
   std::vector<float> reals(values.size());
-  std::transform(values.begin(), values.end(), reals.begin(), [](std::int64_t value) { return static_cast<float>(value); });
+  std::transform(values.begin(), values.end(), reals.begin(),
+                 [](std::int64_t value) { return static_cast<float>(value); });
   return reals;
 }
 
 }  // namespace
 
 ElementType element_type(std::int64_t number) {
-  if ((number < 1 || number > 13 || number == 8) && number != 16) throw Unfit("element type ", number, " is not supported");
+  if ((number < 1 || number > 13 || number == 8) && number != 16)
+    throw Unfit("element type ", number, " is not supported");
   return static_cast<ElementType>(number);
 }
 
@@ -63,7 +65,8 @@ std::int64_t truncated(double value) {
 Array::Array(ElementType type, Integers dims) : type_(type), dims_(std::move(dims)), size_(element_count(dims_)) {}
 
 Array::Array(ElementType type, Integers dims, LazyFloats values) : Array(type, std::move(dims)) {
-  if (values.size() != static_cast<std::size_t>(size_)) throw Unfit("a tensor of ", describe_dims(dims_), " has ", values.size(), " values");
+  if (values.size() != static_cast<std::size_t>(size_))
+    throw Unfit("a tensor of ", describe_dims(dims_), " has ", values.size(), " values");
   if (is_real(type)) {
     reals_ = std::move(values);
   } else {
@@ -72,7 +75,8 @@ Array::Array(ElementType type, Integers dims, LazyFloats values) : Array(type, s
 }
 
 Array::Array(ElementType type, Integers dims, Integers values) : Array(type, std::move(dims)) {
-  if (values.size() != static_cast<std::size_t>(size_)) throw Unfit("a tensor of ", describe_dims(dims_), " has ", values.size(), " values");
+  if (values.size() != static_cast<std::size_t>(size_))
+    throw Unfit("a tensor of ", describe_dims(dims_), " has ", values.size(), " values");
   if (is_real(type)) {
     reals_ = to_reals(values);
   } else {
@@ -81,7 +85,8 @@ Array::Array(ElementType type, Integers dims, Integers values) : Array(type, std
 }
 
 Array Array::reshaped(Integers dims) const {
-  if (element_count(dims) != size_) throw Unfit("a tensor of ", describe_dims(dims_), " cannot become ", describe_dims(dims));
+  if (element_count(dims) != size_)
+    throw Unfit("a tensor of ", describe_dims(dims_), " cannot become ", describe_dims(dims));
   Array copy = *this;
   copy.dims_ = std::move(dims);
   return copy;

@@ -22,8 +22,19 @@ class Unfit : public std::runtime_error {
 
 /// Numbered as in onnx.proto.
 enum class ElementType {
-  float32 = 1, uint8 = 2, int8 = 3, uint16 = 4, int16 = 5, int32 = 6, int64 = 7, boolean = 9, float16 = 10,
-  float64 = 11, uint32 = 12, uint64 = 13, bfloat16 = 16,
+  float32 = 1,
+  uint8 = 2,
+  int8 = 3,
+  uint16 = 4,
+  int16 = 5,
+  int32 = 6,
+  int64 = 7,
+  boolean = 9,
+  float16 = 10,
+  float64 = 11,
+  uint32 = 12,
+  uint64 = 13,
+  bfloat16 = 16,
 };
 
 /// Throws Unfit for strings, complex numbers and the types of 8 bits or fewer with a fraction.

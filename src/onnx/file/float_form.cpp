@@ -16,7 +16,8 @@ Array scalar(float value) { return {ElementType::float32, {}, LazyFloats(std::ve
 
 /// `formula(value, scale, zero)` of each value. There is one scale and zero point, or one for each index of `axis`.
 template <class Formula>
-LazyFloats by_channel(const Array& values, const Floats& scales, const Floats& zeros, std::int64_t axis, Formula formula) {
+LazyFloats by_channel(const Array& values, const Floats& scales, const Floats& zeros, std::int64_t axis,
+                      Formula formula) {
   const std::size_t channels = std::max(scales.size(), zeros.size());
   std::size_t run = std::max<std::int64_t>(values.size(), 1);
   if (axis < 0) axis += values.rank();
@@ -34,7 +35,8 @@ LazyFloats by_channel(const Array& values, const Floats& scales, const Floats& z
       const std::size_t row = (first + at) / run;
       const float scale = scales[row % scales.size()];
       const float zero = zeros[row % zeros.size()];
-      for (const std::size_t end = std::min(count, (row + 1) * run - first); at < end; ++at) result[at] = formula(piece[at], scale, zero);
+      for (const std::size_t end = std::min(count, (row + 1) * run - first); at < end; ++at)
+        result[at] = formula(piece[at], scale, zero);
     }
     return Floats(std::move(result));
   });
@@ -60,8 +62,9 @@ class FloatForm {
       become(op, "Identity", {op.input(0)});
     } else if (type == "ConvInteger" || type == "MatMulInteger") {
       const bool conv = type == "ConvInteger";
-      become(op, conv ? "Conv" : "MatMul", {dequantized(op.input(0), reals(kAbsent, 1), op.input(2), -2),
-                                            dequantized(op.input(1), reals(kAbsent, 1), op.input(3), conv ? 0 : -1)});
+      become(op, conv ? "Conv" : "MatMul",
+             {dequantized(op.input(0), reals(kAbsent, 1), op.input(2), -2),
+              dequantized(op.input(1), reals(kAbsent, 1), op.input(3), conv ? 0 : -1)});
     } else {
       return type.rfind("QLinear", 0) == 0 && rewrite_linear(op, type.substr(std::string_view("QLinear").size()));
     }
@@ -101,7 +104,8 @@ class FloatForm {
     const Array* stored = constant(value);
     if (stored == nullptr) return value;
     const auto formula = [](float number, float scale, float zero) { return (number - zero) * scale; };
-    return add_constant({ElementType::float32, stored->dims(), by_channel(*stored, scales, reals(zero_point, 0), axis, formula)});
+    return add_constant(
+        {ElementType::float32, stored->dims(), by_channel(*stored, scales, reals(zero_point, 0), axis, formula)});
   }
 
   /// The input at that place, which its scale and zero point follow.
@@ -136,7 +140,8 @@ class FloatForm {
     const auto formula = [low, high = low + (wide ? 65535.F : 255.F)](float number, float scale, float zero) {
       return std::clamp(std::nearbyint(number / scale) + zero, low, high);
     };
-    const LazyFloats rounded = by_channel(*weights, reals(op.input(1), 1), reals(op.input(2), 0), op.integer("axis", 1), formula);
+    const LazyFloats rounded =
+        by_channel(*weights, reals(op.input(1), 1), reals(op.input(2), 0), op.integer("axis", 1), formula);
     become(op, "Identity", {add_constant({ElementType::float32, weights->dims(), rounded})});
   }
 
@@ -160,7 +165,8 @@ class FloatForm {
       std::vector<ValueId> inputs;
       for (std::size_t place = 2; place < count; place += 3) inputs.push_back(operand(op, place));
       become(op, type, inputs);
-    } else if (type == "Sigmoid" || type == "LeakyRelu" || type == "Softmax" || type == "AveragePool" || type == "GlobalAveragePool") {
+    } else if (type == "Sigmoid" || type == "LeakyRelu" || type == "Softmax" || type == "AveragePool" ||
+               type == "GlobalAveragePool") {
       become(op, type, {operand(op, 0)});
     } else {
       return false;
@@ -180,7 +186,8 @@ bool to_float_form(ModelFile& model) {
     try {
       changed = form.rewrite(op) || changed;
     } catch (const Unfit& unfit) {
-      throw Error({model.path}, concat("the node ", op.describe(), " cannot be run: ", unfit.what()), "use the model as it was before it was quantised");
+      throw Error({model.path}, concat("the node ", op.describe(), " cannot be run: ", unfit.what()),
+                  "use the model as it was before it was quantised");
     }
   }
   return changed;

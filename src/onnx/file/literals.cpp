@@ -33,7 +33,8 @@ void take_escape(std::string_view& text, std::string& result) {
   const char kind = text.front();
   text.remove_prefix(1);
   const std::size_t digits = kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : 0;
-  std::optional<std::uint32_t> code = digits == 0 || text.size() < digits ? std::nullopt : whole_number(text.substr(0, digits), 16);
+  std::optional<std::uint32_t> code =
+      digits == 0 || text.size() < digits ? std::nullopt : whole_number(text.substr(0, digits), 16);
   if (!code) {
     result += kind == 'n' ? '\n' : kind == 't' ? '\t' : kind == 'r' ? '\r' : kind;
     return;
@@ -90,7 +91,8 @@ std::vector<std::vector<Token>> items_of(const std::vector<Token>& tokens) {
 }
 
 bool is_list(const std::vector<Token>& tokens) {
-  return tokens.size() >= 2 && ((tokens.front().is("[") && tokens.back().is("]")) || (tokens.front().is("(") && tokens.back().is(")")));
+  return tokens.size() >= 2 &&
+         ((tokens.front().is("[") && tokens.back().is("]")) || (tokens.front().is("(") && tokens.back().is(")")));
 }
 
 }  // namespace
@@ -102,7 +104,8 @@ std::optional<std::vector<std::string>> parse_names(std::string_view text) {
   std::map<std::size_t, std::string> by_id;
   for (const std::vector<Token>& item : items_of(tokens)) {
     if (list ? item.size() != 1 : item.size() != 3 || !item[1].is(":")) return std::nullopt;
-    const std::optional<std::uint32_t> id = list ? std::optional(static_cast<std::uint32_t>(by_id.size())) : whole_number(item[0].text);
+    const std::optional<std::uint32_t> id =
+        list ? std::optional(static_cast<std::uint32_t>(by_id.size())) : whole_number(item[0].text);
     if (!id || !by_id.emplace(*id, item.back().text).second) return std::nullopt;
   }
   if (by_id.empty() || by_id.rbegin()->first + 1 != by_id.size()) return std::nullopt;

@@ -16,7 +16,9 @@ constexpr std::size_t kMaxEntries = 256;  // Of attributes, of metadata, and of 
 
 /// A limit of ours, unlike other Unfit bytes, is no sign of damage.
 void check_limit(const std::string& path, std::size_t count, std::size_t limit, const char* what) {
-  if (count > limit) throw Error({path}, concat("it has more than ", limit, " ", what, ", which is the limit"), "export a YOLO model by itself");
+  if (count > limit)
+    throw Error({path}, concat("it has more than ", limit, " ", what, ", which is the limit"),
+                "export a YOLO model by itself");
 }
 
 const AttributeValue* find_attribute(const Operator& op, std::string_view name) {
@@ -44,7 +46,9 @@ Array constant_of(const Operator& op) {
 
 class Parser {
  public:
-  explicit Parser(const std::shared_ptr<const RandomAccessFile>& file) : source_(*file), tensors_(file) { model_.path = file->path(); }
+  explicit Parser(const std::shared_ptr<const RandomAccessFile>& file) : source_(*file), tensors_(file) {
+    model_.path = file->path();
+  }
 
   ModelFile parse() && {
     bool has_graph = false;
@@ -68,7 +72,9 @@ class Parser {
   }
 
  private:
-  void limit(std::size_t count, std::size_t most, const char* what) const { check_limit(model_.path, count, most, what); }
+  void limit(std::size_t count, std::size_t most, const char* what) const {
+    check_limit(model_.path, count, most, what);
+  }
 
   ValueId id_of(const std::string& name) {
     if (name.empty()) return kAbsent;
@@ -217,7 +223,8 @@ class Parser {
       }
     }
     for (const ValueId output : model_.outputs) {
-      if (!ready[output]) throw Unfit("the output ", in_quotes(model_.values[output].name), " needs a tensor that nothing gives");
+      if (!ready[output])
+        throw Unfit("the output ", in_quotes(model_.values[output].name), " needs a tensor that nothing gives");
     }
   }
 
@@ -230,17 +237,23 @@ class Parser {
 /// Files that people get in place of a model.
 void refuse_lookalikes(const RandomAccessFile& file) {
   const std::string start = file.read_up_to(0, 512);
-  const auto has = [&start](std::size_t at, std::string_view text) { return start.size() >= at && start.compare(at, text.size(), text) == 0; };
-  const auto refuse = [&file](const std::string& cause, const char* remedy) { throw Error({file.path()}, cause, remedy); };
+  const auto has = [&start](std::size_t at, std::string_view text) {
+    return start.size() >= at && start.compare(at, text.size(), text) == 0;
+  };
+  const auto refuse = [&file](const std::string& cause, const char* remedy) {
+    throw Error({file.path()}, cause, remedy);
+  };
   if (start.empty()) refuse("the file is empty", "export or download it again");
   if (const std::string_view mishap = darknet::download_mishap(start); !mishap.empty()) {
     refuse(concat("this is ", mishap), "download the raw file again");
   }
   if (has(0, "PK\3\4")) {
-    refuse("this is a ZIP archive, as a PyTorch checkpoint is, and not ONNX", "unpack it, or run `yolo export model=FILE.pt format=onnx`");
+    refuse("this is a ZIP archive, as a PyTorch checkpoint is, and not ONNX",
+           "unpack it, or run `yolo export model=FILE.pt format=onnx`");
   }
   if (has(4, "TFL3")) refuse("this is a TensorFlow Lite file, not ONNX", "run `yolo export model=FILE.pt format=onnx`");
-  if (file.size() > kMaxMessageBytes) refuse("it is over ONNX's limit of 2 GB", "export it with its weights in an external file");
+  if (file.size() > kMaxMessageBytes)
+    refuse("it is over ONNX's limit of 2 GB", "export it with its weights in an external file");
 }
 
 }  // namespace
@@ -307,7 +320,8 @@ std::pair<std::string, std::string> read_entry(FieldReader entry) {
 std::string in_quotes(const std::string& text) {
   constexpr std::size_t kLongest = 100;
   std::string shown = text.substr(0, kLongest);
-  std::replace_if(shown.begin(), shown.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  std::replace_if(
+      shown.begin(), shown.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
   return concat('"', shown, text.size() > kLongest ? "..." : "", '"');
 }
 

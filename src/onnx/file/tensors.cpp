@@ -28,7 +28,9 @@ struct BrainFloat {
 };
 
 template <class Stored>
-float widen(Stored value) { return static_cast<float>(value); }
+float widen(Stored value) {
+  return static_cast<float>(value);
+}
 float widen(Half value) { return to_float(value); }
 float widen(BrainFloat value) {
   const std::uint32_t bits = std::uint32_t{value.bits} << 16;
@@ -125,7 +127,8 @@ Array from_pieces(ElementType type, const Integers& dims, const File& file, cons
   const std::uint64_t item_bytes = type == ElementType::float64 ? sizeof(double) : sizeof(float);
   std::vector<float> values;
   for (const Extent& piece : pieces) {
-    const Floats some = StoredTensor(type, {static_cast<std::int64_t>(piece.size / item_bytes)}, file, piece).array().reals();
+    const Floats some =
+        StoredTensor(type, {static_cast<std::int64_t>(piece.size / item_bytes)}, file, piece).array().reals();
     values.insert(values.end(), some.begin(), some.end());
   }
   return {type, dims, LazyFloats(std::move(values))};
@@ -137,7 +140,8 @@ std::uint64_t byte_count(const std::map<std::string, std::string>& entries, cons
   const std::string& text = entry->second;
   std::uint64_t value = 0;
   const std::from_chars_result end = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (end.ec != std::errc() || end.ptr != text.data() + text.size()) throw Unfit("a tensor's ", key, " is ", in_quotes(text));
+  if (end.ec != std::errc() || end.ptr != text.data() + text.size())
+    throw Unfit("a tensor's ", key, " is ", in_quotes(text));
   return value;
 }
 
@@ -171,14 +175,16 @@ NamedArray TensorReader::read(FieldReader tensor) {
   }
   const ElementType type = element_type(type_number);
   if (external.count("location") == 0) {
-    return {name, pieces.empty() ? from_integers(type, dims, std::move(listed)) : from_pieces(type, dims, model_, pieces)};
+    return {name,
+            pieces.empty() ? from_integers(type, dims, std::move(listed)) : from_pieces(type, dims, model_, pieces)};
   }
   const File file = side_file(external["location"]);
   const std::uint64_t offset = byte_count(external, "offset", 0);
   const std::uint64_t room = file->size() - std::min<std::uint64_t>(offset, file->size());
   const std::uint64_t length = byte_count(external, "length", room);
   if (offset > file->size() || length > room) {
-    throw Error({file->path()}, concat("the file ends at byte ", file->size(), ", before the weights ", in_quotes(name), " do"),
+    throw Error({file->path()},
+                concat("the file ends at byte ", file->size(), ", before the weights ", in_quotes(name), " do"),
                 "copy or download it again, together with " + model_->path());
   }
   // Tensors that overlap would let a small file fill the memory.
@@ -192,14 +198,18 @@ std::shared_ptr<const RandomAccessFile> TensorReader::side_file(const std::strin
   const fs::path relative = fs::path(location).lexically_normal();
   const fs::path given = fs::path(model_->path()).parent_path() / relative;
   const auto refuse = [&] {
-    throw Error({model_->path()}, "its weights are said to be in " + in_quotes(location) + ", outside the model's folder",
+    throw Error({model_->path()},
+                "its weights are said to be in " + in_quotes(location) + ", outside the model's folder",
                 "save the model with its weights inside it or beside it");
   };
-  if (location.empty() || location.find('\0') != std::string::npos || relative.is_absolute() || *relative.begin() == "..") refuse();
+  if (location.empty() || location.find('\0') != std::string::npos || relative.is_absolute() ||
+      *relative.begin() == "..")
+    refuse();
   std::error_code failure;
   const fs::path real = fs::canonical(given, failure);
   if (failure) {
-    throw Error({given}, "this file holds the weights of " + model_->path() + ", but cannot be opened: " + failure.message(),
+    throw Error({given},
+                "this file holds the weights of " + model_->path() + ", but cannot be opened: " + failure.message(),
                 "put it beside the model");
   }
   // Hugging Face's cache keeps both files in one folder, and links to them from another.

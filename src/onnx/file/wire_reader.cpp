@@ -29,7 +29,8 @@ bool FieldReader::next() {
   const std::uint64_t key = take_varint();
   const std::uint64_t type = key & 7;
   constexpr std::uint64_t kLastField = (1U << 29) - 1;
-  if (key >> 3 == 0 || key >> 3 > kLastField || (type > 2 && type != 5)) throw Unfit("byte ", start, " starts no field");
+  if (key >> 3 == 0 || key >> 3 > kLastField || (type > 2 && type != 5))
+    throw Unfit("byte ", start, " starts no field");
   number_ = static_cast<int>(key >> 3);
   type_ = static_cast<WireType>(type);
   if (type_ == WireType::varint) {
@@ -72,7 +73,8 @@ float FieldReader::real() const {
 
 void FieldReader::append_to(Integers& values) const {
   if (type_ == WireType::varint) return values.push_back(integer());
-  if (bytes_.size > kMaxTextBytes) require_memory(static_cast<double>(bytes_.size) * sizeof(std::int64_t), "a list of integers");
+  if (bytes_.size > kMaxTextBytes)
+    require_memory(static_cast<double>(bytes_.size) * sizeof(std::int64_t), "a list of integers");
   for (FieldReader items = message(); items.position_ < items.end_;) {
     values.push_back(static_cast<std::int64_t>(items.take_varint()));
   }

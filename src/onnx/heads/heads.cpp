@@ -13,6 +13,15 @@ namespace {
 constexpr int kAttemptsWithSelection = 3;
 constexpr std::size_t kMostOutputs = 8;
 
+/// FP16 rounds π. A grid of 8-bit constants is off by several pixels, also once the file has been made float again.
+float tolerance_for(const ModelFile& file, bool quantized) {
+  if (quantized || file.producer == "onnx.quantize") return 2e-2F;
+  const auto is_half = [](const FileValue& value) {
+    return value.constant && value.constant->type() == ElementType::float16;
+  };
+  return std::any_of(file.values.begin(), file.values.end(), is_half) ? 1e-3F : kExactTolerance;
+}
+
 /// The operand of a comparison in the tail, if it is a number between 0 and 1.
 std::optional<float> compared_with(const Folding& folding, const Operator* op, std::size_t input) {
   const std::optional<float> number = op == nullptr ? std::nullopt : folding.scalar(op->input(input));
@@ -29,6 +38,7 @@ bool is_agnostic(const Folding& folding, const Tail& tail, const Operator& nms) 
 Selection selection_of(const Folding& folding, const Tail& tail, const Agreement& agreement, int boxes) {
   Selection selection;
   selection.with_objectness = agreement.with_objectness;
+  selection.grid_shifts = agreement.grid_shifts;
   if (agreement.dense) return selection;
   const Operator* nms = tail.find("NonMaxSuppression");
   selection.nms = nms != nullptr;
@@ -64,7 +74,8 @@ NodeId head_input(Graph& graph, const Level& level, const HeadFormula& formula, 
 
 class HeadFinder {
  public:
-  HeadFinder(Folding& folding, Body& body, const HeadHints& hints) : folding_(folding), body_(body), hints_(hints) {}
+  HeadFinder(Folding& folding, Body& body, const HeadHints& hints)
+      : folding_(folding), body_(body), hints_(hints), tolerance_(tolerance_for(folding.file, hints.quantized)) {}
 
   std::optional<Selection> find() {
     std::vector<ValueId> decoded;
@@ -95,8 +106,8 @@ class HeadFinder {
         for (const NodeId map : tail.inputs())
           folding_.evaluator.allocate(static_cast<std::int64_t>(body_.graph.shape(map).size()));
         const Probe probe(body_.graph, wiring, hints_.own_export, attempt);
-        const std::optional<Agreement> agreement = probe.judge(tail.run(probe.maps()));
-        if (!agreement || agreement->error > hints_.tolerance) continue;
+        const std::optional<Agreement> agreement = probe.judge(tail.run(probe.maps()), tolerance_);
+        if (!agreement) continue;
         install(wiring, *agreement);
         return selection_of(folding_, tail, *agreement, wiring.box_count());
       }
@@ -126,6 +137,7 @@ class HeadFinder {
   Folding& folding_;
   Body& body_;
   const HeadHints& hints_;
+  float tolerance_;
   std::optional<NodeId> prototypes_;
 };
 

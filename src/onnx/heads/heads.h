@@ -10,7 +10,7 @@ namespace detector::onnx {
 
 struct HeadHints {
   bool own_export = false;
-  float tolerance = 0;      ///< For the file's boxes against ours, in fractions of the input.
+  bool quantized = false;
   int classes = 0;          ///< If the file names them.
   bool boxes_only = false;  ///< Leaves out any masks or keypoints.
 };
@@ -24,6 +24,7 @@ struct Selection {
   std::optional<float> threshold;
   std::optional<float> overlap;
   int most_boxes = 0;  ///< 0 if it sets no limit.
+  std::vector<GridShift> grid_shifts;
 };
 
 /// Adds the heads and any prototypes to the graph, if some formula gives what the file's own decoding gives. Throws

@@ -7,10 +7,14 @@
 #include <optional>
 #include <vector>
 
+#include "graph/network.h"
 #include "onnx/heads/rows.h"
 #include "onnx/heads/wiring.h"
 
 namespace detector::onnx {
+
+/// In fractions of the input: a tenth of a pixel at 640, and far more than the rounding of floats.
+constexpr float kExactTolerance = 2e-4F;
 
 struct Agreement {
   std::vector<Head> heads;  ///< With the anchors that the file's decoding showed, and without their inputs.
@@ -18,8 +22,9 @@ struct Agreement {
   bool dense = false;
   bool with_objectness = false;
   std::int64_t capacity = 0;
-  std::int64_t rows = 0;  ///< Of that capacity, those that held a planted box.
-  bool several_classes = false;  ///< Some box came back under two classes.
+  std::int64_t rows = 0;               ///< Of that capacity, those that held a planted box.
+  bool several_classes = false;        ///< Some box came back under two classes.
+  std::vector<GridShift> grid_shifts;  ///< Only from a dense layout, and only if the error is more than floats explain.
 };
 
 class Probe {
@@ -30,8 +35,8 @@ class Probe {
   /// The values of each of the levels' parts.
   std::map<NodeId, Floats> maps() const;
 
-  /// The formula and layout that fit the file's outputs best. Nothing if the scores of none do.
-  std::optional<Agreement> judge(const std::vector<Array>& outputs) const;
+  /// The formula and layout that fit the file's outputs best. Nothing if none is within the tolerance.
+  std::optional<Agreement> judge(const std::vector<Array>& outputs, float tolerance) const;
 
  private:
   struct Planted {
@@ -50,9 +55,14 @@ class Probe {
 
   std::vector<Pair> pair_up(const Reading& reading, const HeadFormula& formula) const;
   Candidate decode(const Planted& planted, const Head& head) const;
+  std::vector<float> decode_extras(const Planted& planted, const Head& head) const;
+  std::vector<float> extras_of(const Row& row, const HeadFormula& formula, Notation notation) const;
   Box box_of(const Row& row, Notation notation) const;
-  std::optional<std::vector<Head>> fit_heads(const std::vector<Pair>& pairs, const HeadFormula& formula, Notation notation) const;
+  std::optional<std::vector<Head>> fit_heads(const std::vector<Pair>& pairs, const HeadFormula& formula,
+                                             Notation notation) const;
   float error_of(const Pair& pair, const Head& head, Notation notation) const;
+  std::vector<GridShift> grid_shifts(const Reading& reading, const std::vector<Pair>& pairs,
+                                     const std::vector<Head>& heads, Notation notation) const;
 
   const Graph& graph_;
   const Wiring& wiring_;

@@ -1,7 +1,7 @@
 #include "onnx/heads/rows.h"
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 
 namespace detector::onnx {
 namespace {
@@ -68,7 +68,8 @@ class LayoutReader {
         if (box.columns != 4 || formula_.extras != 0 || scores.rows != box.rows || &scores == &box) continue;
         if (box.rows == boxes_ && scores.columns == formula_.classes) read({{&box}, {&scores}});
         for (const Table& classes : tables) {
-          if (scores.columns == 1 && classes.columns == 1 && classes.rows == box.rows && &classes != &scores) read({{&box}, {&scores}, {&classes}});
+          if (scores.columns == 1 && classes.columns == 1 && classes.rows == box.rows && &classes != &scores)
+            read({{&box}, {&scores}, {&classes}});
         }
       }
     }
@@ -79,6 +80,14 @@ class LayoutReader {
  private:
   void read(const Layout& layout) {
     Reading reading{{}, layout.classes.table == nullptr, layout.objectness.table != nullptr, layout.box.table->rows};
+    // Any extras are in the boxes' table.
+    reading.box_at = [table = *layout.box.table, box = layout.box.index, extras = layout.extras.index,
+                      count = formula_.extras](Int index) {
+      Row row{index};
+      for (int i = 0; i < 4; ++i) row.box.at(i) = table.at(index, box + i);
+      for (int i = 0; i < count; ++i) row.extras.push_back(table.at(index, extras + i));
+      return row;
+    };
     for (Int row = 0; row < reading.capacity; ++row) {
       if (layout.image.table != nullptr && layout.image.at(row) != 0) continue;
       const float objectness = layout.objectness.table == nullptr ? 1 : layout.objectness.at(row);
@@ -86,11 +95,11 @@ class LayoutReader {
         const float score = objectness * layout.scores.at(row, j);
         if (score <= threshold_) continue;
         if (reading.rows.size() == most_rows_) return;
-        Row& found = reading.rows.emplace_back();
+        Row& found = reading.rows.emplace_back(reading.box_at(row));
         found.score = score;
-        found.class_id = reading.dense ? j : static_cast<int>(std::clamp<Int>(truncated(layout.classes.at(row)), -1, formula_.classes));
-        for (int i = 0; i < 4; ++i) found.box.at(i) = layout.box.at(row, i);
-        for (int i = 0; i < formula_.extras; ++i) found.extras.push_back(layout.extras.at(row, i));
+        found.class_id =
+            reading.dense ? j
+                          : static_cast<int>(std::clamp<Int>(truncated(layout.classes.at(row)), -1, formula_.classes));
       }
     }
     readings.push_back(std::move(reading));
@@ -104,7 +113,8 @@ class LayoutReader {
 
 }  // namespace
 
-std::vector<Reading> read_rows(const std::vector<Array>& outputs, const HeadFormula& formula, int boxes, float threshold, std::size_t most_rows) {
+std::vector<Reading> read_rows(const std::vector<Array>& outputs, const HeadFormula& formula, int boxes,
+                               float threshold, std::size_t most_rows) {
   std::vector<Table> tables;
   for (const Array& output : outputs) {
     for (const Table& table : tables_of(output)) tables.push_back(table);

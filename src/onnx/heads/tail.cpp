@@ -6,7 +6,8 @@
 
 namespace detector::onnx {
 
-Tail::Tail(Folding& folding, const Body& body, std::vector<ValueId> outputs) : folding_(folding), body_(body), outputs_(std::move(outputs)) {
+Tail::Tail(Folding& folding, const Body& body, std::vector<ValueId> outputs)
+    : folding_(folding), body_(body), outputs_(std::move(outputs)) {
   std::set<const Operator*> operators;
   std::set<NodeId> maps;
   for (std::vector<ValueId> due(outputs_.rbegin(), outputs_.rend()); !due.empty();) {
@@ -24,7 +25,8 @@ Tail::Tail(Folding& folding, const Body& body, std::vector<ValueId> outputs) : f
 }
 
 const Operator* Tail::find(const char* type) const {
-  const auto found = std::find_if(operators_.rbegin(), operators_.rend(), [type](const Operator* op) { return op->type == type; });
+  const auto found =
+      std::find_if(operators_.rbegin(), operators_.rend(), [type](const Operator* op) { return op->type == type; });
   return found == operators_.rend() ? nullptr : *found;
 }
 

@@ -43,7 +43,8 @@ std::vector<HeadFormula> distance_formulas(const std::vector<int>& channels, int
 }
 
 /// Anchor-free heads have a convolution for each part of a box.
-void add_split_wirings(const Graph& graph, const std::vector<NodeId>& maps, const WiringHints& hints, std::vector<Wiring>& wirings) {
+void add_split_wirings(const Graph& graph, const std::vector<NodeId>& maps, const WiringHints& hints,
+                       std::vector<Wiring>& wirings) {
   std::vector<Level> groups;
   for (const NodeId map : maps) {
     const Shape grid = graph.shape(map);
@@ -60,7 +61,8 @@ void add_split_wirings(const Graph& graph, const std::vector<NodeId>& maps, cons
   };
   const std::size_t count = groups[0].parts.size();
   const auto differs = [&](const Level& level) { return channels_of(level) != channels_of(groups[0]); };
-  if (count < 2 || count > 3 || groups.size() > kMostLevels || std::any_of(groups.begin(), groups.end(), differs)) return;
+  if (count < 2 || count > 3 || groups.size() > kMostLevels || std::any_of(groups.begin(), groups.end(), differs))
+    return;
 
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -70,13 +72,15 @@ void add_split_wirings(const Graph& graph, const std::vector<NodeId>& maps, cons
       for (std::size_t part = 0; part < count; ++part) levels[level].parts[part] = groups[level].parts[order[part]];
     }
     const std::vector<int> channels = channels_of(levels[0]);
-    if (count == 3 && channels[0] == 4 && channels[1] == 1) wirings.push_back({{{HeadKind::yolox, channels[2]}}, levels});
+    if (count == 3 && channels[0] == 4 && channels[1] == 1)
+      wirings.push_back({{{HeadKind::yolox, channels[2]}}, levels});
     wirings.push_back({distance_formulas(channels, hints.prototypes), levels});
   } while (std::next_permutation(order.begin(), order.end()));
 }
 
 /// Heads with anchors have one convolution, with `width` channels for each anchor.
-void add_anchor_wiring(const Graph& graph, const std::vector<NodeId>& maps, std::vector<HeadFormula> formulas, std::vector<Wiring>& wirings) {
+void add_anchor_wiring(const Graph& graph, const std::vector<NodeId>& maps, std::vector<HeadFormula> formulas,
+                       std::vector<Wiring>& wirings) {
   const int width = slot_channels(formulas[0]);
   if (formulas[0].classes < 1 || maps.size() > kMostLevels) return;
   std::vector<Level> levels;
@@ -88,11 +92,13 @@ void add_anchor_wiring(const Graph& graph, const std::vector<NodeId>& maps, std:
   wirings.push_back({std::move(formulas), levels});
 }
 
-void add_darknet_wirings(const Graph& graph, const std::vector<NodeId>& maps, int classes, std::vector<Wiring>& wirings) {
+void add_darknet_wirings(const Graph& graph, const std::vector<NodeId>& maps, int classes,
+                         std::vector<Wiring>& wirings) {
   // Darknet's new_coords is YOLOv5's formula, with the logistic as the last activation.
   std::vector<HeadFormula> formulas = {{HeadKind::yolo, classes}, {HeadKind::yolov5, classes}};
   for (const bool softmax : {true, false}) {
-    for (const bool drop_unsure : {false, true}) formulas.push_back({HeadKind::region, classes, 1, false, softmax, drop_unsure});
+    for (const bool drop_unsure : {false, true})
+      formulas.push_back({HeadKind::region, classes, 1, false, softmax, drop_unsure});
   }
   add_anchor_wiring(graph, maps, formulas, wirings);
   formulas.clear();
@@ -102,7 +108,8 @@ void add_darknet_wirings(const Graph& graph, const std::vector<NodeId>& maps, in
   add_anchor_wiring(graph, maps, formulas, wirings);
 }
 
-void add_yolov5_wirings(const Graph& graph, const std::vector<NodeId>& maps, const WiringHints& hints, std::vector<Wiring>& wirings) {
+void add_yolov5_wirings(const Graph& graph, const std::vector<NodeId>& maps, const WiringHints& hints,
+                        std::vector<Wiring>& wirings) {
   const int channels = graph.shape(maps[0]).c;
   std::vector<int> tried;
   for (const int width : {hints.columns, channels / 3, channels / 4, channels / 2, channels}) {
@@ -134,8 +141,11 @@ std::vector<Wiring> possible_wirings(const Graph& graph, const std::vector<NodeI
   }
   add_split_wirings(graph, maps, hints, wirings);
   add_yolov5_wirings(graph, maps, hints, wirings);
-  wirings.erase(std::remove_if(wirings.begin(), wirings.end(), [](const Wiring& wiring) { return wiring.formulas.empty(); }), wirings.end());
-  std::stable_partition(wirings.begin(), wirings.end(), [&hints](const Wiring& wiring) { return wiring.formulas[0].classes == hints.classes; });
+  wirings.erase(
+      std::remove_if(wirings.begin(), wirings.end(), [](const Wiring& wiring) { return wiring.formulas.empty(); }),
+      wirings.end());
+  std::stable_partition(wirings.begin(), wirings.end(),
+                        [&hints](const Wiring& wiring) { return wiring.formulas[0].classes == hints.classes; });
   return wirings;
 }
 

@@ -13,7 +13,8 @@ constexpr std::size_t kMostTraces = 8;
 const Array& sample_points() {
   static const Array points = [] {
     std::vector<float> values = {0};
-    for (const float x : {0.01F, 0.1F, 0.3F, 0.55F, 0.8F, 0.97F, 1.05F, 1.4F, 1.9F, 2.1F, 2.6F, 2.95F, 3.1F, 3.9F, 4.2F, 5.3F, 5.9F, 6.1F, 7.5F, 9.2F, 13.4F, 21.F, 50.5F, 300.F, 6e4F}) {
+    for (const float x : {0.01F, 0.1F, 0.3F, 0.55F, 0.8F, 0.97F, 1.05F, 1.4F,  1.9F, 2.1F,  2.6F,  2.95F, 3.1F,
+                          3.9F,  4.2F, 5.3F, 5.9F,  6.1F, 7.5F,  9.2F,  13.4F, 21.F, 50.5F, 300.F, 6e4F}) {
       values.insert(values.end(), {x, -x});
     }
     const auto count = static_cast<std::int64_t>(values.size());
@@ -71,7 +72,8 @@ std::optional<ActivationFinder::Match> ActivationFinder::follow(const Operator& 
     const Array samples = to_.folding.evaluator.run(op, inputs).front().reshaped(sample_points().dims());
     traces_[op.outputs[0]].emplace(source, samples);
     // The earliest source gives the fewest nodes.
-    if (const std::optional<Activation> activation = match ? std::nullopt : activation_with(samples)) match = {source, *activation};
+    if (const std::optional<Activation> activation = match ? std::nullopt : activation_with(samples))
+      match = {source, *activation};
   }
   return match;
 }

@@ -28,12 +28,15 @@ NodeId weighted_sum(Lowering& to, NodeId a, std::vector<float> first, NodeId b, 
   return to.add(Add{std::move(first)}, {a, b});
 }
 
-NodeId with_constant(Lowering& to, const std::string& type, NodeId map, std::vector<float> values, bool constant_first) {
+NodeId with_constant(Lowering& to, const std::string& type, NodeId map, std::vector<float> values,
+                     bool constant_first) {
   const std::size_t channels = values.size();
-  if (type == "Div") std::transform(values.begin(), values.end(), values.begin(), [](float value) { return 1 / value; });
+  if (type == "Div")
+    std::transform(values.begin(), values.end(), values.begin(), [](float value) { return 1 / value; });
   if (type == "Sub" && !constant_first) std::transform(values.begin(), values.end(), values.begin(), std::negate<>());
   if (type == "Mul" || type == "Div") return to.add(Affine{std::move(values), std::vector<float>(channels, 0)}, {map});
-  return to.add(Affine{std::vector<float>(channels, type == "Sub" && constant_first ? -1 : 1), std::move(values)}, {map});
+  return to.add(Affine{std::vector<float>(channels, type == "Sub" && constant_first ? -1 : 1), std::move(values)},
+                {map});
 }
 
 NodeId clamped(Lowering& to, NodeId x, float low, float high) {
@@ -48,7 +51,8 @@ NodeId clamped(Lowering& to, NodeId x, float low, float high) {
 
 /// The only axis of a reduction, if it keeps its input's rank.
 std::optional<int> kept_axis(const Folding& folding, const Operator* op, const char* type) {
-  if (op == nullptr || op->type != type || op->integer("keepdims", 1) == 0 || folding.find(op->outputs[0]) == nullptr) return std::nullopt;
+  if (op == nullptr || op->type != type || op->integer("keepdims", 1) == 0 || folding.find(op->outputs[0]) == nullptr)
+    return std::nullopt;
   const Integers axes = folding.list(*op, "axes", 1);
   if (axes.size() != 1) return std::nullopt;
   return static_cast<int>(axes[0] < 0 ? axes[0] + folding.array(op->input(0)).rank() : axes[0]);
@@ -73,14 +77,15 @@ bool same_values(const Folding& folding, ValueId a, ValueId b) {
 NodeId stacked_sum(Lowering& to, const Operator& op) {
   ValueId stacked = op.input(0);
   const Operator* stack = origin_of(to.folding, stacked);
-  if (op.type != "ReduceSum" || to.folding.list(op, "axes", 1) != Integers{0} || stack == nullptr || stack->type != "Concat" ||
-      to.folding.dims(stacked)[0] != static_cast<std::int64_t>(stack->inputs.size())) {
+  if (op.type != "ReduceSum" || to.folding.list(op, "axes", 1) != Integers{0} || stack == nullptr ||
+      stack->type != "Concat" || to.folding.dims(stacked)[0] != static_cast<std::int64_t>(stack->inputs.size())) {
     throw Unfit("it needs a feature map as its input");
   }
   std::vector<NodeId> terms;
   for (ValueId part : stack->inputs) {
     const Operator* lift = origin_of(to.folding, part);
-    if (lift == nullptr || (lift->type != "Unsqueeze" && lift->type != "Reshape") || to.folding.dims(lift->input(0)) != to.folding.dims(op.outputs[0])) {
+    if (lift == nullptr || (lift->type != "Unsqueeze" && lift->type != "Reshape") ||
+        to.folding.dims(lift->input(0)) != to.folding.dims(op.outputs[0])) {
       throw Unfit("it needs a stack of feature maps");
     }
     terms.push_back(to.map(lift->input(0)));
@@ -96,7 +101,8 @@ NodeId lower_batch_norm(Lowering& to, const Operator& op) {
   Floats given[4];  // Scale, bias, mean and variance.
   for (std::size_t i = 0; i < 4; ++i) {
     given[i] = to.folding.array(op.input(i + 1)).reals();
-    if (given[i].size() != channels || op.integer("training_mode", 0) != 0) throw Unfit("it needs trained values for each channel");
+    if (given[i].size() != channels || op.integer("training_mode", 0) != 0)
+      throw Unfit("it needs trained values for each channel");
   }
   std::vector<float> scale(channels);
   std::vector<float> bias(channels);
@@ -113,7 +119,8 @@ NodeId lower_arithmetic(Lowering& to, const Operator& op) {
   const Shape out = shape_of(to.folding.dims(op.outputs[0]));
   if (!has_fraction(to.folding.array(op.outputs[0]).type())) throw Unfit("it is not supported on integers");
   for (const int side : {1, 0}) {
-    const Array* constant = op.inputs.size() == 2 && (side == 1 || op.type != "Div") ? to.folding.constant(op.input(side)) : nullptr;
+    const Array* constant =
+        op.inputs.size() == 2 && (side == 1 || op.type != "Div") ? to.folding.constant(op.input(side)) : nullptr;
     if (std::optional<std::vector<float>> values = constant == nullptr ? std::nullopt : by_channel(*constant, out.c)) {
       return with_constant(to, op.type, to.map(op.input(1 - side)), std::move(*values), side == 0);
     }
@@ -125,7 +132,8 @@ NodeId lower_arithmetic(Lowering& to, const Operator& op) {
     maps.push_back(constant != nullptr ? constant_map(to, *constant, out) : to.map(input));
     if (op.type != "Mul" && to.shape(maps.back()) != out) throw Unfit("its feature maps differ in shape");
   }
-  if (op.type == "Sub") return weighted_sum(to, maps[0], std::vector<float>(out.c, 1), maps[1], std::vector<float>(out.c, -1));
+  if (op.type == "Sub")
+    return weighted_sum(to, maps[0], std::vector<float>(out.c, 1), maps[1], std::vector<float>(out.c, -1));
   if (op.type != "Mul") return to.add(Add{}, maps);
   if (to.shape(maps[0]) != out) std::swap(maps[0], maps[1]);
   return to.add(Multiply{}, maps);
@@ -137,7 +145,8 @@ NodeId lower_piecewise(Lowering& to, const Operator& op) {
   if (op.type == "Neg") return to.affine(x, -1, 0);
   if (op.type == "Clip") {
     const auto bound = [&](int input, const char* attribute, float otherwise) {
-      return op.input(input) == kAbsent ? op.real(attribute, otherwise) : to.folding.scalar(op.input(input)).value_or(NAN);
+      return op.input(input) == kAbsent ? op.real(attribute, otherwise)
+                                        : to.folding.scalar(op.input(input)).value_or(NAN);
     };
     return clamped(to, x, bound(1, "min", -INFINITY), bound(2, "max", INFINITY));
   }
@@ -146,7 +155,9 @@ NodeId lower_piecewise(Lowering& to, const Operator& op) {
     const NodeId gate = to.add(Activate{Activation::relu6}, {to.affine(x, 6 * slope, 6 * op.real("beta", 0.5F))});
     return to.affine(op.type == "HardSwish" ? to.add(Multiply{}, {x, gate}) : gate, 1.F / 6, 0);
   }
-  const std::optional<std::vector<float>> slopes = op.type == "PRelu" ? by_channel(to.folding.array(op.input(1)), channels) : std::vector<float>(channels, op.real("alpha", 0.01F));
+  const std::optional<std::vector<float>> slopes = op.type == "PRelu"
+                                                       ? by_channel(to.folding.array(op.input(1)), channels)
+                                                       : std::vector<float>(channels, op.real("alpha", 0.01F));
   if (!slopes) throw Unfit("it needs one slope, or one for each channel");
   std::vector<float> rest(channels);
   std::transform(slopes->begin(), slopes->end(), rest.begin(), [](float slope) { return 1 - slope; });
@@ -171,7 +182,8 @@ NodeId lower_reduction(Lowering& to, const Operator& op) {
 
 NodeId lower_normalization(Lowering& to, const Operator& op) {
   const std::optional<Normalization> found = normalization_at(to.folding, op);
-  if (!found || found->axis != 1 || !to.is_map(found->input)) throw Unfit("it is not over the channels of a feature map");
+  if (!found || found->axis != 1 || !to.is_map(found->input))
+    throw Unfit("it is not over the channels of a feature map");
   return to.add(found->formula, {to.map(found->input)});
 }
 
@@ -190,7 +202,8 @@ std::optional<Normalization> normalization_at(const Folding& folding, const Oper
   const Operator* share = origin_of(folding, shares);
   const Operator* sum = origin_of(folding, total);
   float epsilon = 0;
-  if (const std::optional<float> added = sum != nullptr && sum->type == "Add" ? folding.scalar(sum->input(1)) : std::nullopt) {
+  if (const std::optional<float> added =
+          sum != nullptr && sum->type == "Add" ? folding.scalar(sum->input(1)) : std::nullopt) {
     epsilon = *added;
     total = sum->input(0);
     sum = origin_of(folding, total);
@@ -215,7 +228,8 @@ View grouped_view(Lowering& to, const Operator& op) {
   const Integers& dims = input.indices.dims();
   const Shape source = to.shape(input.source);
   const Integers indices = input.indices.integers();
-  bool whole = input.indices.size() == to.batch * static_cast<std::int64_t>(source.size()) && dims.size() > 1 && dims[0] == to.batch;
+  bool whole = input.indices.size() == to.batch * static_cast<std::int64_t>(source.size()) && dims.size() > 1 &&
+               dims[0] == to.batch;
   for (std::size_t i = 0; whole && i < indices.size(); ++i) whole = indices[i] == static_cast<std::int64_t>(i);
   const std::optional<Normalization> softmax = normalization_at(to.folding, op);
   const Integers& result = to.folding.dims(op.outputs[0]);

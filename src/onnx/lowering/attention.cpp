@@ -35,7 +35,9 @@ Matrices trace(const Folding& folding, ValueId value) {
     Integers swap_of_last_two;
     for (std::size_t axis = 0; axis < dims.size(); ++axis) swap_of_last_two.push_back(static_cast<Int>(axis));
     std::swap(swap_of_last_two.back(), swap_of_last_two[dims.size() - 2]);
-    if (op.type == "Transpose" ? op.integers("perm") != swap_of_last_two : !std::equal(dims.end() - 2, dims.end(), before.end() - 2)) break;
+    if (op.type == "Transpose" ? op.integers("perm") != swap_of_last_two
+                               : !std::equal(dims.end() - 2, dims.end(), before.end() - 2))
+      break;
     found.transposed = found.transposed != (op.type == "Transpose");
     value = op.input(0);
   }
@@ -44,7 +46,8 @@ Matrices trace(const Folding& folding, ValueId value) {
 
 /// The softmax of a stack, if it is one and is over the last axis.
 std::optional<Normalization> softmax_of(const Folding& folding, const Matrices& matrices) {
-  const std::optional<Normalization> found = matrices.origin == nullptr ? std::nullopt : normalization_at(folding, *matrices.origin);
+  const std::optional<Normalization> found =
+      matrices.origin == nullptr ? std::nullopt : normalization_at(folding, *matrices.origin);
   const bool fits = found && found->formula.kind != NormalizeChannels::Kind::relu && found->formula.epsilon == 0 &&
                     found->axis == folding.array(found->input).rank() - 1;
   return fits ? found : std::nullopt;
@@ -67,12 +70,14 @@ class Operand {
     const Shape source = to.shape(view.source);
     const auto plane = static_cast<Int>(source.pixels());
     const std::shared_ptr<const Int> indices = view.indices.values<Int>();
-    for (const Int* matrix = indices.get(); matrix != indices.get() + view.indices.size(); matrix += channels * pixels) {
+    for (const Int* matrix = indices.get(); matrix != indices.get() + view.indices.size();
+         matrix += channels * pixels) {
       const Corner corner{matrix[0] / plane / source.c, matrix[0] / plane % source.c, matrix[0] % plane};
       if (plane % pixels != 0 || corner.pixel % pixels != 0) refuse();
       for (Int c = 0; c < channels; ++c) {
         for (Int pixel = 0; pixel < pixels; ++pixel) {
-          if (matrix[channels_last ? pixel * channels + c : c * pixels + pixel] != matrix[0] + c * plane + pixel) refuse();
+          if (matrix[channels_last ? pixel * channels + c : c * pixels + pixel] != matrix[0] + c * plane + pixel)
+            refuse();
         }
       }
       corners.push_back(corner);
@@ -93,7 +98,8 @@ class Operand {
 
   bool has_pixels_of(const Operand& other) const {
     const auto same = [](const Corner& a, const Corner& b) { return a.image == b.image && a.pixel == b.pixel; };
-    return pixels == other.pixels && std::equal(corners.begin(), corners.end(), other.corners.begin(), other.corners.end(), same);
+    return pixels == other.pixels &&
+           std::equal(corners.begin(), corners.end(), other.corners.begin(), other.corners.end(), same);
   }
 
   View view;
@@ -119,7 +125,9 @@ View attention_view(Lowering& to, const Operator& op) {
   const Operand values(to, op.input(rows ? 1 : 0), rows);
   const Integers& dims = folding.dims(op.outputs[0]);
   const Int matrix = values.channels * values.pixels;
-  if (!keys.has_pixels_of(queries) || !values.has_pixels_of(queries) || element_count(dims) != values.view.indices.size()) refuse();
+  if (!keys.has_pixels_of(queries) || !values.has_pixels_of(queries) ||
+      element_count(dims) != values.view.indices.size())
+    refuse();
 
   std::map<Int, Int> head_by_channel;
   for (const Operand::Corner& corner : queries.corners) head_by_channel[corner.channel] = 0;
@@ -131,9 +139,14 @@ View attention_view(Lowering& to, const Operator& op) {
 
   const auto plane = static_cast<Int>(to.shape(queries.view.source).pixels());
   shape_of({1, count * values.channels, 1, 1});
-  const Attention attention{static_cast<int>(count), static_cast<int>(queries.channels), static_cast<int>(values.channels),
-                            static_cast<int>(plane / queries.pixels), products.scale * queries.view.scale * keys.view.scale,
-                            queries.place(heads), keys.place(heads), values.place(heads)};
+  const Attention attention{static_cast<int>(count),
+                            static_cast<int>(queries.channels),
+                            static_cast<int>(values.channels),
+                            static_cast<int>(plane / queries.pixels),
+                            products.scale * queries.view.scale * keys.view.scale,
+                            queries.place(heads),
+                            keys.place(heads),
+                            values.place(heads)};
   const NodeId node = to.add(attention, {queries.view.source, keys.view.source, values.view.source});
 
   to.folding.evaluator.allocate(element_count(dims));
@@ -143,7 +156,8 @@ View attention_view(Lowering& to, const Operator& op) {
     const Int first = (corner.image * count + heads[i]) * values.channels * plane + corner.pixel;
     for (Int c = 0; c < values.channels; ++c) {
       for (Int pixel = 0; pixel < values.pixels; ++pixel) {
-        indices[i * matrix + (rows ? pixel * values.channels + c : c * values.pixels + pixel)] = first + c * plane + pixel;
+        indices[i * matrix + (rows ? pixel * values.channels + c : c * values.pixels + pixel)] =
+            first + c * plane + pixel;
       }
     }
   }

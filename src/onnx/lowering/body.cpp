@@ -24,7 +24,8 @@ bool has_learnt_weights(const Folding& folding, const Operator& op) {
 
 NodeId lower_concat(Lowering& to, const Operator& op) {
   shape_of(to.folding.dims(op.outputs[0]));
-  if (const std::int64_t axis = op.integer("axis", 0); axis != 1 && axis != -3) throw Unfit("it joins along another axis than the channels");
+  if (const std::int64_t axis = op.integer("axis", 0); axis != 1 && axis != -3)
+    throw Unfit("it joins along another axis than the channels");
   std::vector<NodeId> parts;
   parts.reserve(op.inputs.size());
   for (const ValueId input : op.inputs) parts.push_back(to.map(input));
@@ -56,13 +57,31 @@ using Lower = NodeId (*)(Lowering&, const Operator&);
 
 Lower lowering_of(const std::string& type) {
   static const std::map<std::string, Lower> table = {
-      {"Add", lower_arithmetic}, {"AveragePool", lower_pool}, {"BatchNormalization", lower_batch_norm},
-      {"Clip", lower_piecewise}, {"Concat", lower_concat}, {"Conv", lower_conv}, {"ConvTranspose", lower_transposed_conv},
-      {"Div", lower_arithmetic}, {"GlobalAveragePool", lower_pool}, {"GlobalMaxPool", lower_pool},
-      {"HardSigmoid", lower_piecewise}, {"HardSwish", lower_piecewise}, {"LeakyRelu", lower_piecewise}, {"MaxPool", lower_pool},
-      {"Mul", lower_arithmetic}, {"Neg", lower_piecewise}, {"PRelu", lower_piecewise}, {"Pad", lower_pad},
-      {"ReduceMax", lower_reduction}, {"ReduceMean", lower_reduction}, {"ReduceSum", lower_reduction},
-      {"Resize", lower_resize}, {"Softmax", lower_normalization}, {"Sub", lower_arithmetic}, {"Sum", lower_arithmetic},
+      {"Add", lower_arithmetic},
+      {"AveragePool", lower_pool},
+      {"BatchNormalization", lower_batch_norm},
+      {"Clip", lower_piecewise},
+      {"Concat", lower_concat},
+      {"Conv", lower_conv},
+      {"ConvTranspose", lower_transposed_conv},
+      {"Div", lower_arithmetic},
+      {"GlobalAveragePool", lower_pool},
+      {"GlobalMaxPool", lower_pool},
+      {"HardSigmoid", lower_piecewise},
+      {"HardSwish", lower_piecewise},
+      {"LeakyRelu", lower_piecewise},
+      {"MaxPool", lower_pool},
+      {"Mul", lower_arithmetic},
+      {"Neg", lower_piecewise},
+      {"PRelu", lower_piecewise},
+      {"Pad", lower_pad},
+      {"ReduceMax", lower_reduction},
+      {"ReduceMean", lower_reduction},
+      {"ReduceSum", lower_reduction},
+      {"Resize", lower_resize},
+      {"Softmax", lower_normalization},
+      {"Sub", lower_arithmetic},
+      {"Sum", lower_arithmetic},
       {"Upsample", lower_resize},
   };
   const auto found = table.find(type);
@@ -71,13 +90,15 @@ Lower lowering_of(const std::string& type) {
 
 class BodyMaker {
  public:
-  BodyMaker(Folding& folding, const BodyOptions& options) : options_(options), to_(folding, options), activations_(to_) {}
+  BodyMaker(Folding& folding, const BodyOptions& options)
+      : options_(options), to_(folding, options), activations_(to_) {}
 
   Body make() && {
     const std::vector<Operator>& operators = to_.file.operators;
     std::vector<ValueId> required = options_.wanted;
     for (std::size_t index = 0; index < operators.size(); ++index) {
-      if (to_.folding.runs(index) && has_learnt_weights(to_.folding, operators[index])) required.push_back(operators[index].outputs[0]);
+      if (to_.folding.runs(index) && has_learnt_weights(to_.folding, operators[index]))
+        required.push_back(operators[index].outputs[0]);
     }
     const std::vector<bool> needed = to_.file.ancestors(required);
     for (std::size_t index = 0; index < operators.size(); ++index) {

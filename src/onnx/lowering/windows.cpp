@@ -52,7 +52,8 @@ NodeId add_mean(Lowering& to, const Window& window, NodeId input) {
   const Int size = element_count({channels, window.y.size, window.x.size});
   to.folding.evaluator.allocate(size);
   const std::vector<float> scale(channels, 1 / static_cast<float>(window.taps()));
-  return add_conv(to, {channels, channels, window, std::vector<float>(size, 1), scale, std::vector<float>(channels, 0)}, input);
+  return add_conv(to, {channels, channels, window, std::vector<float>(size, 1), scale, std::vector<float>(channels, 0)},
+                  input);
 }
 
 /// Whether output position p of a nearest-neighbour Resize takes input position p / factor, for all p.
@@ -72,8 +73,10 @@ bool repeats_pixels(const Operator& op, Int opset, int input, int factor) {
     } else if (mapping.find("half_pixel") == std::string::npos) {
       return false;
     }
-    const double nearest = rounding == "floor" ? std::floor(at) : rounding == "ceil" ? std::ceil(at)
-                           : rounding == "round_prefer_ceil" ? std::floor(at + 0.5) : std::ceil(at - 0.5);
+    const double nearest = rounding == "floor"               ? std::floor(at)
+                           : rounding == "ceil"              ? std::ceil(at)
+                           : rounding == "round_prefer_ceil" ? std::floor(at + 0.5)
+                                                             : std::ceil(at - 0.5);
     if (std::clamp(static_cast<int>(nearest), 0, input - 1) != position / factor) return false;
   }
   return true;
@@ -99,8 +102,8 @@ NodeId lower_transposed_conv(Lowering& to, const Operator& op) {
   const Window window = transposed_window_of(op, to.folding.dims(op.input(0)), weights.dims());
   const WindowAxis axis = window.y;
   const int s = axis.stride;
-  if (!(window.x == axis) || axis.dilation != 1 || op.integer("group", 1) != 1 || axis.size - axis.before - axis.after != s ||
-      weights.dims()[0] != to.shape(input).c) {
+  if (!(window.x == axis) || axis.dilation != 1 || op.integer("group", 1) != 1 ||
+      axis.size - axis.before - axis.after != s || weights.dims()[0] != to.shape(input).c) {
     throw Unfit("only one that is square and ungrouped, and multiplies the size by its stride, is supported");
   }
   const Int channels = weights.dims()[0];
@@ -143,7 +146,8 @@ NodeId lower_pool(Lowering& to, const Operator& op) {
   floored.attributes.erase("ceil_mode");
   const Window stated = window_of(floored, to.folding.dims(op.input(0)), {});
   const bool has_border = stated.y.before + stated.y.after + stated.x.before + stated.x.after > 0;
-  if (kind == Pool::Kind::max || op.integer("count_include_pad", 0) == 0 || !has_border) return to.add(Pool{kind, window}, {input});
+  if (kind == Pool::Kind::max || op.integer("count_include_pad", 0) == 0 || !has_border)
+    return to.add(Pool{kind, window}, {input});
   if (!(window == stated)) throw Unfit("ceil_mode is not supported together with count_include_pad");
   return add_mean(to, window, input);
 }
@@ -157,7 +161,9 @@ NodeId lower_pad(Lowering& to, const Operator& op) {
     throw Unfit("only borders of zeros, around a map or after its channels, are supported");
   }
   if (out.pixels() != to.shape(node).pixels()) {
-    const auto axis = [&pads](int index) { return WindowAxis{1, 1, static_cast<int>(pads[index]), static_cast<int>(pads[index + 4])}; };
+    const auto axis = [&pads](int index) {
+      return WindowAxis{1, 1, static_cast<int>(pads[index]), static_cast<int>(pads[index + 4])};
+    };
     node = add_mean(to, {axis(2), axis(3)}, node);
   }
   while (to.shape(node).c < out.c) {

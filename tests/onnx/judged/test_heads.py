@@ -287,6 +287,18 @@ class Heads(Case):
                 self.assert_boxes(table, slack=1e-3)
                 self.assertIn("floating point", self.said)
 
+    def test_a_grid_that_a_quantiser_rounded_is_followed(self):
+        for task in "detect", "pose":
+            g = Detector()
+            g.grid = lambda stride, g=g: g.op("Mul", g.op("Round", g.op("Div", Detector.grid(g, stride), 0.07)), 0.07)
+            model = g.model(g.op("Concat", *g.anchor_free(task), axis=1))
+            self.save(model)
+            self.write_picture(PIXELS)
+            self.assertIn("fit no known", self.detector("test", "m.onnx", "p.png", status=1))
+            model.producer_name = "onnx.quantize"
+            self.save(model)
+            self.assert_boxes(dense(infer(model, planes(PIXELS))[0][0].T, 3))
+
     def test_outputs_that_fit_no_head_are_refused(self):
         def changed(change):
             g = Detector()
