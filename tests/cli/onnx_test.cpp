@@ -67,6 +67,7 @@ TEST(OnnxCommands, FitADynamicInputToPicturesOfOneSize) {
   for (const auto& [line, found] : cases) {
     EXPECT_EQ(count_of(kFound, shop.run_line(line + std::string(" -dont_show")).out), found) << line;
   }
+  EXPECT_TRUE(mentions(shop.run_line("test y.onnx flat/1.ppm -fit stretch").err, {"64x64 stretched"}));
 
   const std::string resume = "test y.onnx other -out r.csv -resume";
   EXPECT_EQ(shop.run_line(resume).status, 0);
