@@ -113,8 +113,13 @@ def _sort_files(words: Sequence[str]) -> dict[str, Any]:
         if role and places.setdefault(role, at) != at:
             raise ValueError(f"{words[places[role]]} and {word} are files of the same kind; give only one of them")
     is_darknet = "cfg" in places and words[places["cfg"]].lower().endswith(".cfg")
-    for role, step, kinds in (("weights", 1, {"other"}), ("names", -1, {"other", "list"})):
-        at = places["cfg"] + step if is_darknet else -1
+    # In `list.txt model.onnx`, the first word is an input.
+    may_have_names = is_darknet or ("cfg" in places and len(words) - 1 not in places.values())
+    for role, step, kinds, wanted in (
+        ("weights", 1, {"other"}, is_darknet),
+        ("names", -1, {"other", "list"}, may_have_names),
+    ):
+        at = places["cfg"] + step if wanted else -1
         is_free = 0 <= at < len(words) and at not in places.values() and os.path.isfile(words[at])
         if is_free and _engine.file_kind(words[at]) in kinds:
             places.setdefault(role, at)

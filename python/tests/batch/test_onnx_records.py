@@ -67,8 +67,18 @@ def test_a_dynamic_model_is_fitted_to_videos_only_and_leaves_no_file(monkeypatch
 
 def test_the_command_knows_an_onnx_file_from_its_inputs():
     Path("list.txt").touch()
-    line = "list.txt Spot.ONNX in.png -out a.jsonl -task Pose -fit top_left -channel_order bgr -pixel_range 255"
+    line = "Spot.ONNX list.txt in.png -out a.jsonl -task Pose -fit top_left -channel_order bgr -pixel_range 255"
     assert _command._keywords(_command._parser(), line.split()) == {
         **{"cfg": "Spot.ONNX", "inputs": ["list.txt", "in.png"], "out": "a.jsonl", "half": None},
         **{"task": "pose", "fit": "top_left", "channel_order": "bgr", "pixel_range": 255},
     }
+
+
+def test_a_text_file_before_an_onnx_file_means_what_it_does_to_the_program():
+    Path("a.txt").touch()
+    assert _command._sort_files(["a.txt", "y.onnx", "b.png"]) == {
+        "names": "a.txt",
+        "cfg": "y.onnx",
+        "inputs": ["b.png"],
+    }
+    assert _command._sort_files(["a.txt", "y.onnx"]) == {"cfg": "y.onnx", "inputs": ["a.txt"]}
