@@ -65,7 +65,7 @@ typedef struct detector_model_options {
   const char* device; /**< "auto" (or NULL), "cpu", "cuda[:N]", "opencl[:N]" or "reference". */
   int precision;
   int threads; /**< For each context on the CPU; 0 takes all that the process may use. */
-  int width;   /**< With `height`, replaces the input size of the model, unless an ONNX file fixes it. */
+  int width;   /**< With `height`, replaces the input size of the model. */
   int height;
   int letterbox; /**< Keep the aspect ratio even if the model does not ask for it. */
   int allow_extra_weights;

@@ -25,7 +25,7 @@ struct ModelOptions {
   Precision precision = Precision::automatic;
   int threads = 0;  ///< For each context on the CPU; 0 takes all that the process may use.
   std::string isa;  ///< The CPU's instruction set; empty takes the best.
-  int width = 0;    ///< With `height`, replaces the input size of the model, unless an ONNX file fixes it.
+  int width = 0;    ///< With `height`, replaces the input size of the model.
   int height = 0;
   bool letterbox = false;  ///< Keep the aspect ratio even if the .cfg does not ask for it.
   bool allow_extra_weights = false;
@@ -77,8 +77,9 @@ struct ModelInfo {
   // What the model's own framework uses by default.
   float threshold = 0.25F;
   float nms = 0.45F;
-  bool nms_free = false;  ///< The model needs no NMS, and gets none.
-  int max_boxes = 0;      ///< 0 for no limit.
+  bool nms_free = false;      ///< The model needs no NMS, and gets none.
+  int max_boxes = 0;          ///< 0 for no limit.
+  bool agnostic_nms = false;  ///< Boxes of different classes suppress each other, whatever the options say.
 
   std::vector<std::string> side_files;  ///< Those that hold an ONNX file's external weights.
 };

@@ -49,7 +49,7 @@ std::string describe_assumptions(const Network& network, const ModelInfo& info, 
   return concat(network.family, " model, ", name_of(info.task), ", ", info.classes,
                 info.classes == 1 ? " class" : " classes", names, ", ", info.input.w, "x", info.input.h, " ", fit, ", ",
                 colours, " from 0 to ", info.pixel_range, ", threshold ", info.threshold, ", ",
-                info.nms_free ? "no NMS" : concat("NMS ", info.nms),
+                info.nms_free ? "no NMS" : concat("NMS ", info.nms, info.agnostic_nms ? " across classes" : ""),
                 network.quantized ? "; it is quantised, and runs in floating point" : "");
 }
 
@@ -116,6 +116,7 @@ ModelInfo describe_network(const Network& network, const ModelFiles& files, cons
   info.nms_beta = after.nms_beta;
   info.threshold = after.threshold;
   info.nms = after.nms;
+  info.agnostic_nms = after.agnostic_nms;
   info.nms_free = after.nms_free;
   info.max_boxes = after.max_boxes;
   info.side_files = network.side_files;

@@ -96,8 +96,8 @@ BatchResult detect_tiled(const Model& model, Context& context, int batch, const 
   run_views(context, batch, views, each, result);
 
   const Stopwatch watch;
-  std::vector<Detection> merged =
-      merge_tiles(tiles, result.images, {seam_limit(info, each.nms), each.agnostic_nms, each.threshold});
+  std::vector<Detection> merged = merge_tiles(
+      tiles, result.images, {seam_limit(info, each.nms), each.agnostic_nms || info.agnostic_nms, each.threshold});
   keep_best(merged, options.max_boxes.value_or(0));
   result.images.resize(1);
   result.images.front() = std::move(merged);

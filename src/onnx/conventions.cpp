@@ -1,6 +1,7 @@
 #include "onnx/conventions.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <sstream>
 #include <utility>
@@ -55,13 +56,59 @@ void apply_darknet(Network& network, const ModelFile& file) {
   after.nms = std::min(fraction_entry(file, "nms_threshold", after.nms), 1.F);
 }
 
-/// Whether the graph itself brings pixels from 0 to 255 down to 1.
-bool scales_its_input(const Graph& graph) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
-    const auto* affine = std::get_if<Affine>(&node.op);
-    const auto divides = [](float scale) { return std::abs(scale * 255 - 1) < 0.01F; };
-    return affine != nullptr && node.inputs[0] == 0 && std::all_of(affine->scale.begin(), affine->scale.end(), divides);
+/// What a graph does to the picture before its first convolution.
+struct OwnPreprocessing {
+  int channel = 0;  ///< Of the input: the one that becomes the convolution's first.
+  float scale = 1;
+};
+
+OwnPreprocessing own_preprocessing(const Graph& graph) {
+  const auto first = std::find_if(graph.nodes.begin(), graph.nodes.end(),
+                                  [](const Node& node) { return std::holds_alternative<Conv>(node.op); });
+  OwnPreprocessing found;
+  for (NodeId id = first == graph.nodes.end() ? 0 : first->inputs[0]; id != 0;) {
+    const Node& node = graph.nodes[id];
+    if (node.inputs.empty()) return {};
+    std::size_t part = 0;
+    if (const auto* affine = std::get_if<Affine>(&node.op)) found.scale *= affine->scale[found.channel];
+    if (const auto* slice = std::get_if<Slice>(&node.op)) found.channel += slice->first;
+    while (std::holds_alternative<Concat>(node.op) && found.channel >= graph.shape(node.inputs[part]).c)
+      found.channel -= graph.shape(node.inputs[part++]).c;
+    id = node.inputs[part];
+    found.channel %= graph.shape(id).c;  // Space to depth repeats the channels.
+  }
+  return found;
+}
+
+bool has_shuffle(const Graph& graph, ShuffleKind kind) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [kind](const Node& node) {
+    const auto* shuffle = std::get_if<Shuffle>(&node.op);
+    return shuffle != nullptr && shuffle->kind == kind;
   });
+}
+
+enum class Family { ultralytics, anchors, yolov6, yolov8, yolov9, yolox };
+
+Family family_of(const Graph& graph, const ModelFile& file, const Selection& selection) {
+  const HeadKind kind = graph.heads.empty() ? HeadKind::distances : graph.heads[0].formula.kind;
+  // YOLOv6 enlarges its maps with transposed convolutions. Its first release had YOLOX's head, but not its stem.
+  const bool enlarges = has_shuffle(graph, ShuffleKind::depth_to_space) && !graph.prototypes;
+  if (kind == HeadKind::yolox)
+    return enlarges && !has_shuffle(graph, ShuffleKind::space_to_depth) ? Family::yolov6 : Family::yolox;
+  if (file.metadata.count("task") != 0) return Family::ultralytics;
+  if (kind == HeadKind::yolov5) return Family::anchors;
+  if (selection.with_objectness || enlarges) return Family::yolov6;
+  return file.metadata.count("stride") != 0 ? Family::yolov9 : Family::yolov8;
+}
+
+Preprocessing preprocessing_of(const Graph& graph, const ModelFile& file, bool yolox) {
+  // Normalising by a deviation as well leaves the scale far below 1 still.
+  const OwnPreprocessing own = own_preprocessing(graph);
+  const bool takes_bytes =
+      file.inputs[0].type == static_cast<int>(ElementType::uint8) || std::abs(own.scale) < (yolox ? 100 : 0.1F);
+  const bool swaps = graph.input_shape().c == 3 && own.channel == 2;
+  return {yolox ? Fit::top_left : Fit::centre, Resampling::centres, yolox != swaps, takes_bytes ? 1.F : 255.F,
+          kGreyFill};
 }
 
 }  // namespace
@@ -91,34 +138,25 @@ Shape preferred_size(const ModelFile& file) {
 
 void apply_conventions(Network& network, const ModelFile& file, const Selection& selection) {
   if (is_own_export(file)) return apply_darknet(network, file);
-  const HeadKind kind = network.graph.heads.empty() ? HeadKind::distances : network.graph.heads[0].formula.kind;
-  const bool yolox = kind == HeadKind::yolox;
-  const bool ultralytics = file.metadata.count("task") != 0;
-  network.family = yolox                       ? "YOLOX"
-                   : ultralytics               ? "Ultralytics"
-                   : kind == HeadKind::yolov5  ? "YOLOv5 or v7"
-                   : selection.with_objectness ? "YOLOv6"
-                                               : "YOLOv8 or later";
+  constexpr std::array kFamilies = {"Ultralytics", "YOLOv5 or v7", "YOLOv6", "YOLOv8 or later", "YOLOv9", "YOLOX"};
+  const Family family = family_of(network.graph, file, selection);
+  const bool yolox = family == Family::yolox;
+  network.family = kFamilies.at(static_cast<std::size_t>(family));
   if (std::vector<std::string> coco = split(kCocoNames, ',');
       network.names.empty() && static_cast<int>(coco.size()) == network.graph.classes()) {
     network.names = std::move(coco);
     network.assumed_names = true;
   }
-  const bool takes_bytes =
-      file.inputs[0].type == static_cast<int>(ElementType::uint8) || scales_its_input(network.graph);
-  network.preprocessing = {yolox ? Fit::top_left : Fit::centre, Resampling::centres, yolox,
-                           yolox || takes_bytes ? 1.F : 255.F, kGreyFill};
+  network.preprocessing = preprocessing_of(network.graph, file, yolox);
 
   Postprocessing& after = network.postprocessing;
-  const std::string arguments = entry(file, "args");
-  const bool suppresses = selection.nms || (is_true_in(arguments, "nms") && selection.overlap);
-  if (ultralytics || (kind == HeadKind::distances && !selection.with_objectness)) after.nms = 0.7F;
-  if (suppresses) {
+  if (family == Family::ultralytics || family == Family::yolov8) after.nms = 0.7F;
+  if (selection.nms) {
     after.nms = selection.overlap.value_or(after.nms);
     after.threshold = std::max(after.threshold, selection.threshold.value_or(0));
-    after.agnostic_nms = selection.agnostic || is_true_in(arguments, "agnostic_nms");
+    after.agnostic_nms = selection.agnostic || is_true_in(entry(file, "args"), "agnostic_nms");
   }
-  after.nms_free = selection.top_k && !suppresses;
+  after.nms_free = selection.top_k && !selection.nms;
   after.max_boxes = selection.most_boxes > 0 ? selection.most_boxes : yolox ? 0 : kUsualMostBoxes;
   after.clip = !yolox;
   after.grid_shifts = selection.grid_shifts;

@@ -24,7 +24,7 @@ struct NodeProto {
   enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
 };
 struct AttributeProto {
-  enum { name = 1, f = 2, i = 3, s = 4, t = 5, floats = 7, ints = 8, type = 20 };
+  enum { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, type = 20 };
   enum { kFloat = 1, kInt = 2, kString = 3, kInts = 7 };
 };
 struct TensorProto {

@@ -20,7 +20,7 @@ struct LoadOptions {
   /// Nodes of the file whose tensors will be asked for; -1 is the last. With any, the file needs no head.
   std::vector<int> layers;
   LogSink log;
-  /// The most values that reading may compute on the host. YOLO12x at 1280 × 1280 takes a tenth of it.
+  /// The most values that reading may compute on the host.
   std::int64_t most_work = std::int64_t{1} << 33;
 };
 

@@ -1,5 +1,7 @@
 #include "onnx/evaluator/evaluator.h"
 
+#include <utility>
+
 #include "base/memory.h"
 #include "onnx/evaluator/call.h"
 
@@ -41,8 +43,10 @@ void Evaluator::spend(std::int64_t values) {
 void Evaluator::allocate(std::int64_t values) {
   constexpr std::int64_t kWorthAsking = std::int64_t{1} << 23;
   spend(values);
-  if (values > kWorthAsking)
-    require_memory(static_cast<double>(values) * 2 * sizeof(std::int64_t), "a tensor of the ONNX file");
+  // Asking is slow, but many small tensors may fill the memory as one large one does.
+  const std::int64_t before = std::exchange(allocated_, allocated_ + values);
+  if (before / kWorthAsking == allocated_ / kWorthAsking) return;
+  require_memory(static_cast<double>(values + kWorthAsking) * 2 * sizeof(std::int64_t), "the ONNX file's tensors");
 }
 
 }  // namespace detector::onnx

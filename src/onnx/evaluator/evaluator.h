@@ -42,11 +42,14 @@ class Evaluator {
   void spend(std::int64_t values);
   /// The same for work that fills new memory.
   void allocate(std::int64_t values);
+  /// In all, whether or not they have been freed since.
+  std::int64_t allocated() const { return allocated_; }
 
  private:
   std::int64_t opset_;
   std::int64_t most_work_;
   std::int64_t work_ = 0;
+  std::int64_t allocated_ = 0;
 };
 
 }  // namespace detector::onnx

@@ -35,7 +35,7 @@ Outputs squeeze(const Call& call) {
   Integers dims;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const bool dropped = axes.empty() ? x.dims()[axis] == 1 : std::count(axes.begin(), axes.end(), axis) > 0;
-    if (!dropped) dims.push_back(x.dims()[axis]);
+    if (!dropped || (x.dims()[axis] != 1 && call.op.integer(kIfOneAttribute, 0) != 0)) dims.push_back(x.dims()[axis]);
   }
   return {x.reshaped(dims)};
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string_view>
 
 #include "detector/error.h"
@@ -44,7 +45,13 @@ LazyFloats by_channel(const Array& values, const Floats& scales, const Floats& z
 
 class FloatForm {
  public:
-  explicit FloatForm(ModelFile& model) : model_(model) {}
+  explicit FloatForm(ModelFile& model) : model_(model), first_added_(static_cast<ValueId>(model.values.size())) {
+    std::vector<ValueId> convolved;
+    for (const Operator& op : model.operators) {
+      if (op.type.find("Conv") != std::string::npos) convolved.push_back(op.outputs[0]);
+    }
+    before_convolution_ = model.ancestors(convolved);
+  }
 
   /// Returns whether it is one of the quantised operators.
   bool rewrite(Operator& op) {
@@ -53,7 +60,7 @@ class FloatForm {
     if (type == "QuantizeLinear") {
       quantize(op);
     } else if (type == "DequantizeLinear") {
-      become(op, "Identity", {operand(op, 0, op.integer("axis", 1))});
+      dequantize(op);
     } else if (type == "DynamicQuantizeLinear" && op.outputs.size() == 3) {
       for (const int index : {1, 2}) {
         if (op.outputs[index] != kAbsent) model_.values[op.outputs[index]] = {"", scalar(index == 1 ? 1 : 0)};
@@ -88,9 +95,11 @@ class FloatForm {
     return model_.constant(value);
   }
 
-  Floats reals(ValueId value, float if_absent) const {
+  Floats reals(ValueId value, float if_absent) {
+    constexpr std::int64_t kMostScales = std::int64_t{1} << 24;
     if (value == kAbsent) return std::vector<float>{if_absent};
     if (constant(value) == nullptr) throw Unfit("its scale or zero point is not a constant");
+    if ((scales_ += constant(value)->size()) > kMostScales) throw Unfit("the file has over ", kMostScales, " scales");
     return constant(value)->reals();
   }
 
@@ -103,6 +112,7 @@ class FloatForm {
   ValueId dequantized(ValueId value, const Floats& scales, ValueId zero_point, std::int64_t axis) {
     const Array* stored = constant(value);
     if (stored == nullptr) return value;
+    if (has_fraction(stored->type())) throw Unfit("its weights are not integers");
     const auto formula = [](float number, float scale, float zero) { return (number - zero) * scale; };
     return add_constant(
         {ElementType::float32, stored->dims(), by_channel(*stored, scales, reals(zero_point, 0), axis, formula)});
@@ -120,18 +130,47 @@ class FloatForm {
     return type == ElementType::int8 ? -128.F : type == ElementType::int16 ? -32768.F : 0.F;
   }
 
-  /// Quantisers leave out a ReLU when the rounding that follows has no room for negative values.
-  bool implies_relu(ValueId zero_point) const {
+  /// Quantisers leave out a ReLU or a ReLU6 when the rounding that follows it cuts off the same values. This gives the
+  /// upper end of the one that `op` may have had, from the scale and zero point of its output.
+  std::optional<float> implied_clip(const Operator& op, ValueId scale, ValueId zero_point) const {
+    const bool may_have =
+        op.type == "Conv" || op.type == "ConvTranspose" || op.type == "Add" || op.type == "BatchNormalization";
     const Array* zero = constant(zero_point);
-    return zero != nullptr && zero->size() == 1 && zero->reals()[0] == lowest(zero_point);
+    const Array* step = constant(scale);
+    if (!may_have || !before_convolution_[&op - model_.operators.data()] || zero == nullptr || step == nullptr ||
+        zero->size() != 1 || step->size() != 1 || zero->reals()[0] != lowest(zero_point)) {
+      return std::nullopt;
+    }
+    return std::abs(step->reals()[0] * (is_real(zero->type()) ? 255.F : 65535.F) - 6) < 1e-3F ? 6 : INFINITY;
+  }
+
+  void dequantize(Operator& op) {
+    const auto is_operand = [&op](const DeclaredInput& input) { return input.value == op.input(0); };
+    if (std::none_of(model_.inputs.begin(), model_.inputs.end(), is_operand)) {
+      return become(op, "Identity", {operand(op, 0, op.integer("axis", 1))});
+    }
+    // The picture does come as integers.
+    const Floats zeros = reals(op.input(2), 0);
+    if (zeros.size() != 1 || zeros[0] != 0) throw Unfit("the picture's zero point is not 0");
+    become(op, "Mul", {op.input(0), op.input(1)});
   }
 
   void quantize(Operator& op) {
     const Array* weights = constant(op.input(0));
     if (weights == nullptr) {
       const Operator* before = model_.producer_of(op.input(0));
-      const bool relu = before != nullptr && before->type == "Conv" && implies_relu(op.input(2));
-      return become(op, relu ? "Relu" : "Identity", {op.input(0)});
+      const std::optional<float> top =
+          before == nullptr ? std::nullopt : implied_clip(*before, op.input(1), op.input(2));
+      become(op, top ? "Clip" : "Identity", {op.input(0)});
+      op.attributes["min"].reals = {0};
+      op.attributes["max"].reals = {top.value_or(0)};
+      return;
+    }
+    // Each would wrap the one before it, without end.
+    for (ValueId value = op.input(0); value != kAbsent;) {
+      if (value >= first_added_) throw Unfit("its weights have been quantised before");
+      const Operator* before = model_.producer_of(value);
+      value = before == nullptr ? kAbsent : before->input(0);
     }
     // Training with quantisation keeps float weights, but has learnt with rounded ones.
     const Array* zero_point = constant(op.input(2));
@@ -142,12 +181,14 @@ class FloatForm {
     };
     const LazyFloats rounded =
         by_channel(*weights, reals(op.input(1), 1), reals(op.input(2), 0), op.integer("axis", 1), formula);
-    become(op, "Identity", {add_constant({ElementType::float32, weights->dims(), rounded})});
+    become(op, "Identity", {add_constant({wide ? ElementType::int16 : ElementType::int8, weights->dims(), rounded})});
   }
 
   bool rewrite_linear(Operator& op, const std::string& type) {
     const std::size_t count = op.inputs.size();
     if (op.integer("channels_last", 0) != 0) return false;
+    const ValueId output_scale = op.input(6);
+    const ValueId output_zero = op.input(7);
     if (type == "Conv") {
       std::vector<ValueId> inputs = {op.input(0), operand(op, 3)};
       if (op.input(8) != kAbsent) {
@@ -157,7 +198,6 @@ class FloatForm {
         for (float& scale : scales) scale *= of_input.empty() ? 0 : of_input[0];
         inputs.push_back(dequantized(op.input(8), std::move(scales), kAbsent, 0));
       }
-      if (implies_relu(op.input(7))) op.attributes["activation"].text = "Relu";
       become(op, type, inputs);
     } else if (type == "Add" || type == "Mul" || type == "MatMul") {
       become(op, type, {operand(op, 0), operand(op, 3, -1)});
@@ -171,10 +211,15 @@ class FloatForm {
     } else {
       return false;
     }
+    if (const std::optional<float> top = implied_clip(op, output_scale, output_zero))
+      op.attributes[kClipAttribute].reals = {*top};
     return true;
   }
 
   ModelFile& model_;
+  ValueId first_added_;
+  std::vector<bool> before_convolution_;  // For each operator; a convolution counts too.
+  std::int64_t scales_ = 0;
 };
 
 }  // namespace
@@ -182,7 +227,9 @@ class FloatForm {
 bool to_float_form(ModelFile& model) {
   FloatForm form(model);
   bool changed = false;
+  const std::vector<bool> needed = model.ancestors(model.outputs);
   for (Operator& op : model.operators) {
+    if (!needed[&op - model.operators.data()]) continue;
     try {
       changed = form.rewrite(op) || changed;
     } catch (const Unfit& unfit) {

@@ -33,6 +33,41 @@ std::optional<FieldReader> child(FieldReader message, int number) {
   return std::nullopt;
 }
 
+/// The last of a message's texts with that number, as protobuf has it.
+std::string text_in(FieldReader message, int number) {
+  std::string text;
+  while (message.next()) {
+    if (message.number() == number) text = message.text();
+  }
+  return text;
+}
+
+/// Whether the graph is some constants, and then one node of that type.
+bool only_does(FieldReader graph, const char* type) {
+  std::string last = "Constant";
+  while (graph.next()) {
+    if (graph.number() == GraphProto::node &&
+        std::exchange(last, text_in(graph.message(), NodeProto::op_type)) != "Constant")
+      return false;
+  }
+  return last == type;
+}
+
+/// The first branch of an If that chooses between Squeeze and Identity.
+std::optional<FieldReader> squeezing_branch(FieldReader node) {
+  if (text_in(node, NodeProto::op_type) != "If") return std::nullopt;
+  std::optional<FieldReader> squeezing;
+  bool otherwise_passes = false;
+  while (node.next()) {
+    const std::optional<FieldReader> graph =
+        node.number() == NodeProto::attribute ? child(node.message(), AttributeProto::g) : std::nullopt;
+    const std::string name = graph ? text_in(node.message(), AttributeProto::name) : "";
+    if (graph && name == "then_branch" && only_does(*graph, "Squeeze")) squeezing.emplace(*graph);
+    if (graph && name == "else_branch") otherwise_passes = only_does(*graph, "Identity");
+  }
+  return otherwise_passes ? squeezing : std::nullopt;
+}
+
 Array constant_of(const Operator& op) {
   for (const auto& [name, value] : op.attributes) {
     const auto count = static_cast<std::int64_t>(value.reals.size() + value.integers.size());
@@ -100,21 +135,39 @@ class Parser {
   }
 
   void read_graph(FieldReader graph) {
+    read_contents(graph);
     while (graph.next()) {
-      if (graph.number() == GraphProto::node) read_node(graph.message());
       if (graph.number() == GraphProto::input) model_.inputs.push_back(read_declaration(graph.message()));
       if (graph.number() == GraphProto::output) model_.outputs.push_back(read_declaration(graph.message()).value);
-      if (graph.number() == GraphProto::initializer) {
-        NamedArray tensor = tensors_.read(graph.message());
-        value_called(tensor.name).constant = std::move(tensor.array);
-      }
-      limit(model_.operators.size(), kMaxOperators, "nodes");
       limit(model_.inputs.size(), kMaxValues, "inputs");
       limit(model_.outputs.size(), kMaxEntries, "outputs");
     }
   }
 
+  void read_contents(FieldReader graph) {
+    while (graph.next()) {
+      if (graph.number() == GraphProto::node) read_node(graph.message());
+      if (graph.number() == GraphProto::initializer) {
+        NamedArray tensor = tensors_.read(graph.message());
+        value_called(tensor.name).constant = std::move(tensor.array);
+      }
+      limit(model_.operators.size(), kMaxOperators, "nodes");
+    }
+  }
+
+  /// PyTorch writes the `squeeze` of a side that it does not know as an If, between Squeeze and Identity.
+  void read_conditional_squeeze(FieldReader node, FieldReader branch) {
+    read_contents(branch);
+    Operator& squeeze = model_.operators.back();
+    squeeze.attributes[kIfOneAttribute].integers = {1};
+    while (node.next()) {
+      if (node.number() == NodeProto::output && !node.text().empty()) squeeze.outputs = {id_of(node.text())};
+    }
+  }
+
   void read_node(FieldReader node) {
+    if (const std::optional<FieldReader> branch = squeezing_branch(node))
+      return read_conditional_squeeze(node, *branch);
     Operator op;
     std::string domain;
     while (node.next()) {

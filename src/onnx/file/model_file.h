@@ -81,7 +81,10 @@ struct ModelFile {
   std::vector<bool> ancestors(const std::vector<ValueId>& wanted) const;
 };
 
-/// Graphs inside attributes are skipped, so nothing nests. Throws Error.
+/// A Squeeze with this attribute leaves a side that is not 1 as it is.
+constexpr const char* kIfOneAttribute = "detector.if_one";
+
+/// Graphs inside attributes are skipped, so nothing nests; an If that only guards a Squeeze becomes that. Throws Error.
 ModelFile read_model_file(const std::string& path);
 
 /// A StringStringEntryProto.

@@ -1,6 +1,7 @@
 #include "onnx/heads/heads.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "onnx/heads/probe.h"
@@ -13,26 +14,36 @@ namespace {
 constexpr int kAttemptsWithSelection = 3;
 constexpr std::size_t kMostOutputs = 8;
 
-/// FP16 rounds π. A grid of 8-bit constants is off by several pixels, also once the file has been made float again.
+/// FP16 rounds π. A grid of 8-bit constants may be off by a cell of the coarsest level, also once the file has been
+/// made float again.
 float tolerance_for(const ModelFile& file, bool quantized) {
-  if (quantized || file.producer == "onnx.quantize") return 2e-2F;
+  if (quantized || file.producer == "onnx.quantize") return 0.06F;
   const auto is_half = [](const FileValue& value) {
     return value.constant && value.constant->type() == ElementType::float16;
   };
   return std::any_of(file.values.begin(), file.values.end(), is_half) ? 1e-3F : kExactTolerance;
 }
 
-/// The operand of a comparison in the tail, if it is a number between 0 and 1.
-std::optional<float> compared_with(const Folding& folding, const Operator* op, std::size_t input) {
-  const std::optional<float> number = op == nullptr ? std::nullopt : folding.scalar(op->input(input));
+/// That input of an operator, if it is a number between 0 and 1.
+std::optional<float> fraction_at(const Folding& folding, const Operator& op, std::size_t input) {
+  const std::optional<float> number = folding.scalar(op.input(input));
   return number && *number > 0 && *number <= 1 ? number : std::nullopt;
 }
 
-/// One NMS over all boxes keeps classes apart only if it moves each box by its class first.
+/// One NMS over all boxes keeps classes apart only if it first moves each box by a multiple of its class.
 bool is_agnostic(const Folding& folding, const Tail& tail, const Operator& nms) {
   const Operator* best_class = tail.find("ArgMax");
-  return best_class != nullptr &&
-         !folding.file.ancestors({nms.input(0)})[folding.file.values[best_class->outputs[0]].producer];
+  if (best_class == nullptr) return false;
+  std::set<ValueId> by_class = {best_class->outputs[0]};
+  for (const Operator* op : tail.operators()) {
+    const auto follows = [&by_class](ValueId input) { return by_class.count(input) != 0; };
+    const auto cancels = [&](ValueId input) { return op->type == "Mul" && folding.scalar(input) == 0.F; };
+    if (std::any_of(op->inputs.begin(), op->inputs.end(), follows) &&
+        std::none_of(op->inputs.begin(), op->inputs.end(), cancels)) {
+      by_class.insert(op->outputs.begin(), op->outputs.end());
+    }
+  }
+  return by_class.count(nms.input(0)) == 0;
 }
 
 Selection selection_of(const Folding& folding, const Tail& tail, const Agreement& agreement, int boxes) {
@@ -40,15 +51,23 @@ Selection selection_of(const Folding& folding, const Tail& tail, const Agreement
   selection.with_objectness = agreement.with_objectness;
   selection.grid_shifts = agreement.grid_shifts;
   if (agreement.dense) return selection;
-  const Operator* nms = tail.find("NonMaxSuppression");
-  selection.nms = nms != nullptr;
   selection.top_k = tail.find("TopK") != nullptr;
-  selection.threshold = compared_with(folding, nms, 4);
-  if (!selection.threshold) selection.threshold = compared_with(folding, tail.find("Greater"), 1);
-  // Rotated boxes are suppressed with a matrix of overlaps.
-  selection.overlap =
-      nms != nullptr ? compared_with(folding, nms, 3) : compared_with(folding, tail.find("GreaterOrEqual"), 1);
-  selection.agnostic = nms != nullptr && is_agnostic(folding, tail, *nms);
+  std::vector<float> limits;
+  for (const Operator* op : tail.operators()) {
+    const std::optional<float> limit = op->type.rfind("Greater", 0) == 0 ? fraction_at(folding, *op, 1) : std::nullopt;
+    if (limit) limits.push_back(*limit);
+  }
+  if (!limits.empty()) selection.threshold = limits.front();
+  const Operator* nms = tail.find("NonMaxSuppression");
+  // Rotated boxes are suppressed with a matrix of overlaps, after the scores' threshold.
+  selection.nms = nms != nullptr || limits.size() > 1;
+  if (nms != nullptr) {
+    if (const std::optional<float> threshold = fraction_at(folding, *nms, 4)) selection.threshold = threshold;
+    selection.overlap = fraction_at(folding, *nms, 3);
+    selection.agnostic = is_agnostic(folding, tail, *nms);
+  } else if (selection.nms) {
+    selection.overlap = limits.back();
+  }
   // A list that has rows to spare has a fixed length. Otherwise it is as long as the probe made it.
   const bool fixed = folding.find(tail.outputs().front()) != nullptr || agreement.capacity > agreement.rows;
   const float each_class = nms == nullptr ? 0 : folding.scalar(nms->input(2)).value_or(0);
@@ -72,6 +91,18 @@ NodeId head_input(Graph& graph, const Level& level, const HeadFormula& formula, 
   return parts.size() == 1 ? parts[0] : graph.add(Concat{}, parts, layer);
 }
 
+/// Makes the one class of each slot certain.
+NodeId without_class(Graph& graph, NodeId input, const HeadFormula& formula) {
+  const int channels = graph.shape(input).c;
+  std::vector<float> scale(channels, 1);
+  std::vector<float> bias(channels, 0);
+  for (int c = first_class_channel(formula); c < channels; c += slot_channels(formula)) {
+    scale[c] = 0;
+    bias[c] = kCertain;
+  }
+  return graph.add(Affine{std::move(scale), std::move(bias)}, {input}, graph.nodes[input].layer);
+}
+
 class HeadFinder {
  public:
   HeadFinder(Folding& folding, Body& body, const HeadHints& hints)
@@ -86,6 +117,14 @@ class HeadFinder {
         decoded.push_back(output);
     }
     if (decoded.empty() || decoded.size() > kMostOutputs) return std::nullopt;
+    // YOLOv9 puts its auxiliary branches, which are shaped as the main one, first.
+    const auto dims_of = [this](ValueId value) {
+      return folding_.find(value) == nullptr ? Integers() : folding_.dims(value);
+    };
+    const Integers dims = dims_of(decoded[0]);
+    std::reverse(decoded.begin(), std::find_if(decoded.begin() + 1, decoded.end(), [&](ValueId value) {
+                   return hints_.own_export || dims.size() != 3 || dims_of(value) != dims;
+                 }));
     // Some exporters add outputs for training, and others give boxes, scores and classes an output each.
     for (const ValueId output : decoded) {
       if (const std::optional<Selection> selection = hints_.own_export ? std::nullopt : try_outputs({output}))
@@ -117,6 +156,12 @@ class HeadFinder {
 
   void install(const Wiring& wiring, const Agreement& agreement) {
     Graph& graph = body_.graph;
+    // YOLOv7 does not train a lone class, and its own NMS leaves that score out. Its files, unlike YOLOv5's, have no
+    // metadata.
+    const HeadFormula& first = agreement.heads[0].formula;
+    const bool lone_class = first.kind == HeadKind::yolov5 && first.classes == 1 && !hints_.own_export;
+    const bool ignores_class =
+        wiring.ignores_class || (lone_class && agreement.dense && folding_.file.metadata.count("stride") == 0);
     for (std::size_t level = 0; level < wiring.levels.size(); ++level) {
       Head head = agreement.heads[level];
       HeadFormula& formula = head.formula;
@@ -129,6 +174,7 @@ class HeadFinder {
         formula.task = Task::detect;
         formula.extras = 0;
       }
+      if (ignores_class) head.input = without_class(graph, head.input, formula);
       if (formula.task == Task::segment) graph.prototypes = prototypes_;
       graph.heads.push_back(std::move(head));
     }

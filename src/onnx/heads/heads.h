@@ -19,7 +19,7 @@ struct HeadHints {
 struct Selection {
   bool with_objectness = false;  ///< Its rows have a column for that.
   bool top_k = false;            ///< It lists the best boxes.
-  bool nms = false;              ///< It has a NonMaxSuppression node.
+  bool nms = false;              ///< It suppresses overlapping boxes.
   bool agnostic = false;
   std::optional<float> threshold;
   std::optional<float> overlap;

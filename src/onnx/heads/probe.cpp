@@ -70,8 +70,7 @@ Probe::Probe(const Graph& graph, const Wiring& wiring, bool own_export, std::uin
     if (has_objectness(formula)) {
       box.values[objectness_channel(formula)] = logit(chance);
       scores[(i + 1) % formula.classes] = 1;
-      // YOLOv7 leaves the class's score out if there is only one.
-      scores[i % formula.classes] = formula.classes == 1 && !own_export ? -kEmpty : 4;
+      scores[i % formula.classes] = 4;
     } else {
       scores[(i + 1) % formula.classes] = logit(chance - (i == 0 ? 0.001F : 0.22F));
       scores[i % formula.classes] = logit(chance);
@@ -124,8 +123,8 @@ std::vector<Probe::Pair> Probe::pair_up(const Reading& reading, const HeadFormul
   std::vector<float> scores(formula.classes);
   for (const Planted& planted : planted_) {
     const Candidate candidate = decode(planted, {0, -1, formula, std::vector<Anchor>(planted.slot + 1, {1, 1})});
-    decode_scores(
-        formula, candidate, kThreshold, [&planted](int channel) { return planted.values[channel]; }, scores.data());
+    const auto read = [&](int channel) { return wiring_.ignores_class ? kCertain : planted.values[channel]; };
+    decode_scores(formula, candidate, kThreshold, read, scores.data());
     for (int j = 0; j < formula.classes; ++j) {
       if (scores[j] > 0) expected.push_back({&planted, j, scores[j]});
     }
@@ -186,13 +185,17 @@ std::optional<std::vector<Head>> Probe::fit_heads(const std::vector<Pair>& pairs
       const auto pair = std::find_if(pairs.begin(), pairs.end(), [&](const Pair& one) {
         return one.planted->level == index && one.planted->slot == slot;
       });
+      if (is_anchor_free(formula)) {
+        // There is nothing to measure, so a list that is too short to show every level will do.
+        const Shape& input = graph_.input_shape();
+        head.anchors[slot] = {static_cast<float>(stride_of(input.w, level.grid.w)),
+                              static_cast<float>(stride_of(input.h, level.grid.h))};
+        continue;
+      }
       if (pair == pairs.end()) return std::nullopt;
       const Box given = box_of(*pair->row, notation);
       const Box unit = decode(*pair->planted, head).box;
-      const Shape& input = graph_.input_shape();
-      const Anchor stride{static_cast<float>(stride_of(input.w, level.grid.w)),
-                          static_cast<float>(stride_of(input.h, level.grid.h))};
-      head.anchors[slot] = is_anchor_free(formula) ? stride : Anchor{given.w / unit.w, given.h / unit.h};
+      head.anchors[slot] = {given.w / unit.w, given.h / unit.h};
       if (!(head.anchors[slot].w >= 0 && head.anchors[slot].h >= 0)) return std::nullopt;
       if (!own_export_ || slot > 0) continue;
       const float at_one = decode(*pair->planted, head).box.x;
@@ -273,6 +276,7 @@ std::optional<Agreement> Probe::judge(const std::vector<Array>& outputs, float t
   for (const Reading& reading : read_rows(outputs, channels, wiring_.box_count(), kThreshold, 2 * planted_.size())) {
     for (const HeadFormula& formula : wiring_.formulas) {
       const std::vector<Pair> pairs = pair_up(reading, formula);
+      if (pairs.empty()) continue;
       std::set<const Planted*> seen;
       for (const Pair& pair : pairs) seen.insert(pair.planted);
       for (const Notation notation : notations) {

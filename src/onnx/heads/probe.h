@@ -16,6 +16,9 @@ namespace detector::onnx {
 /// In fractions of the input: a tenth of a pixel at 640, and far more than the rounding of floats.
 constexpr float kExactTolerance = 2e-4F;
 
+/// A logit whose logistic is 1 in floats.
+constexpr float kCertain = 20;
+
 struct Agreement {
   std::vector<Head> heads;  ///< With the anchors that the file's decoding showed, and without their inputs.
   float error = 0;          ///< The largest in any box or extra value; for lengths, in fractions of the input.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+#include <utility>
 
 namespace detector::onnx {
 namespace {
@@ -111,14 +113,17 @@ void add_darknet_wirings(const Graph& graph, const std::vector<NodeId>& maps, in
 void add_yolov5_wirings(const Graph& graph, const std::vector<NodeId>& maps, const WiringHints& hints,
                         std::vector<Wiring>& wirings) {
   const int channels = graph.shape(maps[0]).c;
-  std::vector<int> tried;
-  for (const int width : {hints.columns, channels / 3, channels / 4, channels / 2, channels}) {
-    if (std::find(tried.begin(), tried.end(), width) != tried.end()) continue;
-    tried.push_back(width);
-    HeadFormula formula{HeadKind::yolov5, width - 5 - hints.prototypes, 2};
-    formula.extras = hints.prototypes;
-    formula.task = hints.prototypes > 0 ? Task::segment : Task::detect;
-    add_anchor_wiring(graph, maps, {formula}, wirings);
+  std::set<std::pair<int, int>> tried;
+  for (const int extras : {hints.prototypes, 0}) {  // An output that looks like prototypes may be something else.
+    for (const int width : {hints.columns, channels / 3, channels / 4, channels / 2, channels}) {
+      if (!tried.emplace(extras, width).second) continue;
+      HeadFormula formula{HeadKind::yolov5, width - 5 - extras, 2};
+      formula.extras = extras;
+      formula.task = extras > 0 ? Task::segment : Task::detect;
+      const std::size_t before = wirings.size();
+      add_anchor_wiring(graph, maps, {formula}, wirings);
+      if (wirings.size() > before && formula.classes == 1) wirings.push_back({{formula}, wirings.back().levels, true});
+    }
   }
 }
 

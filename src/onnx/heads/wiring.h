@@ -19,6 +19,7 @@ struct Wiring {
   /// They agree on what each channel stands for, and differ in how it is decoded.
   std::vector<HeadFormula> formulas;
   std::vector<Level> levels;
+  bool ignores_class = false;  ///< YOLOv7 with one class takes the objectness alone as the score.
 
   int box_count() const;
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "onnx/file/float_form.h"
 #include "onnx/lowering/activations.h"
 #include "onnx/lowering/lowering.h"
 
@@ -121,11 +122,16 @@ class BodyMaker {
   void lower(const Operator& op) {
     const bool needed = to_.may_resolve;
     to_.folding.array(op.outputs[0]);
-    if (Evaluator::is_elementwise(op.type) && lower_activation(op)) return;
+    const float top = op.real(kClipAttribute, 0);
+    if (top == 0 && Evaluator::is_elementwise(op.type) && lower_activation(op)) return;
     const bool joins = op.type == "Concat" || op.type == "Split" || op.type == "Slice" || op.type == "Softmax";
     if (joins && !needed && !options_.own_export) return;
     if (op.type == "Split" || op.type == "Slice") return lower_channel_runs(to_, op);
-    if (const Lower lower_it = lowering_of(op.type)) to_.set_map(op.outputs[0], lower_it(to_, op));
+    const Lower lower_it = lowering_of(op.type);
+    if (lower_it == nullptr) return;
+    const NodeId node = lower_it(to_, op);
+    to_.set_map(op.outputs[0],
+                top == 0 ? node : to_.add(Activate{top == 6 ? Activation::relu6 : Activation::relu}, {node}));
   }
 
   /// Returns whether there is nothing more to do for the operator.

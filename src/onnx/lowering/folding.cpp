@@ -4,6 +4,13 @@
 
 namespace detector::onnx {
 
+namespace {
+
+/// They are all kept.
+constexpr std::int64_t kMostFoldedValues = std::int64_t{1} << 28;
+
+}  // namespace
+
 void fail_at(const ModelFile& file, const Operator& op, const std::string& cause) {
   throw Error({file.path}, concat("the node ", op.describe(), " cannot be run: ", cause),
               "export the model again with its own framework's defaults; docs/onnx.md lists what runs");
@@ -29,6 +36,9 @@ void Folding::fold(const Operator& op) {
   }
   try {
     const std::vector<Array> outputs = evaluator.run(op, inputs);
+    if (evaluator.allocated() > kMostFoldedValues) {
+      throw OverLimit(concat("it computes constants of more than ", kMostFoldedValues, " values"));
+    }
     for (std::size_t i = 0; i < op.outputs.size(); ++i) {
       if (op.outputs[i] != kAbsent) arrays_[op.outputs[i]] = outputs[i];
     }

@@ -91,7 +91,6 @@ NodeId lower_conv(Lowering& to, const Operator& op) {
   conv.groups = static_cast<int>(std::clamp<Int>(op.integer("group", 1), 0, conv.filters + 1));
   conv.window = window_of(op, to.folding.dims(op.input(0)), weights.dims());
   conv.weights = weights.lazy_reals();
-  if (op.text("activation", "") == "Relu") conv.activation = Activation::relu;  // From `to_float_form`.
   return add_conv(to, std::move(conv), input);
 }
 

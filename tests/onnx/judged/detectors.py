@@ -8,12 +8,23 @@ EXTRAS = {"detect": 0, "segment": 4, "pose": 6, "obb": 1}
 
 
 class Detector(Graph):
-    def __init__(self, classes=3, strides=(8, 16, 32), batch=1, opset=13, dynamic=False, gain=1.0, channels_last=False):
+    def __init__(
+        self,
+        classes=3,
+        strides=(8, 16, 32),
+        batch=1,
+        opset=13,
+        dynamic=False,
+        gain=1.0,
+        channels_last=False,
+        before=None,
+    ):
         dims = (batch, 3, HEIGHT, WIDTH)
         declared = ["batch", 3, "height", "width"] if dynamic else (batch, HEIGHT, WIDTH, 3) if channels_last else dims
         super().__init__(dims, opset, declared)
         self.classes, self.strides, self.batch, self.dynamic = classes, strides, batch, dynamic
         x = self.op("Transpose", "images", perm=[0, 3, 1, 2]) if channels_last else "images"
+        x = before(self, x) if before else x
         self.maps = {}
         for level in range(1, strides[-1].bit_length()):
             x = self.silu(self.conv(x, 8, 3, 8 if level > 1 else 3, 1.7 * (gain if level == 1 else 1), strides=[2, 2]))
@@ -122,11 +133,11 @@ class Detector(Graph):
         classes = op("Cast", op("Mod", places, self.classes), to=FLOAT)
         return op("Concat", gathered(box, 4), best, classes, *(gathered(*extra) for extra in extras), axis=2)
 
-    def suppressed(self, box, scores, limit, threshold, agnostic=False):
+    def suppressed(self, box, scores, limit, threshold, offset=1000.0):
         """Of one image, as boxes x values: the image, corners, the class and the score of what NMS keeps."""
         op = self.op
         best, classes = op("ReduceMax", scores, axes=[2]), op("Cast", op("ArgMax", scores, axis=2), to=FLOAT)
-        apart = box if agnostic else op("Add", box, op("Mul", classes, 1000.0))
+        apart = box if offset is None else op("Add", box, op("Mul", classes, offset))
         kept = op("NonMaxSuppression", apart, op("Transpose", best, perm=[0, 2, 1]), [40], [limit], [threshold])
         places = op("Cast", op("Gather", kept, [0, 2], axis=1), to=INT64)
         return [

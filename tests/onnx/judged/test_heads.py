@@ -124,6 +124,7 @@ class Heads(Case):
         for classes, anchors, task in (3, 3, "detect"), (1, 4, "detect"), (80, 3, "detect"), (2, 3, "segment"):
             with self.subTest(task, classes=classes):
                 g = Detector(classes)
+                g.metadata["stride"] = 32
                 rows, *masks = self.run_both(
                     g, g.anchored(task, anchors), *([g.prototypes()] if task == "segment" else [])
                 )
@@ -168,14 +169,78 @@ class Heads(Case):
                 self.assert_boxes(rows[0], "-nms", 0.1, all_rows=True)
 
     def test_nms_in_the_graph_sets_the_defaults(self):
-        for agnostic in False, True:
-            with self.subTest(agnostic=agnostic):
+        for offset in 1000.0, 0.0, None:
+            with self.subTest(offset=offset):
                 g = Detector()
                 box, scores = g.anchor_free(corners=True)
-                _, box, classes, best = g.suppressed(g.rows(box), g.rows(scores), 0.15, 0.4, agnostic)
+                _, box, classes, best = g.suppressed(g.rows(box), g.rows(scores), 0.15, 0.4, offset)
                 (rows,) = self.run_both(g, g.op("Unsqueeze", g.op("Concat", box, best, classes, axis=1), axes=[0]))
                 self.assert_boxes(rows[0], all_rows=True)
-                self.assertIn("threshold 0.4, NMS 0.15", self.said)
+                self.assertIn("threshold 0.4, NMS 0.15" + ("\n" if offset else " across classes"), self.said)
+
+    def test_rotated_boxes_with_a_matrix_of_overlaps_are_not_nms_free(self):
+        g = Detector()
+        box, scores, angle = g.anchor_free("obb")
+        sure = g.op("Mul", scores, g.op("Cast", g.op("Greater", scores, 0.28), to=FLOAT))
+        rows = g.top_k(BOXES, box, sure, (angle, 1))
+        overlaps = g.op("Mul", g.cut(rows, 0, 1, 2), 0.0)
+        self.save(g.model(g.op("Sub", rows, g.op("Cast", g.op("Greater", overlaps, 0.35), to=FLOAT))))
+        self.write_picture(PIXELS)
+        self.objects("m.onnx")
+        self.assertIn("threshold 0.28, NMS 0.35", self.said)
+
+    def test_a_list_of_one_box(self):
+        g = Detector()
+        (rows,) = self.run_both(g, g.top_k(1, *g.anchor_free(bins=1, corners=True)))
+        self.write_picture(PIXELS)
+        (found,) = self.objects("m.onnx")
+        self.assertAlmostEqual(found["confidence"], rows[0, 0, 4], 4)
+
+    def test_an_if_that_guards_a_squeeze(self):
+        g = Detector()
+        rows = g.op("Unsqueeze", g.op("Concat", *g.anchor_free(), axis=1), axes=[3])
+        make = onnx.helper
+        branches = {
+            f"{name}_branch": make.make_graph(
+                [make.make_node(kind, inputs, [name])], name, [], [make.make_tensor_value_info(name, FLOAT, None)]
+            )
+            for name, kind, inputs in (("then", "Squeeze", [rows, g.constant([3])]), ("else", "Identity", [rows]))
+        }
+        (table,) = self.run_both(
+            g, g.op("If", g.op("Equal", g.op("Gather", g.op("Shape", rows), [3]), [1]), **branches)
+        )
+        self.assert_boxes(dense(table[0].T, 3))
+
+    def test_yolov9_has_its_main_branch_last(self):
+        g = Detector()
+        g.metadata["stride"] = 32
+        _, main = self.run_both(g, *(g.op("Concat", *g.anchor_free(), axis=1) for _ in range(2)))
+        self.assert_boxes(dense(main[0].T, 3))
+        self.assertIn("YOLOv9", self.said)
+
+    def test_a_graph_that_prepares_its_own_pixels(self):
+        g = Detector(before=lambda g, x: g.op("Div", g.op("Gather", x, [2, 1, 0], axis=1), 255.0))
+        self.assert_boxes(dense(self.run_both(g, g.anchored(), values=planes(PIXELS[..., ::-1]) * 255)[0][0], 3, True))
+        g = Detector(before=lambda g, x: g.op("DequantizeLinear", x, 1 / 255))
+        model = g.model(g.anchored())
+        model.graph.input[0].type.tensor_type.elem_type = TensorProto.UINT8
+        self.save(model)
+        self.assert_boxes(dense(infer(model, PIXELS.transpose(2, 0, 1)[None])[0][0], 3, True))
+
+    def test_the_first_yolov6_has_the_head_of_yolox_but_not_its_pixels(self):
+        g = Detector()
+        g.maps[8] = g.op("ConvTranspose", g.maps[16], g.normal(8, 8, 2, 2) / 3, strides=[2, 2])
+        self.assert_boxes(dense(self.run_both(g, g.yolox(True))[0][0], 3, True))
+
+    def test_yolov7_leaves_a_lone_class_out_of_its_score(self):
+        g = Detector(1)
+        (rows,) = self.run_both(g, g.anchored())
+        rows[..., 5] = 1
+        self.assert_boxes(table := dense(rows[0], 1, True))
+        g = Detector(1)
+        rows = g.anchored()
+        self.save(g.model(g.cut(rows, 0, 4, 2), g.cut(rows, 4, 5, 2), g.conv(g.maps[8], 4)))
+        self.assert_boxes(table)
 
     def test_yolov7_with_nms(self):
         g = Detector()
@@ -263,9 +328,15 @@ class Heads(Case):
             def get_next(self):
                 return self.left.pop() if self.left else None
 
-        logging.disable(logging.WARNING)
+        # The quantiser deletes these activations.
+        g = Detector()
+        g.maps[8] = g.op("Relu", g.op("Add", g.maps[8], g.conv(g.maps[8], 8)))
+        g.maps[16] = g.op("Mul", g.op("Clip", g.conv(g.maps[16], 8, gain=30), 0.0, 6.0), 0.1)
+        g.maps[32] = g.op("Relu", g.conv(g.maps[32], 8))
+        body = len(g.nodes)
+        model = g.model(g.op("Concat", *g.anchor_free(), axis=1))
+        grid = [node.name for node in g.nodes[body:] if node.op_type in ("Add", "Sub")]
         # Weights that 8 bits hold exactly, so that the float model is the judge.
-        model, source, target = self.plain_model(), self.folder / "float.onnx", self.folder / "m.onnx"
         for tensor in model.graph.initializer:
             if len(tensor.dims) == 4 and tensor.dims[0] > 1:
                 values = numpy_helper.to_array(tensor)
@@ -273,16 +344,17 @@ class Heads(Case):
                 values = np.round(values / step)
                 values[:, 0, 0, 0] = np.copysign(127, values[:, 0, 0, 0])
                 tensor.CopyFrom(numpy_helper.from_array(values * step, tensor.name))
+        source, target = self.folder / "float.onnx", self.folder / "m.onnx"
         onnx.save(model, source)
         table = dense(infer(model, planes(PIXELS))[0][0].T, 3)
+        logging.disable(logging.WARNING)
         for form in None, q.QuantFormat.QDQ, q.QuantFormat.QOperator:
             with self.subTest(form):
                 if form is None:
                     q.quantize_dynamic(source, target, weight_type=q.QuantType.QInt8)
                 else:
-                    q.quantize_static(
-                        source, target, Pictures(), form, per_channel=True, activation_type=q.QuantType.QUInt8
-                    )
+                    options = {"per_channel": True, "activation_type": q.QuantType.QUInt8, "nodes_to_exclude": grid}
+                    q.quantize_static(source, target, Pictures(), form, **options)
                 self.save(onnx.load(target))
                 self.assert_boxes(table, slack=1e-3)
                 self.assertIn("floating point", self.said)

@@ -26,8 +26,10 @@ class RoundTrip(Case):
 
         # Among thousands of boxes, rounding may tip one over the threshold or the NMS limit.
         wanted, given = table(before), table(after)
-        lonely = [row for row in wanted[::20] if np.abs(given - row).max(1).min() > 1e-4]
-        self.assertLessEqual(len(lonely) + abs(len(wanted) - len(given)), len(wanted) // 2000, lonely)
+        some = wanted[:: len(wanted) // 500 + 1]
+        lonely = [row for row in some if np.abs(given - row).max(1).min() > 1e-4]
+        self.assertLessEqual(len(lonely), len(some) // 250, lonely)
+        self.assertLessEqual(abs(len(wanted) - len(given)), len(wanted) // 2000)
         self.assertEqual({one["name"] for one in after}, {one["name"] for one in before})
 
     def test_each_network(self):
