@@ -1,5 +1,6 @@
 #include "detector/model.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -48,7 +49,7 @@ std::string describe_assumptions(const Network& network, const ModelInfo& info, 
   const char* colours = info.input.c < 3 ? "grey" : info.bgr ? "BGR" : "RGB";
   return concat(network.family, " model, ", name_of(info.task), ", ", info.classes,
                 info.classes == 1 ? " class" : " classes", names, ", ", info.input.w, "x", info.input.h, " ", fit, ", ",
-                colours, " from 0 to ", info.pixel_range, ", threshold ", info.threshold, ", ",
+                colours, " from 0 to ", info.pixel_range, "; by default threshold ", info.threshold, ", ",
                 info.nms_free ? "no NMS" : concat("NMS ", info.nms, info.agnostic_nms ? " across classes" : ""),
                 network.quantized ? "; it is quantised, and runs in floating point" : "");
 }
@@ -84,7 +85,14 @@ std::vector<NodeId> chosen_outputs(const Network& network, const std::vector<int
     if (layer < -count || layer >= count) {
       throw Error({cfg}, concat("there is no layer ", layer), concat("choose from 0 to ", count - 1));
     }
-    outputs.push_back(network.layers[layer < 0 ? count + layer : layer]);
+    const auto chosen = network.layers.begin() + (layer < 0 ? count + layer : layer);
+    if (*chosen == kNoNode) {
+      const auto next = std::find_if(chosen, network.layers.end(), [](NodeId id) { return id != kNoNode; });
+      throw Error({cfg}, concat("layer ", layer, " gives no feature map"),
+                  next == network.layers.end() ? "choose an earlier one"
+                                               : concat("the next that does is ", next - network.layers.begin()));
+    }
+    outputs.push_back(*chosen);
   }
   if (!outputs.empty()) return outputs;
   for (const Head& head : network.graph.heads) outputs.push_back(head.input);

@@ -45,7 +45,8 @@ darknet::LoadOptions load_options(const ModelOptions& options) {
 Network read_network(const ModelFiles& files, const ModelOptions& options) {
   refuse_other_formats(files.cfg);
   if (is_onnx(files)) {
-    return onnx::load_network(files.cfg, {options.width, options.height, options.picture_width, options.picture_height,
+    const int picture_width = options.fit == Fit::stretch ? 0 : options.picture_width;  // There is no padding to save.
+    return onnx::load_network(files.cfg, {options.width, options.height, picture_width, options.picture_height,
                                           options.task, options.output_layers, options.log});
   }
   if (extension_of(files.cfg) == ".onnx" || extension_of(files.weights) == ".onnx") {

@@ -42,7 +42,8 @@ struct InputForm {
   bool open_size = false;
 };
 
-InputForm input_form(const ModelFile& file) {
+/// `preferred` has the sides that the file leaves open.
+InputForm input_form(const ModelFile& file, const Shape& preferred) {
   if (file.inputs.size() != 1) {
     throw Error({file.path}, concat("it has ", file.inputs.size(), " inputs, where a detector has one picture"),
                 kWhatRuns);
@@ -59,7 +60,6 @@ InputForm input_form(const ModelFile& file) {
                 "export the model with an input of floats");
   }
   const bool channels_last = dims[3] > 0 && dims[3] <= kMaxPictureChannels && starts_by_moving_channels(file);
-  const Shape preferred = preferred_size(file);
   const std::size_t rows = channels_last ? 1 : 2;
   const bool open_size = dims[rows] == 0 && dims[rows + 1] == 0;
   const Integers usual = channels_last ? Integers{1, preferred.h, preferred.w, preferred.c}
@@ -109,13 +109,14 @@ void check_task(const std::string& path, const Graph& graph, std::optional<Task>
               "leave the task out, or use a model that was trained for it");
 }
 
-std::vector<ValueId> values_of_layers(const ModelFile& file, const std::vector<int>& layers) {
-  const auto count = static_cast<int>(file.operators.size());
+/// Negative layers count back from the last map, so they are maps or nothing.
+std::vector<ValueId> values_of_layers(const Folding& folding, const std::vector<int>& layers) {
+  const std::vector<Operator>& operators = folding.file.operators;
   std::vector<ValueId> values;
   for (const int layer : layers) {
-    if (layer < -count || layer >= count)
-      throw Error({file.path}, concat("there is no node ", layer), concat("choose from 0 to ", count - 1));
-    values.push_back(file.operators[layer < 0 ? count + layer : layer].outputs[0]);
+    if (layer < 0 || layer >= static_cast<int>(operators.size()) || !folding.runs(layer)) continue;
+    const Array* result = folding.find(operators[layer].outputs[0]);
+    if (result != nullptr && result->rank() == 4) values.push_back(operators[layer].outputs[0]);
   }
   return values;
 }
@@ -134,22 +135,36 @@ void take_names(Network& network, std::vector<std::string> names, const std::str
   network.names = std::move(names);
 }
 
+/// YOLOv7's files claim an open size, but hold the grid of the size that they were exported at, and do not say which.
+Folding fold(const ModelFile& file, const InputForm& input, const LoadOptions& options) {
+  try {
+    return {file, input.array, options.most_work};
+  } catch (const Error& failure) {
+    if (!input.open_size) throw;
+    if (options.width > 0) return {file, input_form(file, {3, options.height, options.width}).array, options.most_work};
+    throw Error(
+        concat(failure.what(), ". Its input's size is open, and was taken to be ", describe_dims(input.array.dims())),
+        "if it was exported at another size, give that one");
+  }
+}
+
 Network read(const std::string& path, const LoadOptions& options) {
   ModelFile file = read_model_file(path);
   const bool quantized = to_float_form(file);
   check_operators(file);
-  const InputForm input = input_form(file);
-  Folding folding(file, input.array, options.most_work);
-  const std::vector<ValueId> wanted = values_of_layers(file, options.layers);
+  const InputForm input = input_form(file, preferred_size(file));
+  Folding folding = fold(file, input, options);
+  const std::vector<ValueId> wanted = values_of_layers(folding, options.layers);
   Body body = lower_body(folding, {input.channels_last, is_own_export(file), wanted});
   std::vector<std::string> names = names_in(file, options.log);
   const HeadHints hints{is_own_export(file), quantized, static_cast<int>(names.size()), options.task == Task::detect};
   const std::optional<Selection> selection = add_heads(folding, body, hints);
-  if (!selection && wanted.empty()) refuse_outputs(folding);
+  if (!selection && options.layers.empty()) refuse_outputs(folding);
   check_task(path, body.graph, options.task);
 
   Network network{std::move(body.graph)};
   for (const Operator& op : file.operators) network.layers.push_back(body.maps[op.outputs[0]]);
+  while (!network.layers.empty() && network.layers.back() == kNoNode) network.layers.pop_back();
   take_names(network, std::move(names), path, options.log);
   apply_conventions(network, file, selection.value_or(Selection()));
   network.batch = static_cast<int>(input.array.dims()[0]);
@@ -164,8 +179,11 @@ Network read(const std::string& path, const LoadOptions& options) {
     size = tightest_input(size, network.size_step, options.picture_width, options.picture_height);
   }
   std::vector<NodeId> nodes;
-  nodes.reserve(wanted.size());
-  for (const ValueId value : wanted) nodes.push_back(body.maps[value]);
+  const auto count = static_cast<int>(network.layers.size());
+  for (const int layer : options.layers) {
+    const NodeId node = layer < -count || layer >= count ? kNoNode : network.layers[layer < 0 ? count + layer : layer];
+    if (node != kNoNode) nodes.push_back(node);
+  }
   resize_network(network, size.w, size.h, nodes, path);
   return network;
 }
@@ -174,7 +192,8 @@ Network read(const std::string& path, const LoadOptions& options) {
 
 bool has_open_size(const std::string& path) {
   try {
-    return input_form(read_model_file(path)).open_size;
+    const ModelFile file = read_model_file(path);
+    return input_form(file, preferred_size(file)).open_size;
   } catch (const Unfit&) {  // Loading will say why.
     return false;
   }

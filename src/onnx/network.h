@@ -17,7 +17,8 @@ struct LoadOptions {
   int picture_width = 0;  ///< As in ModelOptions.
   int picture_height = 0;
   std::optional<Task> task;
-  /// Nodes of the file whose tensors will be asked for; -1 is the last. With any, the file needs no head.
+  /// Nodes of the file whose tensors will be asked for; -1 is the last that gives a feature map. With any, the file
+  /// needs no head.
   std::vector<int> layers;
   LogSink log;
   /// The most values that reading may compute on the host.

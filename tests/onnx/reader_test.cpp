@@ -85,6 +85,18 @@ TEST_F(Reader, OnlyAnOpenSizeFollowsThePictures) {
   EXPECT_TRUE(mentions(refusal(path), {"m.onnx", "stride, 8", "use 128x104"}));
 }
 
+TEST_F(Reader, ItsLayersAreTheNodesThatGiveMaps) {
+  const std::string path = spot();
+  options.output_layers = {0, -1};
+  const Model model({path}, options);
+  Context context(model);
+  const std::vector<Tensor>& tensors = context.forward(test::spot_picture().view()).images.at(0);
+  EXPECT_EQ(tensors.at(0).shape, (Shape{3, 8, 8}));
+  EXPECT_EQ(tensors.at(1).shape, (Shape{2, 8, 8}));
+  options.output_layers = {1};
+  EXPECT_TRUE(mentions(refusal(path), {"m.onnx", "layer 1 gives no feature map", "the next that does is"}));
+}
+
 TEST_F(Reader, NamesTheExportCommandForOtherFormats) {
   for (const char* name : {"best.pt", "best.ENGINE", "best.tflite"}) {
     EXPECT_TRUE(mentions(refusal(folder.write(name, "x")), {name, "yolo export model=", "best.pt format=onnx"}));

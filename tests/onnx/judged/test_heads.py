@@ -281,6 +281,13 @@ class Heads(Case):
         self.assert_boxes(table, "-size", "160x96", pixels=small)
         self.assertIn("use 128x96", self.detector("test", "m.onnx", "p.png", "-size", "100x96", status=1))
 
+    def test_an_open_size_with_the_grid_of_one_size(self):
+        g = Detector()
+        g.declared[2:] = "height", "width"
+        table = dense(self.run_both(g, g.anchored())[0][0], 3, True)
+        self.assert_boxes(table, "-size", f"{WIDTH}x{HEIGHT}")
+        self.assertIn("if it was exported at another size", self.detector("test", "m.onnx", "p.png", status=1))
+
     def test_an_input_with_its_channels_last(self):
         g = Detector(channels_last=True)
         self.assert_boxes(
