@@ -45,8 +45,7 @@ int cpu_workers(const Workload& workload, int threads) {
 
 Model load_for_workers(const ModelFiles& files, ModelOptions options, const Workload& workload,
                        const PictureSizeQuery& picture_size) {
-  const bool has_padding_to_save = !workload.tiled && options.fit != Fit::stretch;
-  if (picture_size && has_padding_to_save && options.width == 0 && has_open_size(files)) {
+  if (picture_size && !workload.tiled && options.width == 0 && has_open_size(files)) {
     const PictureSize size = picture_size().value_or(PictureSize());
     options.picture_width = size.width;
     options.picture_height = size.height;

@@ -1,5 +1,7 @@
 #include "onnx/network.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -202,7 +204,11 @@ bool has_open_size(const std::string& path) {
 Network load_network(const std::string& path, const LoadOptions& options) {
   check_options(options);
   try {
-    return read(path, options);
+    Network network = read(path, options);
+#ifdef __GLIBC__
+    malloc_trim(0);  // The evaluator's tensors have been freed, but would stay resident beside the network's.
+#endif
+    return network;
   } catch (const Unfit& unfit) {
     throw Error({path}, unfit.what(), kWhatRuns);
   } catch (const OverLimit& limit) {

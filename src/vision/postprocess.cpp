@@ -1,6 +1,7 @@
 #include "vision/postprocess.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <utility>
@@ -34,7 +35,8 @@ void keep_best_class(Candidates& candidates) {
 // A size is an exponential, which a wild but finite value can send to infinity, and from there into JSON and NMS.
 Box bounded(Box box) {
   constexpr float kFar = 1e9F;
-  for (float* value : {&box.x, &box.y, &box.w, &box.h}) *value = std::clamp(*value, -kFar, kFar);
+  for (float* value : {&box.x, &box.y, &box.w, &box.h})
+    *value = std::isnan(*value) ? 0 : std::clamp(*value, -kFar, kFar);
   return box;
 }
 

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# ONNX models against their own frameworks' boxes, on the CPU, on OpenCL, and on the simulated GPU in both precisions.
+# Needs ../shared, ./detector, ./detector-simulated, and a Python with NumPy and Pillow.
+#
+#   tests/checks/check_onnx.sh [FOLDER]...    the trained models; then each folder that ../shared/onnx/make_cases.py wrote
+#   PYTHON                                    the interpreter (python3)
+set -euo pipefail
+
+root=$(dirname "$(realpath "$0")")/../..
+checker=$root/../shared/onnx/check.py
+if [[ ! -e $checker ]]; then
+  echo "check_onnx: $checker is absent; put the reference data beside the checkout" >&2
+  exit 1
+fi
+folders=("$root/../shared/onnx/cases" "$@")
+
+# check PROGRAM FLAGS [OPTION]
+check() {
+  local folder status=0
+  for folder in "${folders[@]}"; do
+    DETECTOR_CACHE_DIR=off "${PYTHON:-python3}" "$checker" "$root/$1" --cases "$folder" --flags="$2" "${@:3}" |
+      sed -u "s/^/$2: /" || status=1
+  done
+  return $status
+}
+
+# The simulator computes on one core, so two checks run side by side.
+status=0
+check detector-simulated '-device cuda -precision fp32' &
+simulated=$!
+check detector-simulated '-device cuda -precision fp16' --loose || status=1
+wait $simulated || status=1
+check detector '-device cpu' || status=1
+check detector '-device opencl' || status=1
+if ((status == 0)); then outcome=passed; else outcome=FAILED; fi
+echo "check_onnx: $outcome in $SECONDS s"
+exit $status
