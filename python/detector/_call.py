@@ -6,7 +6,7 @@ import itertools
 import math
 import sys
 from contextlib import ExitStack, closing
-from typing import Generator, Iterable, Iterator, Sequence, TypedDict
+from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, TypedDict
 
 from . import _engine, _obb
 from ._boxes import Boxes
@@ -25,6 +25,13 @@ from ._tracking import MAX_INT, Shapes, Tracker, TrackingSession
 
 MAX_BATCH = 1024
 LEAST_IOU = 1e-30  # The engine takes 0 to mean no suppression at all.
+
+# Ultralytics' keywords for which there is no choice here: the value that holds, and advice for any other.
+FIXED = {
+    "retina_masks": (True, "masks always have the picture's size"),
+    "save": (False, "call save() on each result"),
+    "augment": (False, "there is no test-time augmentation"),
+}
 
 
 class Options(TypedDict, total=False):
@@ -49,6 +56,9 @@ class Options(TypedDict, total=False):
     tile: bool
     tile_size: int | None
     tile_overlap: float | None
+    retina_masks: Literal[True]
+    save: Literal[False]
+    augment: Literal[False]
 
 
 class TrackOptions(Options, total=False):
@@ -59,6 +69,15 @@ class TrackOptions(Options, total=False):
     max_missed: int
     count_line: Shapes | None
     count_zone: Shapes | None
+
+
+def _check_keywords(options: Mapping[str, object], keywords: type) -> None:
+    if unknown := options.keys() - keywords.__annotations__.keys():
+        choices = ", ".join(name for name in keywords.__annotations__ if name not in FIXED)
+        raise TypeError(f"there is no keyword {min(unknown)}; choose from {choices}")
+    for name, (value, advice) in FIXED.items():
+        if bool(options.get(name, value)) != value:
+            raise TypeError(f"{name} can only be {value}; {advice}")
 
 
 def _class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) -> list[int]:
@@ -137,8 +156,7 @@ class Call:
         keywords: type = Options,
         queued: bool = False,
     ) -> None:
-        if unknown := options.keys() - keywords.__annotations__.keys():
-            raise TypeError(f"there is no keyword {min(unknown)}; choose from {', '.join(keywords.__annotations__)}")
+        _check_keywords(options, keywords)
         self._names = names
         self._conf = fraction("conf", options.get("conf", traits.conf))
         self._iou = max(fraction("iou", options.get("iou", traits.iou)), LEAST_IOU)

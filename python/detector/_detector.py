@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Literal, Sequence, overload
+from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Literal, Mapping, Sequence, overload
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from . import _engine
 from ._call import Call, Options, TrackOptions
 from ._engines import Choice, Engines
 from ._files import FilePath
-from ._models import ModelFiles, Settings, Setup, Traits, find_files, load
+from ._models import ModelFiles, Settings, Setup, Traits, find_files, listed_names, load
 from ._results import Result, Results
 from ._sources import Source
 from ._submissions import Submissions
@@ -32,8 +32,8 @@ class Detector:
     """A loaded model, which any number of threads may call at once.
 
     `Detector()` is the built-in model, `Detector("yolo11n.onnx")` an ONNX file, `Detector("yolox-s")` one that `pull`
-    has fetched, and `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file. Given only a
-    .cfg or a .weights file, it looks for the others under the same name.
+    has fetched, and `Detector(cfg, weights, names)` Darknet's files; `names` is a .names or .data file, a list or a
+    dict. Given only a .cfg or a .weights file, it looks for the others under the same name.
 
     device: "auto", "cpu", "cuda", "cuda:N", "opencl", "opencl:N" or a CUDA GPU's index.
     half: FP16 or FP32 on a GPU; None takes FP16 where it proves right and faster.
@@ -49,11 +49,13 @@ class Detector:
     pixel_range: the network's value for white, such as 1 or 255.
     """
 
+    names: dict[int, str]
+
     def __init__(
         self,
         cfg: FilePath | None = None,
         weights: FilePath | None = None,
-        names: FilePath | None = None,
+        names: FilePath | Sequence[str] | Mapping[int, str] | None = None,
         *,
         device: str | int | None = None,
         half: bool | None = None,
@@ -66,7 +68,12 @@ class Detector:
         pixel_range: float | None = None,
     ) -> None:
         settings = Settings(letterbox, threads, task, fit, channel_order, pixel_range)
-        self._open(find_files(cfg, weights, names), settings, Setup().changed(device, half, imgsz))
+        setup = Setup().changed(device, half, imgsz)
+        if names is None or isinstance(names, (str, bytes, os.PathLike)):
+            self._open(find_files(cfg, weights, names), settings, setup)
+        else:
+            self._open(find_files(cfg, weights, None), settings, setup)
+            self.names = listed_names(names, len(self.names))
 
     def _open(self, files: ModelFiles, settings: Settings, setup: Setup) -> None:
         self._files = files

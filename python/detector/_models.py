@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Callable, NamedTuple, Sequence, Tuple
+from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
 from . import _engine
 from ._checks import choice, number, whole
@@ -81,6 +81,13 @@ def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath |
     return absolute(cfg), absolute(weights), absolute(names or _beside(path, ".names"))
 
 
+def listed_names(names: Sequence[str] | Mapping[int, str], classes: int) -> dict[int, str]:
+    given = dict(names) if isinstance(names, Mapping) else dict(enumerate(names))
+    if given.keys() != set(range(classes)) or not all(isinstance(name, str) for name in given.values()):
+        raise ValueError(f"names does not fit the model; give a string for each class from 0 to {classes - 1}")
+    return {class_id: given[class_id] for class_id in range(classes)}
+
+
 class Setup(NamedTuple):
     """The choices for which a network is compiled."""
 
@@ -111,6 +118,9 @@ class Settings(NamedTuple):
 
 
 def load(files: ModelFiles, settings: Settings, setup: Setup) -> _engine.Model:
+    fit = choice("fit", settings.fit, _engine.Fit.__members__)
+    if settings.letterbox and fit is _engine.Fit.stretch:
+        raise ValueError('letterbox=True contradicts fit="stretch"; give only one of them')
     half = setup.half
     if half and (setup.device == "cpu" or (setup.device == "auto" and devices() == ["cpu"])):
         log.warning("half=True has no effect on the CPU")
@@ -124,7 +134,7 @@ def load(files: ModelFiles, settings: Settings, setup: Setup) -> _engine.Model:
         bool(settings.letterbox),
         whole("threads", settings.threads, 0, 1024),
         choice("task", settings.task, _engine.Task.__members__),
-        choice("fit", settings.fit, _engine.Fit.__members__),
+        fit,
         choice("channel_order", settings.channel_order, CHANNEL_ORDERS),
         None if settings.pixel_range is None else number("pixel_range", settings.pixel_range, 1e-3, 1e4),
     )

@@ -69,7 +69,7 @@ def label_text(result: Result, save_conf: bool) -> str:
     """After the class comes the box, the box and its keypoints, the four corners, or the polygon, all in fractions."""
     shapes: Iterable[NDArray[np.float32]] = result.boxes.xywhn
     if result.obb is not None:
-        shapes = result.obb.xyxyxyxyn
+        shapes = result.obb.xyxyxyxyn.clip(0, 1)  # Ultralytics drops a picture with a corner outside as corrupt.
     elif result.masks is not None:
         shapes = result.masks.xyn
     elif result.keypoints is not None:

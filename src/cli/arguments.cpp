@@ -31,6 +31,10 @@ constexpr std::pair<const char*, Command> kCommands[] = {
     {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train},
     {"pull", Command::pull},       {"export", Command::export_onnx}};
 
+// Ultralytics' names for our flags.
+constexpr std::pair<const char*, const char*> kUltralyticsFlags[] = {
+    {"conf", "thresh"}, {"iou", "nms"}, {"imgsz", "size"}, {"max_det", "max_boxes"}};
+
 struct GivenFlag {
   std::string name;
   FlagValue value;
@@ -65,10 +69,13 @@ std::string flag_name(const std::string& word) {
 }
 
 [[noreturn]] void fail_unknown_flag(const std::string& word) {
+  const std::string cause = "there is no flag " + darknet::quote(word.substr(0, word.find('=')));
+  for (const auto& [theirs, ours] : kUltralyticsFlags) {
+    if (flag_name(word) == theirs) throw UsageError(cause, concat("did you mean -", ours, "?"));
+  }
   Words names;
   for (const Flag& flag : all_flags()) names.push_back(concat("-", flag.name));
-  throw UsageError("there is no flag " + darknet::quote(word.substr(0, word.find('='))),
-                   suggest("-" + flag_name(word), names, "detector --help lists the flags"));
+  throw UsageError(cause, suggest("-" + flag_name(word), names, "detector --help lists the flags"));
 }
 
 bool is_layer_list(const std::string& word) {
@@ -160,8 +167,9 @@ void assign_files(const Words& typed, Draft& draft) {
   };
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
+    darknet::refuse_yaml(words[at]);
     const std::string extension = io::extension_of(words[at]);
-    const bool lacks_its_flag = draft.command == Command::export_onnx && extension == ".onnx";
+    const bool lacks_its_flag = draft.command == Command::export_onnx && draft.out.empty() && extension == ".onnx";
     if (extension == ".cfg" || (is_model_file(words[at]) && !lacks_its_flag)) assign(at, files.cfg);
     if (extension == ".weights" || extension == ".weights16") assign(at, files.weights);
     if (extension == ".data" || extension == ".names") assign(at, files.names);
@@ -267,14 +275,25 @@ void check_files(const Draft& draft) {
 // Whether DATA describes only the data set. Beside a Darknet model, a DATA with as many names is the model's too.
 bool model_keeps_its_names(const Draft& draft) {
   if (!scores_a_dataset(draft.command)) return false;
-  if (draft.model_name.empty()) return is_model_file(draft.files.cfg);
+  if (draft.model_name.empty()) return !draft.files.cfg.empty() && is_onnx(draft.files);
   const ModelFiles own = named_model(draft.model_name, "", {});
   const auto count = [](const std::string& names) { return darknet::read_names(names, {}).size(); };
   return is_onnx(own) || (!draft.data.empty() && count(draft.data) != count(own.names));
 }
 
+// Whether -model names a file that nothing but ONNX could be. A model's name comes before a file of that name.
+bool is_unmarked_onnx(const std::string& word) {
+  if (!darknet::path_exists(word) || io::is_folder(word) || io::file_kind(word) != io::FileKind::other) return false;
+  const Words known = {".cfg", ".weights", ".weights16", ".data", ".names", ".yaml", ".yml"};
+  if (is_model_file(word) || std::find(known.begin(), known.end(), io::extension_of(word)) != known.end()) return false;
+  const Words names = model_names();
+  return std::none_of(names.begin(), names.end(),
+                      [&](const std::string& name) { return lower_case(name) == lower_case(word); });
+}
+
 void choose_model(Draft& draft) {
   ModelFiles& files = draft.files;
+  if (is_unmarked_onnx(draft.model_name)) files.cfg = std::exchange(draft.model_name, "");
   refuse_other_formats(files.cfg);  // Before any input is opened.
   for (std::string* file : {&files.cfg, &files.weights, &files.names}) *file = pulled_file(*file);
   draft.data = files.names;
@@ -318,6 +337,9 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   if (others.empty()) throw UsageError("a command is missing", "detector --help lists the commands");
 
   for (const GivenFlag& flag : flags) apply_flag(flag, draft);
+  if (draft.model.letterbox && draft.model.fit == Fit::stretch) {
+    throw UsageError("-letter_box contradicts -fit stretch", "give only one of them");
+  }
   assign_files({others.begin() + 1, others.end()}, draft);
   check_files(draft);
   choose_model(draft);

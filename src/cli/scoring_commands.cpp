@@ -34,7 +34,8 @@ int run_map(const Arguments& arguments) {
   io::check_names(arguments.files, dataset, info.classes);
   if (arguments.match_classes) io::match_classes_by_name(info, arguments.data, dataset, callbacks.log);
   const std::vector<std::string>& names = io::scored_names(info, dataset);
-  const auto truths = io::read_truths(dataset, static_cast<int>(names.size()), true, callbacks);
+  const auto truths =
+      io::read_truths(dataset, static_cast<int>(names.size()), true, callbacks, {info.task, info.keypoints});
   const bool charts = !arguments.out_dir.empty();
   if (charts) make_folder(arguments.out_dir);
 

@@ -28,9 +28,36 @@ struct Fields {
   int first_uneven_line = 0;  ///< The first that is not made of whole records.
 };
 
-Fields split_fields(std::string_view text) {
+bool has_form(std::size_t numbers, const LabelForm& form) {
+  const auto keypoints = static_cast<std::size_t>(form.keypoints);
+  if (form.task == Task::pose) return numbers == kFields + 2 * keypoints || numbers == kFields + 3 * keypoints;
+  if (form.task == Task::obb) return numbers == 9;
+  return form.task == Task::segment && numbers > kFields && numbers % 2 == 1;
+}
+
+/// Replaces the points that follow the class at `start` by the centre and size of the box around them.
+void enclose_points(std::vector<Field>& fields, std::size_t start) {
+  for (const std::size_t axis : {start + 1, start + 2}) {
+    float low = fields[axis].value;
+    float high = low;
+    for (std::size_t at = axis; at < fields.size(); at += 2) {
+      low = std::min(low, fields[at].value);
+      high = std::max(high, fields[at].value);
+    }
+    fields[axis].value = (low + high) / 2;
+    fields[axis + 2].value = high - low;
+  }
+}
+
+std::string other_line(const LabelForm& form) {
+  if (form.task == Task::pose) return concat("a box with ", form.keypoints, " keypoints");
+  return form.task == Task::obb ? "a class with four corners" : "a class with a polygon";
+}
+
+Fields split_fields(std::string_view text, const LabelForm& form) {
   Fields fields;
   for (Lines line(text); line.next();) {
+    const std::size_t start = fields.all.size();
     for (std::string_view rest = trim(line.text().substr(0, line.text().find('#'))); !rest.empty();) {
       const Number number = leading_real(rest);
       if (number.length != std::min(rest.find_first_of(" \t\v\f"), rest.size()) || std::fabs(number.value) > 1e9) {
@@ -39,6 +66,10 @@ Fields split_fields(std::string_view text) {
       }
       fields.all.push_back({static_cast<float>(number.value), line.number()});
       rest = trim(rest.substr(number.length));
+    }
+    if (start % kFields == 0 && has_form(fields.all.size() - start, form)) {
+      if (form.task != Task::pose) enclose_points(fields.all, start);
+      fields.all.resize(start + kFields);
     }
     if (fields.all.size() % kFields != 0 && fields.first_uneven_line == 0) fields.first_uneven_line = line.number();
   }
@@ -60,9 +91,10 @@ int malformed_line(const Fields& fields) {
 
 }  // namespace
 
-std::optional<std::vector<Label>> read_labels(const std::string& path, int classes, const LogSink& log) {
+std::optional<std::vector<Label>> read_labels(const std::string& path, int classes, const LogSink& log,
+                                              const LabelForm& form) {
   if (!path_exists(path)) return std::nullopt;
-  const Fields fields = split_fields(read_text(path));
+  const Fields fields = split_fields(read_text(path), form);
   const int stop = malformed_line(fields);
   std::vector<Label> labels;
   bool warned_of_units = false;
@@ -85,7 +117,9 @@ std::optional<std::vector<Label>> read_labels(const std::string& path, int class
     labels.push_back(label);
   }
   if (stop != 0) {
-    warn(log, {path, stop}, "this is not a record of five numbers, so the file is ignored from here on",
+    const std::string other = form.task == Task::detect ? "" : " or " + other_line(form);
+    warn(log, {path, stop},
+         concat("this is not a record of five numbers", other, ", so the file is ignored from here on"),
          "write `class x y width height`, with spaces between them and decimal points");
   }
   return labels;

@@ -18,9 +18,12 @@ struct NamesFile {
   std::vector<std::string> names;
 };
 
+std::string extension_of(const std::string& path) {
+  return lower_case(path.substr(std::min(path.rfind('.'), path.size())));
+}
+
 std::string locate_names(const std::string& path, const LogSink& log) {
-  const std::size_t dot = path.rfind('.');
-  if (dot == std::string::npos || lower_case(path.substr(dot)) != ".data") return path;
+  if (extension_of(path) != ".data") return path;
   const DataFile data = read_data_file(path, log);
   if (data.names.empty()) throw Error({path}, "there is no `names` key", "add a line such as names=data/obj.names");
   return data.names;
@@ -28,6 +31,7 @@ std::string locate_names(const std::string& path, const LogSink& log) {
 
 NamesFile read_names_file(const std::string& names_or_data, const LogSink& log) {
   NamesFile file{locate_names(names_or_data, log), {}};
+  refuse_yaml(file.path);
   std::string text = read_text(file.path);
   if (!is_utf8(text)) {
     warn(log, {file.path}, "the names are not UTF-8, so they are read as Windows-1252",
@@ -58,6 +62,12 @@ NamesFile read_names_file(const std::string& names_or_data, const LogSink& log) 
 }
 
 }  // namespace
+
+void refuse_yaml(const std::string& path) {
+  if (extension_of(path) != ".yaml" && extension_of(path) != ".yml") return;
+  throw Error({path}, "YAML files are not read",
+              "give the classes as a .names file with one name on each line, and the pictures as their folder");
+}
 
 std::vector<std::string> read_names(const std::string& path, const LogSink& log) {
   return read_names_file(path, log).names;

@@ -8,6 +8,9 @@
 
 namespace detector::darknet {
 
+/// Throws for a .yaml or .yml file, such as Ultralytics' data.yaml, whose lines would pass for names.
+void refuse_yaml(const std::string& path);
+
 /// Reads a .names file, or the one that a .data file points to.
 std::vector<std::string> read_names(const std::string& path, const LogSink& log);
 

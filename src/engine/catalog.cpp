@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <filesystem>
 #include <sstream>
-#include <string_view>
 
 #include "base/disk_cache.h"
 #include "base/download.h"
@@ -16,6 +15,7 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "engine/hub.h"
+#include "engine/other_formats.h"
 #include "engine/readers.h"
 
 namespace detector {
@@ -125,9 +125,7 @@ std::vector<std::string> model_names() {
 }
 
 bool is_model_file(const std::string& word) {
-  constexpr std::string_view kExtensions[] = {".onnx", ".pt", ".pth", ".engine", ".trt", ".plan", ".tflite"};
-  const std::string extension = lower_case(std::filesystem::path(word).extension().native());
-  return std::find(std::begin(kExtensions), std::end(kExtensions), extension) != std::end(kExtensions);
+  return lower_case(std::filesystem::path(word).extension().native()) == ".onnx" || other_format(word) != nullptr;
 }
 
 ModelFiles named_model(const std::string& name, const std::string& names, const LogSink& log) {

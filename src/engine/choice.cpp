@@ -145,7 +145,7 @@ Choice choose_by_trial(const Device& cpu, const GpuFinder& finder, const Graph& 
   std::string reasons = without_cuda;
   for (const std::string& objection : chooser.objections()) reasons += (reasons.empty() ? "" : ". ") + objection;
   if (options.precision == Precision::fp16) {
-    if (chooser.objections().empty() && !without_cuda.empty()) throw Error(without_cuda, "");
+    if (chooser.objections().empty() && !without_cuda.empty()) throw Error(without_cuda, kCpuLacksFp16);
     throw Error("FP16 needs a GPU, but " + (reasons.empty() ? "the device is cpu" : "none can be used: " + reasons),
                 "use the precision auto or fp32");
   }

@@ -83,7 +83,7 @@ std::unique_ptr<Device> first_device(const ModelOptions& options) {
   std::vector<std::unique_ptr<Device>> gpus = OpenclFinder().open(options.log);
   if (!gpus.empty()) return std::move(gpus.front());
   if (!without_cuda.empty()) {
-    if (options.precision == Precision::fp16) throw Error(without_cuda, "");
+    if (options.precision == Precision::fp16) throw Error(without_cuda, kCpuLacksFp16);
     inform(options.log, "Running on the CPU: " + without_cuda);
   }
   return open_device("cpu", options.precision);

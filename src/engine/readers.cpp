@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "darknet/names.h"
+#include "engine/other_formats.h"
 #include "onnx/network.h"
 
 namespace detector {
@@ -17,17 +18,15 @@ std::string extension_of(const std::string& path) {
 }  // namespace
 
 void refuse_other_formats(const std::string& path) {
-  const std::string extension = extension_of(path);
-  const bool checkpoint = extension == ".pt" || extension == ".pth";
-  const bool tensorrt = extension == ".engine" || extension == ".trt" || extension == ".plan";
-  if (!checkpoint && !tensorrt && extension != ".tflite") return;
-  const std::string source = checkpoint ? path : std::filesystem::path(path).replace_extension(".pt").native();
-  const std::string command = extension == ".pth" ? "YOLOX's `python tools/export_onnx.py -n yolox-s -c " + source + "`"
-                                                  : "`yolo export model=" + source + " format=onnx`";
-  throw Error({path},
-              checkpoint ? "a PyTorch checkpoint cannot be run without PyTorch"
-              : tensorrt ? "only TensorRT can run its engines"
-                         : "TensorFlow Lite files are not supported",
+  const OtherFormat* format = other_format(path);
+  if (format == nullptr) return;
+  const bool yolox = format->extension == ".pth";
+  const bool checkpoint = yolox || format->extension == ".pt";
+  std::string source = checkpoint ? path : without_last_slash(path).replace_extension(".pt").native();
+  if (source.find(' ') != std::string::npos) source = concat('"', source, '"');
+  const std::string command = yolox ? "YOLOX's `python tools/export_onnx.py -n yolox-s -c " + source + "`"
+                                    : "`yolo export model=" + source + " format=onnx`";
+  throw Error({path}, format->objection,
               concat(checkpoint ? "export it" : "export the model that it came from", " to ONNX, as with ", command));
 }
 

@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "darknet/labels.h"
 #include "darknet/names.h"
 #include "darknet/paths.h"
 #include "io/folders.h"
 #include "io/inputs.h"
 #include "io/picture_pipeline.h"
+#include "vision/box_tree.h"
 
 namespace detector::io {
 namespace {
@@ -66,13 +68,31 @@ std::vector<std::string> difficult_pictures(const Dataset& dataset) {
   return paths;
 }
 
+// In Ultralytics' layout, labels/ mirrors the innermost images/. Empty if there is no such folder.
+std::string mirrored_label_path(const std::string& picture) {
+  constexpr std::string_view kPictures = "/images/";
+  std::error_code ignored;
+  std::string path = fs::absolute(picture, ignored).lexically_normal().replace_extension(".txt");
+  const std::size_t at = path.rfind(kPictures);
+  return at == std::string::npos ? "" : path.replace(at, kPictures.size(), "/labels/");
+}
+
 // Returns whether the label file exists.
-bool append_truths(const std::string& picture, int classes, bool difficult, const LogSink& log,
-                   std::vector<Truth>& truths) {
-  const auto labels = darknet::read_labels(truth_file(picture), classes, log);
+bool append_truths(const std::string& picture, int classes, const darknet::LabelForm& form, bool difficult,
+                   const LogSink& log, std::vector<Truth>& truths) {
+  const auto labels = darknet::read_labels(truth_file(picture), classes, log, form);
   if (!labels) return false;
   for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
   return true;
+}
+
+// Labels end at the picture's edge, which the box around a rotated one may cross.
+void clip_boxes(std::vector<Detection>& detections) {
+  const auto clipped = [](float fraction) { return std::clamp(fraction, 0.F, 1.F); };
+  for (Detection& detection : detections) {
+    const auto [left, top, right, bottom] = edges_of(detection.box);
+    detection.box = box_of({clipped(left), clipped(top), clipped(right), clipped(bottom)});
+  }
 }
 
 void note_what_is_scored(Task task, const LogSink& log) {
@@ -87,10 +107,13 @@ void note_what_is_scored(Task task, const LogSink& log) {
 
 std::string truth_file(const std::string& picture) {
   std::string darknets = darknet::label_path(picture);
+  if (darknet::path_exists(darknets)) return darknets;
   // Darknet knows JPEGImages only after a slash, which a path that starts with it lacks.
   const std::string anchored = darknet::label_path("./" + picture).substr(2);
-  return anchored != darknets && !darknet::path_exists(darknets) && darknet::path_exists(anchored) ? anchored
-                                                                                                   : darknets;
+  for (const std::string& other : {anchored, mirrored_label_path(picture)}) {
+    if (darknet::path_exists(other)) return other;
+  }
+  return darknets;
 }
 
 std::optional<darknet::DataFile> data_file(const std::string& path, const LogSink& log) {
@@ -139,7 +162,7 @@ const std::vector<std::string>& scored_names(const ModelInfo& model, const Datas
 }
 
 std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,
-                                            const Callbacks& callbacks) {
+                                            const Callbacks& callbacks, const darknet::LabelForm& form) {
   const LogSink& log = callbacks.log;
   const std::vector<std::string> difficult = with_difficult ? difficult_pictures(dataset) : std::vector<std::string>();
   std::vector<std::vector<Truth>> truths(dataset.pictures.size());
@@ -147,19 +170,19 @@ std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes,
   bool any_object = false;
   callbacks.progress({"Labels", 0, truths.size()});
   for (std::size_t i = 0; i < truths.size(); ++i) {
-    if (!append_truths(dataset.pictures[i], classes, false, log, truths[i])) unlabelled.push_back(i);
+    if (!append_truths(dataset.pictures[i], classes, form, false, log, truths[i])) unlabelled.push_back(i);
     any_object = any_object || !truths[i].empty();
-    if (!difficult.empty()) append_truths(difficult[i], classes, true, log, truths[i]);
+    if (!difficult.empty()) append_truths(difficult[i], classes, form, true, log, truths[i]);
     callbacks.progress({"Labels", i + 1, truths.size()});
   }
 
   const Location first = {truth_file(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
-  const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/";
+  const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/ or images/";
   if (!any_object) {
     throw Error(first,
-                concat(unlabelled.empty() ? "this label file is empty" : "this label file is missing",
-                       ", and none of the ", truths.size(), " pictures has a labelled object"),
-                remedy);
+                concat(unlabelled.empty() ? "this label file gives no box" : "this label file is missing",
+                       ", and none of the ", truths.size(), " pictures has a labelled box"),
+                unlabelled.empty() ? "write `class x y width height` for each object" : remedy);
   }
   if (!unlabelled.empty()) {
     warn(log, first,
@@ -203,6 +226,7 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
     callbacks.poll();
     Picture picture = pipeline.take();
     if (!picture.failure) {
+      if (model.info().task == Task::obb) clip_boxes(picture.detections);
       if (dataset.match) translate_classes(*dataset.match, picture.detections);
       use({index, picture.image.width, picture.image.height, std::move(picture.detections)});
       pipeline.recycle(std::move(picture.image));

@@ -43,7 +43,8 @@ std::string label_lines(const std::vector<Detection>& detections, bool keypoint_
     const Polygon outline = detection.mask ? mask_outline(detection.mask) : detection.corners;
     lines += std::to_string(detection.class_id);
     if (outline.empty()) lines += format(" %2.4f %2.4f %2.4f %2.4f", box.x, box.y, box.w, box.h);
-    for (const Point point : outline) lines += point_text(point.x, point.y);
+    // Corners may lie outside the picture, and Ultralytics drops a picture with such a label as corrupt.
+    for (const Point point : outline) lines += point_text(std::clamp(point.x, 0.F, 1.F), std::clamp(point.y, 0.F, 1.F));
     for (const Keypoint& point : detection.keypoints) {
       lines += point_text(point.x, point.y) + (keypoint_scores ? format(" %.4f", point.score) : "");
     }

@@ -32,7 +32,7 @@ std::vector<Box> proposals_of(const std::vector<Detection>& detections) {
 
 void measure_recall(const Model& model, Dataset& dataset, const Callbacks& callbacks,
                     const std::function<void(std::size_t, const RecallTotals&)>& use) {
-  const auto truths = read_truths(dataset, 0, false, callbacks);
+  const auto truths = read_truths(dataset, 0, false, callbacks, {model.info().task, model.info().keypoints});
   DetectOptions everything;  // A proposal needs no class score.
   everything.threshold = 0;
   everything.nms = 0;

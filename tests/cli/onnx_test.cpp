@@ -43,9 +43,27 @@ TEST(OnnxCommands, TakeTheModelsOwnSettingsUnlessAFlagReplacesThem) {
 
 TEST(OnnxCommands, RefuseOtherFormatsBeforeTheyLookAtInputs) {
   const Workshop shop;
-  for (const char* line : {"test y.pt gone", "demo gone.mp4 y.ENGINE", "map gone.data -model y.tflite"}) {
+  for (const char* line : {"test y.pt gone", "demo gone.mp4 y.ENGINE", "map gone.data -model y.tflite",
+                           "test y.torchscript gone", "test y.mlpackage/ gone", "test -model y.safetensors gone"}) {
     EXPECT_TRUE(fails_with(shop.run(words_of(line)), 1, {"yolo export model=y.pt format=onnx"})) << line;
   }
+  EXPECT_TRUE(fails_with(shop.run({"test", "my y.pb", "gone"}), 1, {"model=\"my y.pt\" format"}));
+  for (const char* line : {"map y.onnx data.yaml", "test data.YML y.onnx gone"}) {
+    EXPECT_TRUE(fails_with(shop.run(words_of(line)), 1, {"data.", "YAML files are not read", ".names"})) << line;
+  }
+}
+
+TEST(OnnxCommands, TakeAFileOfNoKnownKindAfterModelForOnnx) {
+  const OnnxShop shop;
+  for (const std::string name : {"best", "best.v2"}) {
+    shop.write(name, shop.read("y.onnx"));
+    EXPECT_TRUE(mentions(shop.run_line("test spot.ppm -model " + name).out, {kFound})) << name;
+  }
+  EXPECT_TRUE(fails_with(shop.run_line("test spot.ppm -model m.cfg"), 1, {"no model called"}));
+}
+
+TEST(OnnxCommands, DoNotExportOnnxAgain) {
+  EXPECT_TRUE(fails_with(OnnxShop().run(words_of("export y.onnx -out z.onnx")), 1, {"y.onnx", "ONNX already"}));
 }
 
 TEST(OnnxCommands, ReplaceNoFileOfTheModel) {
@@ -74,6 +92,31 @@ TEST(OnnxCommands, FitADynamicInputToPicturesOfOneSize) {
   shop.write("other/2.ppm", ppm(spot_picture()));
   EXPECT_TRUE(fails_with(shop.run_line(resume), 1, {"had -size 64x24"}));
   EXPECT_EQ(shop.run_line(resume + " -size 64x24").status, 0);
+}
+
+TEST(OnnxCommands, ScoreTheLabelsThatTheySave) {
+  for (const std::string task : {"segment", "pose", "obb"}) {
+    const OnnxShop shop({task});
+    shop.write("set/1.ppm", ppm(spot_picture(64, 64, task == "obb" ? 0 : 16)));  // The rotated box crosses the edge.
+    // A mask has only the green pixels, which are a third of the box.
+    const std::string scoring =
+        task == "segment" ? "map y.onnx set -iou_thresh 0.3" : "map y.onnx set -iou_thresh 0.99";
+    ASSERT_EQ(shop.run_line("test y.onnx set -save_labels").status, 0);
+    EXPECT_TRUE(mentions(shop.run_line(scoring).out, {"name = spot, ap = 100.00%"})) << task;
+    EXPECT_EQ(shop.run_line("recall y.onnx set").status, 0) << task;
+    if (task == "obb") continue;
+    EXPECT_TRUE(fails_with(shop.run_line(scoring + " -task detect"), 1, {"1.txt", "gives no box"})) << task;
+  }
+}
+
+TEST(OnnxCommands, FindLabelsBesideImagesIfThereAreNoOthers) {
+  const OnnxShop shop;
+  shop.write("images/own/images/val/1.ppm", ppm(spot_picture()));
+  shop.write("images/own/labels/val/1.txt", "0 .3125 .6875 .375 .125\n");
+  const std::string line = "map y.onnx images/own/images/val";
+  EXPECT_TRUE(mentions(shop.run_line(line).out, {"name = spot, ap = 100.00%"}));
+  shop.write("images/own/images/val/1.txt", "0 .8 .2 .1 .1\n");
+  EXPECT_TRUE(mentions(shop.run_line(line).out, {"name = spot, ap = 0.00%"}));
 }
 
 TEST(OnnxCommands, ScoreByTheDataSetsNames) {

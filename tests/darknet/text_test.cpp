@@ -229,5 +229,27 @@ TEST(Labels, AreRecordsOfFiveNumbers) {
   EXPECT_TRUE(mentions(error_of([&] { read_labels(folder.write("l.txt", "-1 1 1 1 1"), 0, {}); }), {"is -1"}));
 }
 
+TEST(Labels, GiveTheUprightBoxOfAnotherTasksLine) {
+  const std::string box = "1:0.5,0.25,0.5,0.25 ";
+  const struct {
+    LabelForm form;
+    std::string text, labels, warning;
+  } cases[] = {{{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375\n1 .5 .25 .5 .25", box + box, ""},
+               {{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375 .9", "", "or a class with a polygon"},
+               {{Task::obb, 0}, "1 .5 .125 .75 .25 .5 .375 .25 .25", box, ""},
+               {{Task::pose, 2}, "1 .5 .25 .5 .25 0 0 2 1 1 2\n1 .5 .25 .5 .25 0 0 1 1", box + box, ""},
+               {{Task::pose, 2}, "1 .5 .25 .5 .25 .1 .1 2", "", "or a box with 2 keypoints"},
+               {{}, "1 .25 .25 .75 .125 .5 .375", "", "five numbers, so"}};
+  const TempFolder folder;
+  for (const auto& c : cases) {
+    Log log;
+    std::string text;
+    const std::vector<Label> labels = read_labels(folder.write("l.txt", c.text), 2, log.sink(), c.form).value();
+    for (const auto& [id, b] : labels) text += concat(id, ":", b.x, ",", b.y, ",", b.w, ",", b.h, " ");
+    EXPECT_EQ(text, c.labels) << c.text;
+    EXPECT_TRUE(log.holds(c.warning)) << c.text;
+  }
+}
+
 }  // namespace
 }  // namespace detector::darknet

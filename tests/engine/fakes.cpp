@@ -139,7 +139,7 @@ Model FakeMachine::load(Network network, const ModelFiles& files) {
   cpu.requests = gpu.requests = 0;
   return Model(load_model(std::move(network), files, options, [this](const Graph& graph, const ModelOptions& given) {
     const Gauges gauges{[this] { return now_ms_.load(); }, [this] { return busy; }};
-    return choose_by_trial(FakeDevice({cpu, now_ms_}), *this, graph, given, gauges);
+    return choose_by_trial(FakeDevice({cpu, now_ms_}), *this, graph, given, gauges, without_cuda);
   }));
 }
 

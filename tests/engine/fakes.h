@@ -65,6 +65,7 @@ class FakeMachine : public ::testing::Test, private GpuFinder {
   FakeHardware gpu{"opencl:0", 10};
   std::vector<FakeHardware*> gpus{&gpu};
   bool busy = false;
+  std::string without_cuda;  ///< Why CUDA is not in use.
   std::string log;
   mutable bool driver_loaded = false;
 

@@ -32,6 +32,8 @@ def test_an_onnx_file_gives_its_names_and_boxes(form):
     [
         (["yolo11n.pt"], "yolo export model=.*yolo11n.pt format=onnx"),
         (["yolo11n.engine"], "yolo export"),
+        (["yolo11n.torchscript"], "yolo export"),
+        (["spot.onnx", None, "data.yaml"], "data.yaml: YAML files are not read"),
         (["absent.onnx"], "absent.onnx"),
         (["spot.onnx", "spot.names"], "holds a whole model"),
         (["yolox-s"], r'detector.pull\("yolox-s"\)'),
@@ -42,6 +44,25 @@ def test_a_wrong_model_is_explained(arguments, message):
     write_onnx("spot.onnx")
     with pytest.raises(detector.Error, match=message):
         load(*arguments)
+
+
+@pytest.mark.parametrize("names", [["a"], {1: "a", 2: "b"}, [0, 1]], ids=str)
+def test_listed_names_must_fit(names):
+    with pytest.raises(ValueError, match="a string for each class from 0 to 1"):
+        load(write_onnx("spot.onnx"), names=names)
+
+
+def test_letterbox_cannot_stretch():
+    with pytest.raises(ValueError, match="contradicts"):
+        load(write_onnx("spot.onnx"), letterbox=True, fit="stretch")
+
+
+@pytest.mark.parametrize("name, value", [("retina_masks", True), ("save", False), ("augment", False)])
+def test_a_keyword_may_ask_for_what_is_done_anyway(name, value):
+    model = load(write_onnx("spot.onnx"))
+    assert len(model(spot_and_dot(), **{name: value})[0]) == 2
+    with pytest.raises(TypeError, match=f"{name} can only be {value}"):
+        model(spot_and_dot(), **{name: not value})
 
 
 def test_calls_default_to_the_models_own_limits():
@@ -59,6 +80,8 @@ def test_calls_default_to_the_models_own_limits():
         ({"pixel_range": 0.5}, [], None),
         ({"fit": "stretch"}, ["spot", "spot", "dot", "dot"], 16),  # Each fills two cells.
         ({"names": "own.names"}, ["a", "b"], 16),
+        ({"names": ["a", "b"]}, ["a", "b"], 16),
+        ({"names": {1: "b", 0: "a"}}, ["a", "b"], 16),
     ],
 )
 def test_keywords_replace_what_was_assumed(keywords, names, top):

@@ -114,6 +114,12 @@ def test_tracks_and_tiles_carry_them(task):
     np.testing.assert_allclose(centres(model(large, tile_size=64, tile_overlap=0.5)[0]), [[100, 108]], atol=0.1)
 
 
+def test_a_label_clips_its_corners():
+    [result] = load("obb")(scene((0, 1, SPOT)))
+    assert result.obb.xyxyxyxyn.min() < 0
+    assert min(map(float, Path(result.save_txt("a.txt")).read_text().split()[1:])) == 0
+
+
 @each_task
 def test_text_formats(task):
     result = load(task)(spot_and_dot())[0][0]
