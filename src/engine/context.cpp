@@ -169,8 +169,8 @@ class Context::State {
     if (!response_.non_finite_layer) return;
     if (model_->current_info().precision == Precision::fp16) {
       const std::string overflow = "FP16 overflowed in " + failed_place();
-      if (!model_->fp32_plan) throw Error({model_->files.weights}, overflow, "use the precision auto or fp32");
-      warn(model_->log, {model_->files.weights}, overflow + ", so this frame is redone in FP32",
+      if (!model_->fp32_plan) throw Error(weights_file(), overflow, "use the precision auto or fp32");
+      warn(model_->log, weights_file(), overflow + ", so this frame is redone in FP32",
            "if that happens often, use the precision fp32");
       const StageTimes wasted = response_.times;
       if (!fp32_executor_) fp32_executor_ = model_->fp32_plan->open(batch_);
@@ -179,9 +179,13 @@ class Context::State {
       response_.times.network_ms += wasted.network_ms;
       if (!response_.non_finite_layer) return;
     }
-    throw Error({model_->files.weights}, "NaN or infinity appeared in " + failed_place(),
-                "check the input, and that these weights belong to this .cfg and come from a training that converged");
+    throw Error(
+        weights_file(), "NaN or infinity appeared in " + failed_place(),
+        concat("check the input, and that these weights ",
+               model_->files.weights.empty() ? "" : "belong to this .cfg and ", "come from a training that converged"));
   }
+
+  Location weights_file() const { return {model_->files.weights.empty() ? model_->files.cfg : model_->files.weights}; }
 
   std::string failed_place() const {
     const int layer = response_.non_finite_layer.value_or(-1);

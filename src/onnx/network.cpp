@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "onnx/conventions.h"
 #include "onnx/file/float_form.h"
+#include "onnx/file/parser.h"
 #include "onnx/input_size.h"
 
 namespace detector::onnx {

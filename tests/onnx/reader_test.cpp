@@ -126,6 +126,12 @@ TEST_F(Reader, RefusesAnOperatorByTypeAndNode) {
   EXPECT_TRUE(mentions(refusal(folder.write("m.onnx", bytes)), {"m.onnx", "Sigmund \"/Sigmoid_"}));
 }
 
+TEST_F(Reader, NamesTheFileWhoseWeightsGiveNan) {
+  std::string bytes = read_file(spot(), 1 << 20);
+  bytes.replace(bytes.find("\0\0\0\xC1"s), 4, "\0\0\xC0\x7F"s);  // A weight of -8.
+  EXPECT_TRUE(mentions(error_of([&] { detect(folder.write("m.onnx", bytes)); }), {"m.onnx: NaN"}));
+}
+
 TEST_F(Reader, ReadsSideFilesOnlyInTheModelsFolder) {
   namespace fs = std::filesystem;
   const std::string path = spot({"external"});

@@ -2,7 +2,7 @@
 #include "backends/reference/cases.h"
 #include "backends/reference/reference_backend.h"
 #include "base/text.h"
-#include "onnx/file/model_file.h"
+#include "onnx/file/parser.h"
 #include "onnx/network.h"
 #include "onnx/translate.h"
 #include "passes/optimize.h"

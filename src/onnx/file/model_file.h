@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "onnx/file/array.h"
-#include "onnx/file/wire_reader.h"
 
 namespace detector::onnx {
 
@@ -83,12 +82,6 @@ struct ModelFile {
 
 /// A Squeeze with this attribute leaves a side that is not 1 as it is.
 constexpr const char* kIfOneAttribute = "detector.if_one";
-
-/// Graphs inside attributes are skipped, so nothing nests; an If that only guards a Squeeze becomes that. Throws Error.
-ModelFile read_model_file(const std::string& path);
-
-/// A StringStringEntryProto.
-std::pair<std::string, std::string> read_entry(FieldReader entry);
 
 /// A text of the file, in quotes and fit for a message: short, and without control characters.
 std::string in_quotes(const std::string& text);

@@ -10,7 +10,7 @@
 #include "base/half.h"
 #include "base/memory.h"
 #include "detector/error.h"
-#include "onnx/file/model_file.h"
+#include "onnx/file/parser.h"
 
 namespace detector::onnx {
 namespace {

@@ -191,7 +191,7 @@ View Lowering::find_view(ValueId value, const Operator& op) {
     return sources_.emplace(value, made).first->second;
   }
   if (!Evaluator::only_moves(op.type)) {
-    if (blocked_[value]) throw *blocked_[value];
+    if (blocked_[value]) throw Blocked(*blocked_[value]);
     throw Unfit("it is not supported on feature maps");
   }
   std::vector<View> moved;
