@@ -2,6 +2,9 @@
 // Its staircase is then straightened: every pixel edge on it is a gate between the centres of a pixel inside and one
 // outside, and each side of the polygon runs through as many gates in a row as it can. No centre changes sides, so
 // filling the polygons gives the mask back.
+//
+// Vertices lie a little inside what a polygon encloses. OpenCV and Pillow fill every pixel that a border touches, so
+// with vertices on the pixels' edges they would add a row and a column to each piece.
 #include <cstddef>
 #include <string_view>
 
@@ -72,31 +75,45 @@ bool is_clockwise(Vector a, Vector b) { return a.x * b.y - a.y * b.x >= 0; }
 
 struct Gate {
   Vector middle;
-  Vector right;  // From the middle to the post on the object's side. 0 at a corner, where a side has to end.
+  Vector right;   // From the middle to the post on the object's side. 0 at a corner, where a side has to end.
+  Vector vertex;  // Where a side that ends at this gate ends.
 
   bool is_corner() const { return right.x == 0 && right.y == 0; }
 };
 
+bool is_hole(const std::vector<Run>& runs) {
+  double area = 0;
+  for (const Run& run : runs) area += 1.0 * run.x * run.dy * run.length;
+  return area < 0;
+}
+
 std::vector<Gate> gates_of(const std::vector<Run>& runs) {
   constexpr double kHalfWidth = 0.45;  // Short of the centres, so that rounded coordinates still fill the same pixels.
+  constexpr double kInset = 0.1;
+  const double inset = is_hole(runs) ? -kInset : kInset;
   std::vector<Gate> gates;
-  int previous = runs.back().length;
+  const Run* previous = &runs.back();
   for (const Run& run : runs) {
     // A step of one pixel is part of a slope. Longer runs meet in a true corner.
-    if (previous > 1 && run.length > 1) gates.push_back({{1.0 * run.x, 1.0 * run.y}, {}});
-    for (int i = 0; i < run.length; ++i) {
-      gates.push_back(
-          {{run.x + (i + 0.5) * run.dx, run.y + (i + 0.5) * run.dy}, {-run.dy * kHalfWidth, run.dx * kHalfWidth}});
+    if (previous->length > 1 && run.length > 1) {
+      const Vector corner = {run.x - (run.dy + previous->dy) * inset, run.y + (run.dx + previous->dx) * inset};
+      gates.push_back({corner, {}, corner});
     }
-    previous = run.length;
+    for (int i = 0; i < run.length; ++i) {
+      const Vector middle = {run.x + (i + 0.5) * run.dx, run.y + (i + 0.5) * run.dy};
+      gates.push_back({middle,
+                       {-run.dy * kHalfWidth, run.dx * kHalfWidth},
+                       {middle.x - run.dy * inset, middle.y + run.dx * inset}});
+    }
+    previous = &run;
   }
   gates.push_back(gates.front());
   return gates;
 }
 
-// The last gate whose middle can be seen from that of gate `from` through all gates between them.
+// The last gate whose vertex can be seen from that of gate `from` through all gates between them.
 std::size_t farthest_gate(const std::vector<Gate>& gates, std::size_t from) {
-  const Vector eye = gates[from].middle;
+  const Vector eye = gates[from].vertex;
   const auto towards = [&](const Gate& gate, double side) {
     return Vector{gate.middle.x + side * gate.right.x - eye.x, gate.middle.y + side * gate.right.y - eye.y};
   };
@@ -107,7 +124,8 @@ std::size_t farthest_gate(const std::vector<Gate>& gates, std::size_t from) {
     const Gate& gate = gates[i];
     if (!is_clockwise(left, towards(gate, 1)) || !is_clockwise(towards(gate, -1), right)) break;
     if (!is_clockwise(towards(gate, -1), towards(gate, 1))) break;  // The border has turned back.
-    if (is_clockwise(left, towards(gate, 0)) && is_clockwise(towards(gate, 0), right)) farthest = i;
+    const Vector vertex = {gate.vertex.x - eye.x, gate.vertex.y - eye.y};
+    if (is_clockwise(left, vertex) && is_clockwise(vertex, right)) farthest = i;
     if (is_clockwise(left, towards(gate, -1))) left = towards(gate, -1);
     if (is_clockwise(towards(gate, 1), right)) right = towards(gate, 1);
   }
@@ -118,8 +136,8 @@ Polygon polygon_of(const std::vector<Run>& runs, const Mask& mask) {
   const std::vector<Gate> gates = gates_of(runs);
   Polygon polygon;
   for (std::size_t i = 0; i + 1 < gates.size(); i = farthest_gate(gates, i)) {
-    polygon.push_back({static_cast<float>((mask.left + gates[i].middle.x) / mask.picture_width),
-                       static_cast<float>((mask.top + gates[i].middle.y) / mask.picture_height)});
+    polygon.push_back({static_cast<float>((mask.left + gates[i].vertex.x) / mask.picture_width),
+                       static_cast<float>((mask.top + gates[i].vertex.y) / mask.picture_height)});
   }
   return polygon;
 }

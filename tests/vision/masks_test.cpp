@@ -67,7 +67,8 @@ TEST(Polygons, FillBackToAnyMask) {
     });
     const std::vector<Polygon> polygons = mask_polygons(mask);
     ASSERT_EQ(filled(polygons, mask).pixels, mask.pixels) << trial;
-    for (const Polygon& polygon : polygons) ASSERT_GT(least_turn(polygon, mask), 0.1) << trial;
+    // Vertices lie on a grid of tenths, so any three that are not in a line give at least 0.01.
+    for (const Polygon& polygon : polygons) ASSERT_GT(least_turn(polygon, mask), 0.005) << trial;
   }
 }
 
@@ -75,8 +76,10 @@ TEST(Polygons, HaveFewPoints) {
   const std::vector<Polygon> square = mask_polygons(mask_of(400, 300, 400, 600, [](int, int) { return true; }));
   ASSERT_EQ(square.size(), 1);
   ASSERT_EQ(square[0].size(), 4);
-  EXPECT_EQ(std::pair(square[0][0].x, square[0][0].y), std::pair(0.1F, 0.1F));
-  EXPECT_EQ(std::pair(square[0][2].x, square[0][2].y), std::pair(0.2F, 0.3F));
+  EXPECT_NEAR(square[0][0].x * 4000, 400.1, 1e-3);
+  EXPECT_NEAR(square[0][0].y * 3000, 300.1, 1e-3);
+  EXPECT_NEAR(square[0][2].x * 4000, 799.9, 1e-3);
+  EXPECT_NEAR(square[0][2].y * 3000, 899.9, 1e-3);
 
   const Mask ring =
       mask_of(0, 0, 120, 120, [](int x, int y) { return std::abs(std::hypot(x - 60, y - 60) - 45) < 10; });

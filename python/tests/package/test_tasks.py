@@ -11,7 +11,7 @@ import detector
 import numpy as np
 import pytest
 from onnx_spots import DOT, SPOT, TWO_BOXES, scene, spot_and_dot, write_onnx
-from PIL import Image
+from PIL import Image, ImageDraw
 
 PARTS = {"segment": "masks", "pose": "keypoints", "obb": "obb"}
 each_task = pytest.mark.parametrize("task", PARTS)
@@ -44,13 +44,21 @@ def test_masks_cover_their_objects_in_the_pictures_pixels():
         np.testing.assert_allclose(fractions * [128, 64], polygon, atol=0.01)
 
 
+def test_pillow_fills_a_polygon_without_a_row_too_many():
+    pixels = np.ones((5, 7), np.uint8)
+    masks = detector.Masks([(3, 2, pixels)], (20, 40))
+    filled = Image.new("L", (40, 20))
+    ImageDraw.Draw(filled).polygon([tuple(point) for point in masks.xy[0].astype(int).tolist()], fill=1)
+    np.testing.assert_array_equal(np.asarray(filled), masks.data[0])
+
+
 def test_one_polygon_holds_a_masks_pieces_and_holes():
     pixels = np.zeros((10, 20), np.uint8)
     pixels[:, :10] = pixels[:4, 14:] = 1
     pixels[3:6, 3:6] = 0
     masks = detector.Masks([(5, 2, pixels)], (20, 40))
     assert len(masks.polygons[0]) == 3
-    assert area(masks.xy[0]) == pytest.approx(100 + 24 - 9)
+    assert area(masks.xy[0]) == pytest.approx(9.8 * 9.8 + 5.8 * 3.8 - 2.8 * 2.8, abs=1e-3)  # Each lies 0.1 inside.
     with pytest.raises(ValueError, match="outside"):
         len(detector.Masks([(30, 2, pixels)], (20, 40)).xy)
 
