@@ -134,8 +134,10 @@ class Cluster:
                     if isinstance(part, Error):
                         raise part
                     yield part
-        except ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
+        # Ray Data fails an assertion if a worker dies between a block and its metadata, and the task's next attempt
+        # yields fewer blocks, as one that gives a file up does.
+        except (ray.exceptions.RayError, AssertionError) as error:
+            cause = (str(error).strip() or repr(error)).splitlines()[-1]
             raise ClusterError(
                 f"the workers failed ({cause}); check that each node has this package and enough memory"
             ) from error

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import types
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -192,6 +193,19 @@ def test_a_video_that_kills_every_worker_is_reported_and_the_rest_go_on(cluster)
     records, expected = read_records("out.jsonl"), single_process(paths)
     assert 9 < len(records) < FRAMES
     assert_same(records, expected[: len(records) - 9] + expected[-9:])
+
+
+def test_an_assertion_within_ray_data_lets_the_tasks_be_submitted_again(monkeypatch):
+    from detector.batch import _cluster, _pool
+
+    def fail(_blocks):
+        raise AssertionError("Above ray.get should raise an exception.")
+
+    monkeypatch.setattr(_cluster.ray.data, "from_blocks", fail)
+    idle = object.__new__(_cluster.Cluster)
+    idle.pool = _pool.Pool(1, 1, 0)
+    with pytest.raises(_cluster.ClusterError, match="Above ray.get"):
+        next(idle.parts([types.SimpleNamespace(paths=[])]))
 
 
 def test_a_stopped_run_leaves_the_older_file(cluster):
