@@ -41,6 +41,8 @@ class Context::State {
     if (batch < 1 || batch > kMaxBatch)
       throw Error(concat("the batch is ", batch), concat("choose from 1 to ", kMaxBatch));
     executor_ = model_->plan->open(batch);
+    const HeadFormula head = model_->decoders.empty() ? HeadFormula() : model_->decoders.front().head.formula;
+    postprocessor_ = {model_->info.input, head, model_->preprocessing, model_->postprocessing};
   }
 
   void submit(const std::vector<ImageView>& images, const DetectOptions& options) {
@@ -64,12 +66,10 @@ class Context::State {
     finish(job.request);
 
     const Stopwatch watch;
-    const Postprocessor postprocessor{model_->info.input, model_->decoders.front().head.formula, model_->preprocessing,
-                                      model_->postprocessing};
     BatchResult result{{}, response_.times};
     for (std::size_t i = 0; i < job.images.size(); ++i) {
       const ImageView& image = job.images[i];
-      result.images.push_back(postprocessor.run(response_.candidates[i], image.width, image.height, job.options));
+      result.images.push_back(postprocessor_.run(response_.candidates[i], image.width, image.height, job.options));
     }
     result.times.decode_ms += watch.ms();
     return result;
@@ -200,6 +200,7 @@ class Context::State {
   int oldest_ = 0;
   int in_flight_ = 0;
   int most_forwarded_ = 0;  // Asking for the memory available is too slow for every call.
+  Postprocessor postprocessor_;
   Response response_;
   ForwardResult forward_result_;
 };

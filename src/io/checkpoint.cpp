@@ -1,4 +1,5 @@
 #include "io/checkpoint.h"
+#include "graph/network.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -63,9 +64,7 @@ std::string files_hash(const std::vector<std::string>& paths) {
 }
 
 // Empty for Task::detect.
-const char* task_text(Task task) {
-  return task == Task::segment ? "segment" : task == Task::pose ? "pose" : task == Task::obb ? "obb" : "";
-}
+const char* task_text(Task task) { return task == Task::detect ? "" : name_of(task); }
 
 std::string classes_text(const std::vector<int>& classes) {
   std::string text;

@@ -6,22 +6,12 @@
 
 #include "base/text.h"
 #include "detector/error.h"
+#include "passes/optimize.h"
 
 namespace detector::onnx {
 namespace {
 
 int rounded_up(int value, int step) { return (value + step - 1) / step * step; }
-
-std::vector<bool> needed_nodes(const Graph& graph, const std::vector<NodeId>& wanted) {
-  std::vector<bool> needed(graph.nodes.size());
-  for (const NodeId id : graph.results()) needed[id] = true;
-  for (const NodeId id : wanted) needed[id] = true;
-  for (NodeId id = graph.last(); id > 0; --id) {
-    if (!needed[id]) continue;
-    for (const NodeId input : graph.nodes[id].inputs) needed[input] = true;
-  }
-  return needed;
-}
 
 }  // namespace
 

@@ -35,13 +35,19 @@ Graph merge_repeats(const Graph& graph) {
   });
 }
 
-Graph prune(const Graph& graph) {
+std::vector<bool> needed_nodes(const Graph& graph, const std::vector<NodeId>& wanted) {
   std::vector<bool> needed(graph.nodes.size());
   for (const NodeId id : graph.results()) needed[id] = true;
+  for (const NodeId id : wanted) needed[id] = true;
   for (NodeId id = graph.last(); id > 0; --id) {
     if (!needed[id]) continue;
     for (const NodeId input : graph.nodes[id].inputs) needed[input] = true;
   }
+  return needed;
+}
+
+Graph prune(const Graph& graph) {
+  const std::vector<bool> needed = needed_nodes(graph);
   return rebuild(graph, [&](Graph& copy, NodeId id, Node node) {
     return needed[id] ? copy.add(std::move(node.op), std::move(node.inputs), node.layer) : 0;
   });

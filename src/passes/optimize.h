@@ -8,6 +8,9 @@ namespace detector {
 /// All of the passes below that help on every device.
 Graph optimize(Graph graph);
 
+/// For each node, whether a result or one of the `wanted` nodes depends on it.
+std::vector<bool> needed_nodes(const Graph& graph, const std::vector<NodeId>& wanted = {});
+
 /// Drops the nodes that no result depends on.
 Graph prune(const Graph& graph);
 
