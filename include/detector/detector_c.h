@@ -50,7 +50,13 @@ void detector_image_free(detector_image* image);
 /** A network, compiled for one device. Any number of threads may share it. */
 typedef struct detector_model detector_model;
 
-enum { DETECTOR_PRECISION_AUTO = 0, DETECTOR_PRECISION_FP32 = 1, DETECTOR_PRECISION_FP16 = 2 };
+/* FP16 needs a GPU. HALF is FP16 on a GPU, and 16-bit arithmetic on the CPU. */
+enum {
+  DETECTOR_PRECISION_AUTO = 0,
+  DETECTOR_PRECISION_FP32 = 1,
+  DETECTOR_PRECISION_FP16 = 2,
+  DETECTOR_PRECISION_HALF = 3
+};
 
 /** What computes FP16 convolutions on CUDA: cuDNN or cuBLAS; our tensor-core kernels; or, for each layer, the fastest
  * of those that agrees with the library. AUTO stands for LIBRARY. Other devices ignore it. */

@@ -65,7 +65,7 @@ struct ModelInfo {
   float nms_beta = 0;
   double flop = 0;  ///< For one image.
   DeviceInfo device;
-  Precision precision = Precision::fp32;  ///< The one in use; never `automatic`.
+  Precision precision = Precision::fp32;  ///< The one in use; never `automatic`, and `half` only on the CPU.
   std::string precision_report;           ///< "FP16, 75 of 75 convolutions on tensor cores, 2.4× FP32"
   int threads = 0;                        ///< 0 on a GPU.
 
@@ -85,6 +85,7 @@ struct ModelInfo {
   bool agnostic_nms = false;  ///< Boxes of different classes suppress each other, whatever the options say.
 
   std::vector<std::string> side_files;  ///< Those that hold an ONNX file's external weights.
+  bool half_is_faster = false;          ///< The model runs in FP32 on a CPU where Precision::half would be faster.
 };
 
 struct LoadedModel;

@@ -77,7 +77,9 @@ enum class Task { detect, segment, pose, obb };
 /// How a picture fills the network's input: stretched, or with its aspect ratio kept, in the centre or the corner.
 enum class Fit { stretch, centre, top_left };
 
-enum class Precision { automatic, fp32, fp16 };
+/// `half` is 16-bit arithmetic in the fastest form that the device has: `fp16` on a GPU, and a mix of 16-bit integers,
+/// FP16 and FP32 on the CPU. `fp16` needs a GPU, and `automatic` is `fp32` on the CPU.
+enum class Precision { automatic, fp32, fp16, half };
 
 /// What computes FP16 convolutions on CUDA: cuDNN or cuBLAS; our tensor-core kernels; or, for each layer, the fastest
 /// of those that agrees with the library. `automatic` stands for `library`. Other devices ignore it.

@@ -36,7 +36,8 @@ class Detector:
     dict. Given only a .cfg or a .weights file, it looks for the others under the same name.
 
     device: "auto", "cpu", "cuda", "cuda:N", "opencl", "opencl:N" or a CUDA GPU's index.
-    half: FP16 or FP32 on a GPU; None takes FP16 where it proves right and faster.
+    half: True for 16-bit arithmetic, False for FP32. None is FP32 on the CPU, and on a GPU FP16 where that proves
+        right and faster.
     kernels: what computes FP16 convolutions on CUDA: "library" (the default), "own" or "fastest".
     imgsz: the network's input, as one side or as height and width; None takes the model's.
     letterbox: keep the aspect ratio even if the model does not ask for it.

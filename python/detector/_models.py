@@ -11,7 +11,7 @@ from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
 from . import _engine
 from ._checks import choice, number, whole
-from ._errors import Error, log
+from ._errors import Error
 from ._files import FilePath
 
 WEIGHTS = (".weights", ".weights16")
@@ -123,14 +123,10 @@ def load(files: ModelFiles, settings: Settings, setup: Setup) -> _engine.Model:
     if settings.letterbox and fit is _engine.Fit.stretch:
         raise ValueError('letterbox=True contradicts fit="stretch"; give only one of them')
     kernels = choice("kernels", settings.kernels, _engine.Kernels.__members__)
-    half = setup.half
-    if half and (setup.device == "cpu" or (setup.device == "auto" and not _engine.has_fp16_device(kernels))):
-        log.warning("half=True has no effect on the CPU")
-        half = None
     model = _engine.Model(
         *files,
         setup.device,
-        half,
+        setup.half,
         setup.size[1],
         setup.size[0],
         bool(settings.letterbox),

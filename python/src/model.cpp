@@ -22,7 +22,7 @@ void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, con
   const ModelFiles files = {from_bytes(cfg), from_bytes(weights), from_bytes(names)};
   ModelOptions options;
   options.device = device;
-  if (half) options.precision = *half ? Precision::fp16 : Precision::fp32;
+  if (half) options.precision = *half ? Precision::half : Precision::fp32;
   options.width = width;
   options.height = height;
   options.letterbox = letterbox;
@@ -109,7 +109,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("max_boxes", [](Self self) { return self.info().max_boxes; })
       .def_prop_ro("names", [](Self self) { return self.info().names; })
       .def_prop_ro("device", [](Self self) { return self.info().device.id; })
-      .def_prop_ro("half", [](Self self) { return self.info().precision == Precision::fp16; })
+      .def_prop_ro("half", [](Self self) { return self.info().precision != Precision::fp32; })
       .def_prop_ro("shape", [](Self self) {
         const Shape input = self.info().input;
         return nb::make_tuple(input.c, input.h, input.w);

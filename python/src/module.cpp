@@ -9,7 +9,6 @@
 #include "build_config.h"
 #include "detector/system.h"
 #include "engine/catalog.h"
-#include "engine/devices.h"
 #include "file_name.h"
 #include "vision/decode.h"
 
@@ -100,10 +99,6 @@ NB_MODULE(_engine, module) {
   module.def("pulled_file", [](const FileName& word) { return FileName{detector::pulled_file(word.text)}; });
   module.def("pull", pull);
   module.def("usable_devices", usable_devices);
-  module.def("has_fp16_device", [](std::optional<detector::KernelChoice> kernels) {
-    const WithoutGil released;
-    return detector::has_fp16_device("auto", kernels.value_or(detector::KernelChoice::automatic));
-  });
   module.def("dismiss_threads", dismiss_threads);
   module.def("version", [] { return detector::build_info().version; });
   module.def("has_stb", [] { return DETECTOR_STB != 0; });

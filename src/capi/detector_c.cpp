@@ -46,7 +46,8 @@ static_assert(static_cast<int>(PixelFormat::grey) == DETECTOR_GREY &&
               static_cast<int>(PixelFormat::bgra) == DETECTOR_BGRA);
 static_assert(static_cast<int>(Precision::automatic) == DETECTOR_PRECISION_AUTO &&
               static_cast<int>(Precision::fp32) == DETECTOR_PRECISION_FP32 &&
-              static_cast<int>(Precision::fp16) == DETECTOR_PRECISION_FP16);
+              static_cast<int>(Precision::fp16) == DETECTOR_PRECISION_FP16 &&
+              static_cast<int>(Precision::half) == DETECTOR_PRECISION_HALF);
 static_assert(static_cast<int>(KernelChoice::automatic) == DETECTOR_KERNELS_AUTO &&
               static_cast<int>(KernelChoice::library) == DETECTOR_KERNELS_LIBRARY &&
               static_cast<int>(KernelChoice::own) == DETECTOR_KERNELS_OWN &&
@@ -151,7 +152,7 @@ Options checked_options(const Options* given, Options options, const std::size_t
 ModelOptions model_options(const detector_model_options& given) {
   ModelOptions options;
   if (given.device != nullptr) options.device = given.device;
-  options.precision = checked_enum(given.precision, Precision::fp16, "precision");
+  options.precision = checked_enum(given.precision, Precision::half, "precision");
   options.kernels = checked_enum(given.kernels, KernelChoice::fastest, "kernels");
   if (given.reserved != 0) throw BadArgument(kUnknownField);
   options.threads = given.threads;

@@ -63,9 +63,10 @@ std::string steps_table(const Timing& timing, const char* note) {
 
 std::string as_text(const Measurement& measured, const ModelInfo& info, const Arguments& arguments) {
   const char* note = simulated_note(info.device);
-  std::string text = format("%s: %dx%dx%d, %d layers, %.3f GFLOP\n%s (%s), %s", printable(arguments.files.cfg).c_str(),
-                            info.input.w, info.input.h, info.input.c, info.layers, info.flop / 1e9,
-                            info.device.id.c_str(), info.device.name.c_str(), precision_name(info.precision));
+  std::string text =
+      format("%s: %dx%dx%d, %d layers, %.3f GFLOP\n%s (%s), %s", printable(arguments.files.cfg).c_str(), info.input.w,
+             info.input.h, info.input.c, info.layers, info.flop / 1e9, info.device.id.c_str(), info.device.name.c_str(),
+             info.precision == Precision::half ? info.precision_report.c_str() : precision_name(info.precision));
   if (info.threads > 0) text += concat(", ", info.threads, info.threads == 1 ? " thread" : " threads");
   text += format("\nLoaded in %.1f ms%s; peak memory %.1f MB\n", measured.load_ms, note, measured.peak_rss_mb);
   for (const Timing& timing : measured.timings) text += timing.steps.empty() ? "" : steps_table(timing, note);
@@ -76,7 +77,7 @@ std::string as_text(const Measurement& measured, const ModelInfo& info, const Ar
                    timing.slowest_ms, timing.network_ms, timing.images_per_second(),
                    gflops(info.flop * timing.batch, timing.forward_ms));
   }
-  return text;
+  return text + io::half_hint(info, arguments.model.precision);
 }
 
 std::string json_members(const Timing& timing, bool with_steps) {

@@ -105,6 +105,7 @@ class Printer {
     if (playback.totals.rate.frames() == 0) return;
     say(heading(playback) + (whole ? "Stream closed.\n" : "") + "input video stream closed. \n" +
         demo_summary(playback.totals, model_, player_.workers()) +
+        (arguments_.benchmark ? io::half_hint(model_, arguments_.model.precision) : "") +
         io::count_lines(playback.counter.counts(), model_.names));
   }
 

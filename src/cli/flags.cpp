@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
+#include "io/device_text.h"
 #include "io/kernel_names.h"
 
 namespace detector::cli {
@@ -78,9 +79,12 @@ void set_device(Draft& draft, const FlagValue& value) {
 }
 
 void set_precision(Draft& draft, const FlagValue& value) {
-  const std::string name = lower_case(value.text);
-  if (name != "auto" && name != "fp32" && name != "fp16") value.reject("auto, fp32 or fp16");
-  draft.model.precision = name == "auto" ? Precision::automatic : name == "fp32" ? Precision::fp32 : Precision::fp16;
+  for (const auto& [name, precision] : io::kPrecisionNames) {
+    if (lower_case(value.text) != name) continue;
+    draft.model.precision = precision;
+    return;
+  }
+  value.reject("auto, fp32, half or fp16");
 }
 
 template <class Value>
@@ -355,7 +359,7 @@ const std::vector<Flag>& all_flags() {
       {"i", "N", kDevice, kDarknet, "The GPU's index",
        [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
       {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
-      {"precision", "NAME", kDevice, kOwn, "auto, fp32 or fp16 (auto)", set_precision},
+      {"precision", "NAME", kDevice, kOwn, "auto, fp32, half (16-bit, on any device) or fp16 (auto)", set_precision},
       {"kernels", "NAME", kDevice, kOwn, "FP16 convolutions on CUDA: library, own or fastest (library)", set_kernels},
       {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",
        [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},

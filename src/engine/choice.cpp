@@ -70,7 +70,7 @@ class Chooser {
     return std::nullopt;
   }
 
-  Choice choose_cpu() { return {cpu_.info(), {Precision::fp32, "FP32", trial_.cpu_plan(), nullptr}}; }
+  Choice choose_cpu() { return {cpu_.info(), trial_.on_cpu()}; }
 
   const std::vector<std::string>& objections() const { return objections_; }
 
@@ -169,7 +169,7 @@ Choice choose_by_trial(const Device& cpu, const GpuFinder& finder, const Graph& 
   if (options.precision == Precision::fp16) {
     if (chooser.objections().empty() && !without_cuda.empty()) throw Error(without_cuda, kCpuLacksFp16);
     throw Error("FP16 needs a GPU, but " + (reasons.empty() ? "the device is cpu" : "none can be used: " + reasons),
-                "use the precision auto or fp32");
+                "use the precision half, auto or fp32");
   }
   if (!reasons.empty()) inform(options.log, "Running on the CPU: " + reasons);
   return chooser.choose_cpu();

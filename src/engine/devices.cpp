@@ -25,7 +25,9 @@ std::unique_ptr<Device> open_named(const std::string& name, Precision precision,
   const std::string index = colon == std::string::npos ? "0" : name.substr(colon + 1);
   const bool numbered = !index.empty() && index.size() < 5 &&
                         std::all_of(index.begin(), index.end(), [](unsigned char c) { return std::isdigit(c) != 0; });
-  if (kind == "cuda" && numbered) return cuda::open_device(std::stoi(index), precision, kernels);
+  if (kind == "cuda" && numbered) {
+    return cuda::open_device(std::stoi(index), is_16_bit(precision) ? Precision::fp16 : precision, kernels);
+  }
   if (kind == "opencl" && numbered) return opencl::open_device(std::stoi(index));
   throw Error(concat("there is no device called \"", name, "\""),
               "use auto, cpu, cuda, cuda:N, opencl, opencl:N or reference");
@@ -78,7 +80,8 @@ void list_opencl(std::vector<DeviceInfo>& devices) {
 std::unique_ptr<Device> open_device(const std::string& name, Precision precision, KernelChoice kernels) {
   std::unique_ptr<Device> device = open_named(name, precision, kernels);
   if (precision == Precision::fp16 && !device->has_fp16()) {
-    throw Error(concat("FP16 needs a GPU, but the device is ", device->info().id), "use the precision auto or fp32");
+    throw Error(concat("FP16 needs a GPU, but the device is ", device->info().id),
+                "use the precision half, auto or fp32");
   }
   return device;
 }

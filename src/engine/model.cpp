@@ -22,6 +22,7 @@ void describe_device(ModelInfo& info, const DeviceInfo& device, const CompiledMo
   info.device = device;
   info.precision = compiled.precision;
   info.precision_report = compiled.report;
+  info.half_is_faster = compiled.plan->gains_from_half();
   info.threads = compiled.plan->threads();
 }
 
@@ -55,13 +56,12 @@ std::string describe_assumptions(const Network& network, const ModelInfo& info, 
 }
 
 void put_cpu_on_standby(LoadedModel& model, std::function<Graph()> graph, const Choice& choice, ModelOptions options) {
-  options.precision = Precision::fp32;
   options.log = nullptr;
   auto prepare = [graph = std::move(graph), remember = choice.remember_fault, options,
                   info = model.info](const Error& failure) {
     if (dynamic_cast<const DeviceError*>(&failure) != nullptr) remember(failure);
-    const std::unique_ptr<Device> cpu = open_device("cpu", options.precision, options.kernels);
-    const CompiledModel compiled = compile_model(*cpu, graph(), options);
+    const std::unique_ptr<Device> cpu = open_device("cpu", Precision::fp32, options.kernels);
+    const CompiledModel compiled = compile_for_cpu(*cpu, graph(), options);
     Standby::Successor successor{compiled.plan, info};
     describe_device(successor.info, cpu->info(), compiled);
     return successor;

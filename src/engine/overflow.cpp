@@ -30,7 +30,7 @@ const Error& first_error(const ImageErrors& errors) {
 ImageErrors OverflowHandler::mend(const Request& request, Response& response) {
   if (!response.non_finite_layer) return {};
   const int first_layer = *response.non_finite_layer;
-  const bool half = model_.current_info().precision == Precision::fp16;
+  const bool half = is_16_bit(model_.current_info().precision);
   const bool can_redo = half && model_.fp32_plan;
   const auto failure = [&](int layer) {
     return half ? Error(weights_file(), overflow_in(layer), "use the precision auto or fp32") : non_finite(layer);

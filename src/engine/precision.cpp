@@ -129,9 +129,15 @@ CompiledModel choose_precision(const Device& device, const Graph& graph, const M
 CompiledModel compile_model(const Device& device, const Graph& graph, const ModelOptions& options) {
   const bool tries_fp16 = device.prefers_fp16() || (wants_own_kernels(options) && is_cuda(device.info()));
   if (options.precision == Precision::automatic && tries_fp16) return choose_precision(device, graph, options);
-  const Precision precision = options.precision == Precision::fp16 ? Precision::fp16 : Precision::fp32;
+  const Precision precision = is_16_bit(options.precision) ? device.half_precision() : Precision::fp32;
   const std::shared_ptr<const Plan> plan = compile(device, graph, options, precision, kTuningMs);
+  if (precision == Precision::half) return {precision, "half, " + plan->describe_half(), plan, nullptr};
   return {precision, precision == Precision::fp16 ? describe_fp16(*plan, options) : "FP32", plan, nullptr};
+}
+
+CompiledModel compile_for_cpu(const Device& cpu, const Graph& graph, ModelOptions options) {
+  if (options.precision != Precision::half) options.precision = Precision::fp32;
+  return compile_model(cpu, graph, options);
 }
 
 CompiledModel compile_without_library(const Device& gpu, const Device& cpu, const Graph& graph, ModelOptions options,

@@ -79,10 +79,13 @@ bool self_test(const ModelOptions& options, const std::function<void(const SelfT
   terse.log = [&](Severity severity, const std::string& line) {
     if (options.log && (severity == Severity::warning || said.insert(line).second)) options.log(severity, line);
   };
-  for (const Precision precision : {Precision::fp32, Precision::fp16}) {
-    const bool wanted = options.precision == Precision::automatic || options.precision == precision;
-    if (!wanted || (precision == Precision::fp16 && !device->has_fp16())) continue;
-    passed = SelfTest(*device, compile_options(terse, precision), report).run() && passed;
+  std::set<Precision> precisions;
+  if (!is_16_bit(options.precision)) precisions.insert(Precision::fp32);
+  if (options.precision != Precision::fp32) precisions.insert(device->half_precision());
+  for (const Precision precision : precisions) {
+    CompileOptions chosen = compile_options(terse, precision);
+    chosen.always_16_bit = true;
+    passed = SelfTest(*device, chosen, report).run() && passed;
   }
   return passed;
 }

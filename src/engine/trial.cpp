@@ -54,9 +54,9 @@ Gauges real_gauges() {
 DeviceTrial::DeviceTrial(const Device& cpu, const Graph& graph, const ModelOptions& options, const Gauges& gauges)
     : cpu_(cpu), graph_(graph), options_(options), gauges_(gauges) {}
 
-std::shared_ptr<const Plan> DeviceTrial::cpu_plan() {
-  if (!cpu_plan_) cpu_plan_ = cpu_.compile(graph_, compile_options(options_, Precision::fp32));
-  return cpu_plan_;
+const CompiledModel& DeviceTrial::on_cpu() {
+  if (!on_cpu_) on_cpu_ = compile_for_cpu(cpu_, graph_, options_);
+  return *on_cpu_;
 }
 
 // The fastest pass counts, since other work on the machine only ever adds time. The devices do not take turns: they
@@ -95,7 +95,7 @@ DeviceTrial::Result DeviceTrial::run_model(const Device& gpu, const Lap& on_cpu)
 }
 
 DeviceTrial::Result DeviceTrial::run(const Device& gpu) {
-  if (!cpu_lap_) cpu_lap_ = run_lap(*cpu_plan(), graph_);
+  if (!cpu_lap_) cpu_lap_ = run_lap(*on_cpu().plan, graph_);
 
   // Tuning a large model on a hopeless device would take minutes. FP16 by name runs on a GPU however slow.
   const Graph sample = sample_network();

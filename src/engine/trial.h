@@ -34,7 +34,8 @@ class DeviceTrial {
   /// Whatever goes wrong on the GPU is the verdict's fault; an Error of the CPU's is thrown.
   Result run(const Device& gpu);
 
-  std::shared_ptr<const Plan> cpu_plan();
+  /// In FP32, unless the options ask for `half`.
+  const CompiledModel& on_cpu();
 
  private:
   struct Lap {
@@ -50,7 +51,7 @@ class DeviceTrial {
   const Graph& graph_;
   const ModelOptions& options_;
   const Gauges& gauges_;
-  std::shared_ptr<const Plan> cpu_plan_;
+  std::optional<CompiledModel> on_cpu_;
   std::optional<Lap> cpu_lap_;
 };
 

@@ -67,6 +67,10 @@ class Plan {
   /// The CPU threads of one executor; 0 on a GPU.
   virtual int threads() const { return 0; }
   virtual TensorCoreUse tensor_core_use() const { return {}; }
+  /// Whether this is an FP32 plan for the CPU that would be faster in Precision::half.
+  virtual bool gains_from_half() const { return false; }
+  /// Of a plan in Precision::half: "71 of 75 convolutions in 16-bit arithmetic".
+  virtual std::string describe_half() const { return ""; }
   /// False if the time for choosing kernels ran out, so that a later load may choose others.
   virtual bool fully_tuned() const { return true; }
   /// For one image and each step of a profile, the least time of its arithmetic. Empty if the peak rate is unknown.
@@ -80,6 +84,8 @@ constexpr KernelChoice resolve(KernelChoice kernels) {
   return kernels == KernelChoice::automatic ? KernelChoice::library : kernels;
 }
 
+constexpr bool is_16_bit(Precision precision) { return precision == Precision::fp16 || precision == Precision::half; }
+
 struct CompileOptions {
   Precision precision = Precision::fp32;  ///< One that the device has; never `automatic`.
   int threads = 0;                        ///< 0 takes all that the process may use.
@@ -88,6 +94,8 @@ struct CompileOptions {
   LogSink log;
   KernelChoice kernels = KernelChoice::automatic;
   double tuning_ms = 10'000;  ///< Once CUDA has timed kernels for this long, it starts on no further layer.
+  /// In Precision::half, take every 16-bit form that applies, faster or not, so that small graphs check them all.
+  bool always_16_bit = false;
 };
 
 /// A device stalled or failed at run time. It is no fault of the input, so another device may take the work over.
@@ -102,7 +110,9 @@ class Device {
   virtual ~Device() = default;
 
   virtual DeviceInfo info() const = 0;
-  virtual bool has_fp16() const { return false; }
+  /// What `half` means on this device: `fp16` on a GPU, `half` on the CPU, and `fp32` if it has nothing narrower.
+  virtual Precision half_precision() const { return Precision::fp32; }
+  bool has_fp16() const { return half_precision() == Precision::fp16; }
   /// Whether `automatic` precision should try FP16.
   virtual bool prefers_fp16() const { return false; }
   /// Changes with anything that could change a measurement: hardware, driver, libraries.

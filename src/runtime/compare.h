@@ -9,7 +9,7 @@
 namespace detector {
 
 /// The most `relative_error` that a whole network may show: the limits of conformance with Darknet.
-constexpr double network_tolerance(Precision precision) { return precision == Precision::fp16 ? 3e-2 : 5e-4; }
+constexpr double network_tolerance(Precision precision) { return is_16_bit(precision) ? 3e-2 : 5e-4; }
 
 /// The RMS difference over the standard deviation of `expected`. Infinite if the shapes differ or a value is not
 /// finite.

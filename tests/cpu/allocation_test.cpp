@@ -28,7 +28,7 @@ namespace detector::cpu::test {
 namespace {
 
 int allocations_in_second_run(const Graph& graph, const Request& request) {
-  const auto plan = Variant(kernels_named(""), 2).compile(optimize(graph), {});
+  const auto plan = Variant(isa_named(""), 2).compile(optimize(graph), {});
   const auto executor = plan->open(1);
   Response response;
   for (int run = 0; run < 2; ++run) {

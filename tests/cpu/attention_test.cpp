@@ -34,22 +34,22 @@ TEST(CpuAttention, ScoresBeyondTheRangeOfAnExponentialAreRight) {
 TEST(CpuAttention, OneNanInAQueryKeyOrValueIsReported) {
   const Graph graph = attention_graph(kAttentionKeys + 3, 1, 1, 1);
   const std::size_t size = graph.input_shape().size();
-  for (const Kernels* kernels : tested_kernels()) {
-    const auto plan = Variant(*kernels, 1).compile(graph, {});
+  for (const Isa& isa : tested_isas()) {
+    const auto plan = Variant(isa, 1).compile(graph, {});
     const auto executor = plan->open(1);
     for (std::size_t at = 0; at < size; at += 5) {
       std::vector<float> input = Random(1).uniform(size, -1, 1);
       ASSERT_EQ(run_tensors(*executor, input.data(), 1).non_finite_layer, std::nullopt);
       input[at] = std::numeric_limits<float>::quiet_NaN();
-      ASSERT_EQ(run_tensors(*executor, input.data(), 1).non_finite_layer, 7) << at << " on " << kernels->name;
+      ASSERT_EQ(run_tensors(*executor, input.data(), 1).non_finite_layer, 7) << at << " on " << isa_name(isa);
     }
   }
 }
 
 TEST(CpuAttention, ScratchMemoryDoesNotGrowWithThePixels) {
-  for (const Kernels* kernels : tested_kernels()) {
-    EXPECT_EQ(lower(attention_graph(6400, 32, 64, 1), *kernels, {}).scratch_floats,
-              lower(attention_graph(100, 32, 64, 1), *kernels, {}).scratch_floats);
+  for (const Isa& isa : tested_isas()) {
+    EXPECT_EQ(lower(attention_graph(6400, 32, 64, 1), isa, Precision::fp32, {}).scratch_floats,
+              lower(attention_graph(100, 32, 64, 1), isa, Precision::fp32, {}).scratch_floats);
   }
 }
 

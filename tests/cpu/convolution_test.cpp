@@ -54,6 +54,8 @@ TEST(CpuConvolution, SingleLayersMatchTheReference) {
       {"size 7, in tiles of 7", {19, 9, 16}, 19, same(7), 19, "depthwise"},
       {"size 7 at stride 2", {5, 9, 9}, 5, same(7, 2), 5, "grouped"},
       {"small groups that share a vector", {32, 6, 13}, 32, same(3), 8, "depthwise"},
+      {"groups of two", {16, 4, 11}, 16, same(3, 2), 8, "depthwise"},
+      {"groups of eight", {32, 3, 20}, 32, same(3), 4, "depthwise"},
       {"small groups of several vectors, stride 2", {48, 9, 41}, 48, same(3, 2), 3, "depthwise"},
       {"colour, on odd sides", {3, 29, 37}, 16, same(3, 2), 1, "stem"},
       {"a row of several runs", {3, 4, 150}, 40, same(3), 1, "stem"},
@@ -136,12 +138,14 @@ TEST(CpuConvolution, ADepthwiseConvolutionAddsItsResidual) {
   }
 }
 
-TEST(CpuConvolution, AStemOfSixBySixIsRightAtEveryWidth) {
-  for (const int width : {2, 14, 16, 30, 46, 290}) {
-    for (const int filters : {4, 16, 24}) {
-      Graph graph({3, 8, width});
-      add_conv(graph, filters, square_window(6, 2, 2), 1, A::swish);
-      expect_right_with(graph, "stem", concat("width ", width, ", ", filters, " filters"));
+TEST(CpuConvolution, TheUsualStemsAreRightAtEveryWidth) {
+  for (const Window& window : {same(3), same(3, 2), square_window(6, 2, 2)}) {
+    for (const int width : {2, 14, 20, 33, 46, 290}) {
+      for (const int filters : {4, 16, 24}) {
+        Graph graph({3, 4, width});
+        add_conv(graph, filters, window, 1, width % 4 == 0 ? A::leaky : A::swish);
+        expect_right_with(graph, "stem", concat("size ", window.x.size, ", width ", width, ", ", filters, " filters"));
+      }
     }
   }
 }

@@ -43,8 +43,8 @@ Graph one_op(const Shape& input, const Op& op) {
   return graph;
 }
 
-Response run_once(const Graph& graph, const Kernels& kernels, const std::vector<float>& input) {
-  return run_tensors(*Variant(kernels, 1).compile(graph, {})->open(1), input.data(), 1);
+Response run_once(const Graph& graph, const Isa& isa, const std::vector<float>& input) {
+  return run_tensors(*Variant(isa, 1).compile(graph, {})->open(1), input.data(), 1);
 }
 
 TEST(CpuExecutor, ResizesAsTheSharedFormulaDoes) {
@@ -67,7 +67,7 @@ TEST(CpuExecutor, ResizesAsTheSharedFormulaDoes) {
   for (const auto& c : cases) {
     Graph graph(c.input);
     graph.outputs = {0};
-    const auto plan = Variant(kernels_named(""), 2).compile(graph, {});
+    const auto plan = Variant(isa_named(""), 2).compile(graph, {});
     const auto executor = plan->open(1);
     Response response;
     executor->submit({1, &c.picture.view, nullptr, darknet_preprocessing(c.letterbox), {}});
@@ -97,7 +97,7 @@ TEST(CpuExecutor, ResizesByCentresToTheBit) {
   for (const auto& c : cases) {
     Graph graph(c.input);
     graph.outputs = {0};
-    const auto plan = Variant(kernels_named(""), 2).compile(graph, {});
+    const auto plan = Variant(isa_named(""), 2).compile(graph, {});
     const auto executor = plan->open(1);
     for (const bool bgr : {false, true}) {
       const Preprocessing preprocessing{c.fit, Resampling::centres, bgr, bgr ? 1.0F : 255.0F, 114};
@@ -117,11 +117,11 @@ TEST(CpuExecutor, DecodesABatchAsTheReferenceDoes) {
     HeadFormula formula;
     formula.kind = kind;
     formula.classes = 3;
-    for (const Kernels* kernels : tested_kernels()) {
-      EXPECT_LT(reference::detection_error(Variant(*kernels, 2), {}, reference::detection_graph(formula),
+    for (const Isa& isa : tested_isas()) {
+      EXPECT_LT(reference::detection_error(Variant(isa, 2), {}, reference::detection_graph(formula),
                                            {wide.view, tall.view}, {Fit::centre}, 0.2F),
                 1e-4)
-          << kernels->name << ", kind " << static_cast<int>(kind);
+          << isa_name(isa) << ", kind " << static_cast<int>(kind);
     }
   }
 }
@@ -131,12 +131,12 @@ TEST(CpuExecutor, ActivationsAreAccurateFarFromZero) {
   for (int i = -1000; i <= 1000; ++i) input.push_back(static_cast<float>(i) * 0.031F);
   for (const Activation activation : {Activation::logistic, Activation::swish, Activation::mish, Activation::leaky}) {
     const Graph graph = one_op({static_cast<int>(input.size()), 1, 1}, Activate{activation});
-    for (const Kernels* kernels : tested_kernels()) {
-      const std::vector<float> actual = run_once(graph, *kernels, input).tensors[0][0].values;
+    for (const Isa& isa : tested_isas()) {
+      const std::vector<float> actual = run_once(graph, isa, input).tensors[0][0].values;
       for (std::size_t i = 0; i < input.size(); ++i) {
         const double expected = activate<double>(activation, input[i]);
         ASSERT_NEAR(actual[i], expected, 2e-6 * std::abs(expected) + 1e-37 * std::abs(input[i]))
-            << name_of(activation) << " of " << input[i] << " on " << kernels->name;
+            << name_of(activation) << " of " << input[i] << " on " << isa_name(isa);
       }
     }
   }
@@ -148,15 +148,15 @@ TEST(CpuExecutor, OneNanAnywhereIsReported) {
   for (int i = 0; i < kActivationCount; ++i) ops.emplace_back(Activate{static_cast<Activation>(i)});
   const Shape shape = {5, 2, 4};
   for (const Op& op : ops) {
-    for (const Kernels* kernels : tested_kernels()) {
-      const auto plan = Variant(*kernels, 1).compile(one_op(shape, op), {});
+    for (const Isa& isa : tested_isas()) {
+      const auto plan = Variant(isa, 1).compile(one_op(shape, op), {});
       const auto executor = plan->open(1);
       for (std::size_t at = 0; at <= shape.size(); ++at) {
         std::vector<float> input(shape.size() + 1, 1);
         input[at] = at % 2 == 0 ? kNan : -kNan;
         const std::optional<int> expected = at < shape.size() ? std::optional(7) : std::nullopt;
         ASSERT_EQ(run_tensors(*executor, input.data(), 1).non_finite_layer, expected)
-            << describe(op) << ", value " << at << ", " << kernels->name;
+            << describe(op) << ", value " << at << ", " << isa_name(isa);
       }
     }
   }
@@ -164,18 +164,33 @@ TEST(CpuExecutor, OneNanAnywhereIsReported) {
 
 TEST(CpuExecutor, TensorsPassInAndOutUnchangedAndAnyInfinityIsReported) {
   for (const Shape& shape : {Shape{3, 3, 19}, Shape{21, 1, 37}}) {
-    for (const Kernels* kernels : tested_kernels()) {
-      const auto plan = Variant(*kernels, 1).compile(one_op(shape, Activate{}), {});
+    for (const Isa& isa : tested_isas()) {
+      const auto plan = Variant(isa, 1).compile(one_op(shape, Activate{}), {});
       const auto executor = plan->open(1);
       const std::vector<float> input = Random(1).uniform(shape.size(), -1, 1);
-      EXPECT_TRUE(run_tensors(*executor, input.data(), 1).tensors[0][0].values == input) << kernels->name;
+      EXPECT_TRUE(run_tensors(*executor, input.data(), 1).tensors[0][0].values == input) << isa_name(isa);
       for (std::size_t at = 0; at < input.size(); ++at) {
         std::vector<float> faulty = input;
         faulty[at] = std::numeric_limits<float>::infinity();
-        ASSERT_EQ(run_tensors(*executor, faulty.data(), 1).non_finite_layer, 7) << at << " on " << kernels->name;
+        ASSERT_EQ(run_tensors(*executor, faulty.data(), 1).non_finite_layer, 7) << at << " on " << isa_name(isa);
       }
     }
   }
+}
+
+TEST(CpuExecutor, AStemGivesTheSameFromAPictureAndFromItsPlanes) {
+  const Picture picture(50, 20, PixelFormat::rgb);
+  const Preprocessing preprocessing{Fit::stretch, Resampling::centres};
+  Random random(1);
+  const Graph graph = one_op({3, 20, 50}, reference::seeded_conv(random, 3, 8, square_window(3, 2, 1)));
+  const auto plan = Variant(isa_named(""), 2).compile(graph, {});
+  const auto executor = plan->open(1);
+  const Tensor planes = input_tensor(picture.view, graph.input_shape(), preprocessing);
+  const Response from_planes = run_tensors(*executor, planes.values.data(), 1);
+  Response from_picture;
+  executor->submit({1, &picture.view, nullptr, preprocessing, {}});
+  executor->wait(from_picture);
+  EXPECT_TRUE(from_picture.tensors[0][0].values == from_planes.tensors[0][0].values);
 }
 
 TEST(CpuExecutor, ANanInAHeadIsReported) {
@@ -194,7 +209,7 @@ TEST(CpuExecutor, ANanInAHeadIsReported) {
 TEST(CpuExecutor, ContextsShareAPlanAcrossThreads) {
   Graph graph = reference::random_graph(3);
   const std::vector<float> input = Random(1).uniform(graph.input_shape().size(), -1, 1);
-  const auto plan = Variant(kernels_named(""), 2).compile(graph, {});
+  const auto plan = Variant(isa_named(""), 2).compile(graph, {});
   const std::vector<Tensor> expected = run_tensors(*plan->open(1), input.data(), 1).tensors[0];
   graph = Graph({1, 1, 1});  // The plan needs nothing of it.
   std::vector<std::thread> callers(3);
@@ -238,7 +253,7 @@ TEST(CpuDevice, TakesEachUsableInstructionSetByName) {
     const auto plan = open_device()->compile(graph, options);
     EXPECT_EQ(plan->open(1)->profile({1, nullptr, input.data()}, 1).back().kernel, isa + " elementwise");
     options.isa[0] = static_cast<char>(isa[0] - 'a' + 'A');
-    EXPECT_EQ(kernels_named(options.isa).name, isa);
+    EXPECT_EQ(isa_named(options.isa).kernels->name, isa);
   }
   options.isa = "mmx";
   EXPECT_TRUE(mentions(error_of([&] { open_device()->compile(graph, options); }), {"'mmx'", usable_isas().front()}));
@@ -248,7 +263,7 @@ TEST(CpuDevice, RefusesAnInstructionSetThatTheCpuLacks) {
   const std::vector<std::string> usable = usable_isas();
   for (const std::string isa : {"avx512", "avx2", "neon"}) {
     if (std::find(usable.begin(), usable.end(), isa) != usable.end()) continue;
-    EXPECT_TRUE(mentions(error_of([&] { kernels_named(isa); }), {"'" + isa + "'", usable.back()}));
+    EXPECT_TRUE(mentions(error_of([&] { isa_named(isa); }), {"'" + isa + "'", usable.back()}));
   }
 }
 

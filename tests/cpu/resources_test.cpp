@@ -50,10 +50,10 @@ TEST(CpuResources, MissingOrAbsurdSizesDoNoHarm) {
 }
 
 TEST(CpuResources, WeightsStayCompactWhereTheCacheOrTheMapIsSmall) {
-  EXPECT_EQ(kernels_chosen(convolution({128, 20, 20}, 128), {1}), "winograd compact");
-  const Graph graph = convolution({128, 24, 24}, 128);
+  EXPECT_EQ(kernels_chosen(convolution({80, 40, 40}, 80), {1}), "winograd compact");
+  const Graph graph = convolution({80, 44, 44}, 80);
   EXPECT_EQ(kernels_chosen(graph, {1}), "winograd");
-  EXPECT_EQ(kernels_chosen(graph, {1, {1024 * kKilobyte, 4096 * kKilobyte}}), "winograd compact");
+  EXPECT_EQ(kernels_chosen(graph, {1, {1024 * kKilobyte, 1024 * kKilobyte}}), "winograd compact");
 }
 
 TEST(CpuResources, WinogradNeedsRoomInTheScratchBudget) {
@@ -66,7 +66,7 @@ TEST(CpuResources, AFloorCountsTheMultipliesOfTheChosenAlgorithm) {
   Graph graph = convolution({16, 13, 13}, 16);
   Random random(3);
   graph.outputs = {graph.add(reference::seeded_conv(random, 16, 16, Window{}, 1, Activation::leaky), {1})};
-  const std::vector<double> floors = Variant(kernels_named(""), 1).compile(graph, {})->floors_ms();
+  const std::vector<double> floors = Variant(isa_named(""), 1).compile(graph, {})->floors_ms();
   ASSERT_EQ(floors.size(), 3U);
   EXPECT_EQ(floors[0], 0);
   EXPECT_NEAR(floors[1] / floors[2], 441.0 / (13 * 13), 0.05);

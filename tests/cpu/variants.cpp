@@ -4,7 +4,6 @@
 
 #include <limits>
 
-#include "backends/cpu/isa.h"
 #include "backends/cpu/plan.h"
 #include "backends/reference/cases.h"
 #include "backends/reference/reference_backend.h"
@@ -15,9 +14,13 @@
 namespace detector::cpu {
 
 extern const Kernels wide_kernels;
+extern const PairKernels wide_pairs;
 
 namespace test {
 namespace {
+
+/// A few layers in `half` are well inside the limit that FP16 on a GPU has.
+constexpr double kHalfTolerance = 3e-3;
 
 std::vector<Tensor> run(Executor& executor, const std::vector<float>& input) {
   Request request;
@@ -33,16 +36,25 @@ std::vector<float> seeded_input(const Graph& graph) { return Random(1).uniform(g
 
 }  // namespace
 
-DeviceInfo Variant::info() const { return {"cpu", concat(kernels_->name, " on ", resources_.threads, " threads")}; }
-
-std::shared_ptr<const Plan> Variant::compile(const Graph& graph, const CompileOptions& /*options*/) const {
-  return make_plan(graph, *kernels_, resources_);
+Variant::Variant(const Isa& isa, int threads, const Caches& caches, Precision precision)
+    : isa_(isa), precision_(precision), resources_{threads, caches} {
+  resources_.always_16_bit = true;
 }
 
-std::vector<const Kernels*> tested_kernels() {
-  std::vector<const Kernels*> kernels = usable_kernels();
-  kernels.push_back(&wide_kernels);
-  return kernels;
+DeviceInfo Variant::info() const { return {"cpu", concat(isa_name(isa_), " on ", resources_.threads, " threads")}; }
+
+std::shared_ptr<const Plan> Variant::compile(const Graph& graph, const CompileOptions& /*options*/) const {
+  return make_plan(graph, isa_, precision_, resources_);
+}
+
+std::vector<Isa> tested_isas(Precision precision) {
+  std::vector<Isa> isas = precision == Precision::half ? supported_isas() : ranked_isas();
+  isas.push_back({&wide_kernels, &wide_pairs});
+  return isas;
+}
+
+std::string isa_name(const Isa& isa) {
+  return isa.pairs == nullptr ? isa.kernels->name : concat(isa.kernels->name, " with ", isa.pairs->name);
 }
 
 std::vector<Tensor> run_seeded(const Device& device, const Graph& graph) {
@@ -57,35 +69,45 @@ void expect_reference_results(Graph graph, const std::string& why, const Caches&
   const auto reference_plan = reference::open_device()->compile(graph, {});
   const std::vector<Tensor> expected = run(*reference_plan->open(1), seeded_input(graph));
   graph = optimize(graph);
-  for (const Kernels* kernels : tested_kernels()) {
-    const std::vector<Tensor> alone = run_seeded(Variant(*kernels, 1, caches), graph);
-    ASSERT_EQ(alone.size(), expected.size()) << why;
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_LT(relative_error(alone[i], expected[i]), reference::case_tolerance(Precision::fp32))
-          << why << ": output " << i << " on " << kernels->name;
-    }
-    // More threads than cores take turns slowly, so only the default kernels get them.
-    for (const int threads : {2, 5}) {
-      if (threads > 2 && kernels != tested_kernels().front()) continue;
-      const std::vector<Tensor> together = run_seeded(Variant(*kernels, threads, caches), graph);
+  for (const Precision precision : {Precision::fp32, Precision::half}) {
+    const std::vector<Isa> isas = tested_isas(precision);
+    for (const Isa& isa : isas) {
+      const std::string where = concat(why, precision == Precision::half ? ", in half" : "", ", on ", isa_name(isa));
+      const std::vector<Tensor> alone = run_seeded(Variant(isa, 1, caches, precision), graph);
+      ASSERT_EQ(alone.size(), expected.size()) << where;
       for (std::size_t i = 0; i < expected.size(); ++i) {
-        EXPECT_TRUE(together[i].values == alone[i].values)
-            << why << ": output " << i << " on " << kernels->name << " changes with " << threads << " threads";
+        EXPECT_LT(relative_error(alone[i], expected[i]),
+                  precision == Precision::half ? kHalfTolerance : reference::case_tolerance(precision))
+            << where << ": output " << i;
+      }
+      // More threads than cores take turns slowly, so only the default kernels get them.
+      for (const int threads : {2, 5}) {
+        if (threads > 2 && &isa != isas.data()) continue;
+        const std::vector<Tensor> together = run_seeded(Variant(isa, threads, caches, precision), graph);
+        for (std::size_t i = 0; i < expected.size(); ++i) {
+          EXPECT_TRUE(together[i].values == alone[i].values)
+              << where << ": output " << i << " changes with " << threads << " threads";
+        }
       }
     }
   }
 }
 
-std::string kernels_chosen(Graph graph, const Resources& resources) {
+std::vector<std::string> kernel_names(Graph graph, const Isa& isa, Precision precision, const Resources& resources) {
   if (graph.outputs.empty()) graph.outputs = {graph.last()};
   const std::vector<float> input = seeded_input(graph);
-  Request request;
-  request.count = 1;
-  request.tensors = input.data();
-  const auto plan = make_plan(optimize(graph), kernels_named(""), resources);
+  const auto plan = make_plan(optimize(graph), isa, precision, resources);
+  std::vector<std::string> names;
+  for (const StepProfile& step : plan->open(1)->profile({1, nullptr, input.data()}, 1)) {
+    if (step.operation != "input") names.push_back(step.kernel);
+  }
+  return names;
+}
+
+std::string kernels_chosen(const Graph& graph, const Resources& resources) {
   std::string names;
-  for (const StepProfile& step : plan->open(1)->profile(request, 1)) {
-    if (step.operation != "input") names += (names.empty() ? "" : ", ") + step.kernel.substr(step.kernel.find(' ') + 1);
+  for (const std::string& name : kernel_names(graph, isa_named(""), Precision::fp32, resources)) {
+    names += (names.empty() ? "" : ", ") + name.substr(name.find(' ') + 1);
   }
   return names;
 }

@@ -94,7 +94,7 @@ TEST_F(AutoDevice, Fp16WithoutAGpuSaysWhatTheCpuNeeds) {
   options.precision = Precision::fp16;
   gpus.clear();
   without_cuda = "there is no NVIDIA driver; install one, or use the device cpu";
-  EXPECT_TRUE(mentions(error_of([&] { load(); }), {without_cuda, "the precision auto or fp32"}));
+  EXPECT_TRUE(mentions(error_of([&] { load(); }), {without_cuda, "the precision half, auto or fp32"}));
 }
 
 TEST_F(AutoDevice, Fp16ByNameTakesASlowGpuButNotAWrongOne) {

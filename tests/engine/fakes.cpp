@@ -122,7 +122,7 @@ class FakeDevice : public Device {
   explicit FakeDevice(Workings workings) : workings_(workings), hardware_(workings.hardware) {}
 
   DeviceInfo info() const override { return {hardware_.id, "Fake"}; }
-  bool has_fp16() const override { return hardware_.id != "cpu"; }
+  Precision half_precision() const override { return hardware_.id == "cpu" ? Precision::half : Precision::fp16; }
   bool prefers_fp16() const override { return hardware_.fp16_ms.has_value(); }
   std::string cache_key() const override { return hardware_.id + hardware_.driver; }
 

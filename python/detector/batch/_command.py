@@ -78,7 +78,9 @@ def _parser() -> argparse.ArgumentParser:
     flag("threads", "N", "CPUs for each worker (1, or more if some are left over)", type=_number(int, 1, MOST_THREADS))
     flag("num_gpus", "F", "each worker's share of a GPU (1 if there are GPUs)", type=_number(float, 0, 1))
     flag("device", "NAME", "auto, cpu or cuda (auto)", type=str.lower)
-    flag("precision", "NAME", "auto, fp32 or fp16 (auto)", type=str.lower, choices=("auto", "fp32", "fp16"))
+    flag(
+        "precision", "NAME", "auto, fp32, half or fp16 (auto)", type=str.lower, choices=("auto", "fp32", "half", "fp16")
+    )
     kernels = list(_engine.Kernels.__members__)
     flag("kernels", "NAME", "for FP16 on CUDA: library, own or fastest (library)", type=str.lower, choices=kernels)
     flag("batch", "N", "pictures that go through the network together (1)", type=_number(int, 1, MAX_BATCH))
@@ -136,7 +138,7 @@ def _keywords(parser: argparse.ArgumentParser, words: list[str]) -> dict[str, An
     keywords = vars(parser.parse_intermixed_args(words[:end]))
     keywords.update(_sort_files(keywords.pop("files") + words[end + 1 :]))
     keywords.pop("dont_show", None)
-    keywords["half"] = {"fp16": True, "fp32": False}.get(keywords.pop("precision", "auto"))
+    keywords["half"] = {"half": True, "fp16": True, "fp32": False}.get(keywords.pop("precision", "auto"))
     if "model" in keywords:
         if "cfg" in keywords or "weights" in keywords:
             raise ValueError("-model stands for CFG and WEIGHTS or an ONNX file; give it or them")

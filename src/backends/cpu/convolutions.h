@@ -26,6 +26,8 @@ struct ConvNode {
 /// Any convolution, as a matrix product that reads the input where it lies.
 void add_direct(ProgramBuilder& builder, const ConvNode& node);
 
+bool direct_takes_pairs(const ConvNode& node, const Isa& isa, const Resources& resources);
+
 /// For a pointwise convolution that only adds products to its residual, which is an Upsample. The sums start from the
 /// small map's pixels, so the large one is never stored. The final activation is applied too.
 bool suits_resuming(const ConvNode& node);
@@ -36,6 +38,7 @@ bool suits_stem(const ConvNode& node);
 void add_stem(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool);
 
 bool suits_winograd(const ConvNode& node, const Resources& resources);
+bool winograd_takes_pairs(const ConvNode& node, const Isa& isa, const Resources& resources);
 void add_winograd(ProgramBuilder& builder, const ConvNode& node, std::optional<NodeId> pool);
 
 /// A convolution that is depthwise or has small groups, with the pointwise ones before and after it if nothing else
@@ -58,16 +61,16 @@ class ConvEpilogue {
   ConvEpilogue() = default;
   ConvEpilogue(ProgramBuilder& builder, const ConvNode& node);
 
-  /// For outputs from that pixel and filter on. A final activation that is no slope is left to a later step.
+  /// For outputs from that pixel and filter on. A final activation that is no leaky ReLU is left to a later step.
   Epilogue at(const Workspace& space, std::ptrdiff_t pixel, int filter) const {
-    return {curve_, residual_ ? space.at(residual_, pixel) + filter : nullptr, residual_.stride, final_kink_};
+    return {first_, residual_ ? space.address(residual_, pixel, filter) : nullptr, residual_.stride, final_slope_};
   }
   const float* bias(const Workspace& space, int filter) const { return space.weights + bias_ + filter; }
 
  private:
-  Curve curve_;
+  FusedActivation first_;
   View residual_;
-  float final_kink_ = 0;
+  float final_slope_ = 1;
   std::size_t bias_ = 0;
 };
 
@@ -97,8 +100,10 @@ struct Slab {
   std::size_t offset = 0;  ///< In Workspace::weights.
 };
 
-/// Has the slabs packed end to end, scaled, and sets their offsets. Weights between different groups are zero.
-void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>& slabs);
+/// Has the slabs packed end to end, scaled, and sets their offsets. Weights between different groups are zero. With
+/// `pairs`, which takes one tap, each slab starts with the scales of its filters.
+void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>& slabs,
+                const PairKernels* pairs = nullptr);
 
 /// Writes the scaled weights of `width` filters as [channel][tap][filter], with those strides, from a slab's corner.
 /// What lies outside the convolution, or outside a filter's group, is zero.

@@ -31,6 +31,8 @@ class CpuDevice : public Device {
     return {"cpu", processor_name(), details};
   }
 
+  Precision half_precision() const override { return Precision::half; }
+
   std::shared_ptr<const Plan> compile(const Graph& graph, const CompileOptions& options) const override {
     // Threads beyond the cores would only take turns, and cut every layer into less efficient pieces.
     const int threads = options.threads > 0 ? std::min(options.threads, usable_cores()) : default_threads();
@@ -38,7 +40,8 @@ class CpuDevice : public Device {
       inform(options.log, concat("using ", count_threads(threads), ", not ", options.threads,
                                  ": this process cannot run more at once"));
     }
-    return make_plan(graph, kernels_named(options.isa), {threads, read_caches(), options.workspace_bytes});
+    return make_plan(graph, isa_named(options.isa, options.precision), options.precision,
+                     {threads, read_caches(), options.workspace_bytes, options.always_16_bit});
   }
 };
 
@@ -48,7 +51,7 @@ std::unique_ptr<Device> open_device() { return std::make_unique<CpuDevice>(); }
 
 std::vector<std::string> usable_isas() {
   std::vector<std::string> names;
-  for (const Kernels* kernels : usable_kernels()) names.emplace_back(kernels->name);
+  for (const Isa& isa : ranked_isas()) names.emplace_back(isa.kernels->name);
   return names;
 }
 

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
+#include "backends/cpu/multiplier.h"
 #include "backends/cpu/row_ring.h"
 
 namespace detector::cpu {
@@ -24,18 +25,30 @@ class DepthwiseStep : public Step {
       : in_(builder.use(block.expand.value_or(block.depthwise).input)),
         out_(builder.use(block.project.value_or(block.depthwise).id)),
         window_(block.depthwise.conv.window),
-        curve_(curve_of(block.depthwise.conv.activation)),
+        epilogue_(builder, block.depthwise),
         channels_(block.depthwise.in.c),
-        span_(group_channels(block.depthwise) == 1
-                  ? 1
-                  : std::max(group_channels(block.depthwise), builder.kernels().lanes)) {
+        group_(group_channels(block.depthwise)) {
+    const Isa isa = builder.isa();
     cut(builder, block.project.has_value());
-    if (block.expand) expand_ = pointwise(builder, *block.expand, true);
+    if (block.expand) {
+      const bool fits = isa.pairs != nullptr && in_.shape.c <= isa.pairs->most_channels;
+      expand_ = pointwise(builder, *block.expand, true,
+                          fits && pairs_are_faster(isa, builder.resources(), in_.shape.c, channels_));
+    }
     pack_taps(builder, block.depthwise);
-    if (block.depthwise.residual) epilogue_.emplace(builder, block.depthwise);
-    if (block.project) project_ = pointwise(builder, *block.project, false);
+    if (block.project) {
+      const bool fits = isa.pairs != nullptr && stride_ <= isa.pairs->most_channels;
+      project_ = pointwise(builder, *block.project, false,
+                           fits && pairs_are_faster(isa, builder.resources(), stride_, out_.shape.c));
+    }
+    finishes_rows_ = block.depthwise.residual || !is_leaky_relu(block.depthwise.activation) ||
+                     (!project_ && out_.storage != Storage::fp32);
+    // Unfinished sums wait in the output, unless that would round them.
+    if (project_ && chunks_.size() > 1 && out_.storage != Storage::fp32)
+      partial_stride_ = builder.whole_vectors(out_.shape.c);
     builder.need_zeros(RowRing::row_floats(window_, in_.shape, stride_));
-    builder.need_scratch(ring_floats() + static_cast<std::size_t>(out_.shape.w) * stride_);
+    builder.need_scratch(partial_offset() +
+                         static_cast<std::size_t>(divide_up(out_.shape.h, strips_)) * out_.shape.w * partial_stride_);
   }
 
   int tasks() const override { return strips_ * channel_parts_; }
@@ -49,13 +62,14 @@ class DepthwiseStep : public Step {
  private:
   struct Pointwise {
     ConvEpilogue epilogue;
+    Multiplier multiplier;
     std::vector<Slab> slabs;  ///< One for each chunk.
   };
 
   /// Chooses the chunks of channels, and the tasks.
   void cut(const ProgramBuilder& builder, bool projects) {
     const int threads = builder.threads();
-    const int panel = std::max(builder.kernels().panel, span_);
+    const int panel = std::max(builder.kernels().panel, group_);
     const int panels = divide_up(channels_, panel);
     const int pixels = window_.y.size * (in_.shape.w + window_.x.size) + out_.shape.w;
     // The ring and one depthwise row. Short sums over a chunk that fits the first-level cache measure slower.
@@ -76,36 +90,41 @@ class DepthwiseStep : public Step {
                           divide_up(threads, channel_parts_));
   }
 
-  Pointwise pointwise(ProgramBuilder& builder, const ConvNode& node, bool expands) const {
-    Pointwise layer{ConvEpilogue(builder, node), {}};
+  Pointwise pointwise(ProgramBuilder& builder, const ConvNode& node, bool expands, bool in_pairs) const {
+    const PairKernels* pairs = in_pairs ? builder.isa().pairs : nullptr;
+    if (in_pairs) builder.add_pair_flop(builder.graph().flop(node.id));
+    Pointwise layer{
+        ConvEpilogue(builder, node),
+        {builder.kernels(), pairs, expands ? in_.storage : Storage::fp32, node.in.w, expands ? node.in.c : stride_},
+        {}};
     for (const Range& chunk : chunks_) {
       layer.slabs.push_back(expands ? Slab{chunk.start(), chunk.size(), 0, node.in.c}
                                     : Slab{0, node.out.c, chunk.start(), chunk.size()});
     }
-    pack_slabs(builder, node, layer.slabs);
+    pack_slabs(builder, node, layer.slabs, pairs);
     return layer;
   }
 
   /// For each channel.
-  std::size_t tap_floats() const { return 1 + static_cast<std::size_t>(span_) * window_.taps(); }
+  std::size_t tap_floats() const { return 1 + static_cast<std::size_t>(group_) * window_.taps(); }
 
   void pack_taps(ProgramBuilder& builder, const ConvNode& node) {
     const int lanes = builder.kernels().lanes;
-    const auto packer = [node, lanes, span = span_, floats = tap_floats()](float* weights, int vector) {
+    const auto packer = [node, lanes, floats = tap_floats()](float* weights, int vector) {
       const Conv& conv = node.conv;
-      const int size = conv.window.x.size;
+      const int taps = conv.window.taps();
       const int group = group_channels(node);
       float* out = weights + vector * floats * lanes;
       std::fill_n(out, floats * lanes, 0.0F);
       const FilterRange filters(conv, vector * lanes, (vector + 1) * lanes);
-      for (int c = vector * lanes; c < std::min(conv.filters, (vector + 1) * lanes); ++c, ++out) {
-        *out = conv.bias[c];
-        const float* from = filters[c];
-        const int first = (c - c % group) % span;
-        for (int k = first; k < first + group; ++k) {
-          for (int tap = 0; tap < size * size; ++tap) {
-            const std::size_t position = 1 + (tap / size * span + k) * size + tap % size;
-            out[position * lanes] = conv.scale[c] * *from++;
+      for (int c = vector * lanes; c < std::min(conv.filters, (vector + 1) * lanes); ++c) {
+        out[c % lanes] = conv.bias[c];
+        for (int pass = 0; pass < group; ++pass) {
+          // In a group narrower than a vector, this filter's sum has by then moved to the lane of that channel.
+          const int channel = group < lanes ? (c + pass + 1) % group : pass;
+          const int lane = group < lanes ? c % lanes - c % group + channel : c % lanes;
+          for (int tap = 0; tap < taps; ++tap) {
+            out[(1 + pass * taps + tap) * lanes + lane] = conv.scale[c] * filters[c][channel * taps + tap];
           }
         }
       }
@@ -113,23 +132,37 @@ class DepthwiseStep : public Step {
     taps_ = builder.add_weights(builder.whole_vectors(channels_) * tap_floats(), divide_up(channels_, lanes), packer);
   }
 
-  std::size_t ring_floats() const { return RowRing::floats(window_, in_.shape, stride_); }
+  // Scratch memory holds the ring, one depthwise row, the inputs of one product, and the projection's unfinished sums.
+  std::size_t row_offset() const { return RowRing::floats(window_, in_.shape, stride_); }
+  std::size_t staging_offset() const {
+    return row_offset() + round_up(static_cast<std::size_t>(out_.shape.w) * stride_, kCacheLineFloats);
+  }
+  std::size_t partial_offset() const {
+    return staging_offset() + std::max(expand_ ? expand_->multiplier.scratch_floats() : 0,
+                                       project_ ? project_->multiplier.scratch_floats() : 0);
+  }
 
   void run_chunk(const Workspace& space, const Range& rows, int index) const {
     const Range& chunk = chunks_[index];
-    const float* in_row = nullptr;
+    float* staging = space.scratch + staging_offset();
+    const float* source = nullptr;
     Product expand;
     if (expand_) {
-      expand = product_of(space, expand_->slabs[index], &in_row, in_.stride, in_.shape.w);
-      expand.bias = expand_->epilogue.bias(space, chunk.start());
+      expand.sources = &source;
+      expand_->multiplier.aim(space, expand_->slabs[index], expand);
+      expand.start = expand_->epilogue.bias(space, chunk.start());
       expand.out_stride = stride_;
       expand.epilogue = expand_->epilogue.at(space, 0, 0);
     }
     const auto fill = [&](int y, float* to) {
-      in_row = space.row(in_, y);
+      if (!expand_) {
+        return space.kernels_for(in_).widen(space.row_address(in_, y, chunk.start()), in_.stride, to, stride_,
+                                            in_.shape.w, chunk.size());
+      }
+      source =
+          expand_->multiplier.stage(space.row_address(in_, y), in_.stride, in_.shape.w, in_.shape.c, staging, expand);
       expand.out = to;
-      if (expand_) return space.kernels.multiply(expand);
-      space.kernels.copy(in_row + chunk.first, in_.stride, to, stride_, in_.shape.w, chunk.size());
+      expand_->multiplier.multiply(expand);
     };
 
     DepthwiseRow row;
@@ -139,63 +172,69 @@ class DepthwiseStep : public Step {
     row.width = out_.shape.w;
     row.channels = chunk.size();
     row.weights = space.weights + taps_ + chunk.first * tap_floats();
-    row.span = span_;
-    row.out = space.scratch + ring_floats();
-    row.out_stride = project_ ? stride_ : out_.stride;
-    row.curve = curve_;
+    row.group = group_;
+    row.out = space.scratch + row_offset();
+    row.out_stride = stride_;
+    if (!finishes_rows_) row.negative_slope = epilogue_.at(space, 0, 0).first.negative_slope;
 
-    const float* filtered = row.out;
     Product project;
-    if (project_) {
-      project = product_of(space, project_->slabs[index], &filtered, stride_, out_.shape.w);
-      project.bias = index == 0 ? project_->epilogue.bias(space, 0) : nullptr;
-      project.out_stride = out_.stride;
-    }
+    project.sources = &source;
+    if (project_) project_->multiplier.aim(space, project_->slabs[index], project);
 
     RowRing ring(window_, in_.shape, stride_, space.scratch, space.zeros);
     for (int y = rows.start(); y < rows.end; ++y) {
       ring.slide_to(y, row.rows, fill);
-      if (!project_) row.out = space.row(out_, y) + chunk.first;
+      if (!project_ && !finishes_rows_) {
+        row.out = space.row(out_, y) + chunk.first;
+        row.out_stride = out_.stride;
+      }
       space.kernels.depthwise(row);
-      if (epilogue_) {
-        Epilogue sum = epilogue_->at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, chunk.start());
-        sum.curve = {};  // The depthwise kernel has applied it.
-        space.kernels.finish(sum, row.out, row.out_stride, row.width, row.channels);
-      }
+      if (finishes_rows_) finish_row(space, row, y, chunk.start());
       if (!project_) continue;
-      project.out = space.row(out_, y);
-      if (chunk.end == channels_) {
-        project.epilogue = project_->epilogue.at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, 0);
-      }
-      space.kernels.multiply(project);
+      source = project_->multiplier.stage(row.out, stride_, row.width, row.channels, staging, project);
+      route_sums(space, y, y - rows.start(), chunk, project);
+      project_->multiplier.multiply(project);
     }
   }
 
-  static Product product_of(const Workspace& space, const Slab& slab, const float* const* source, std::ptrdiff_t stride,
-                            int rows) {
-    Product product;
-    product.sources = source;
-    product.stride = stride;
-    product.depth = slab.channels;
-    product.rows = rows;
-    product.filters = slab.filters;
-    product.weights = space.weights + slab.offset;
-    return product;
+  void finish_row(const Workspace& space, const DepthwiseRow& row, int y, int channel) const {
+    const Epilogue epilogue = epilogue_.at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, channel);
+    if (project_)
+      return space.kernels.fp32.finish(epilogue, row.out, stride_, row.out, stride_, row.width, row.channels);
+    space.kernels_for(out_).finish(epilogue, row.out, stride_, space.row_address(out_, y, channel), out_.stride,
+                                   row.width, row.channels);
+  }
+
+  /// Sets where the projection's sums for one row and chunk start, and where they go.
+  void route_sums(const Workspace& space, int y, int row_in_strip, const Range& chunk, Product& product) const {
+    const bool waits_in_output = out_.storage == Storage::fp32;
+    const std::ptrdiff_t partial_stride = waits_in_output ? out_.stride : partial_stride_;
+    float* partial = waits_in_output ? space.row(out_, y)
+                                     : space.scratch + partial_offset() + row_in_strip * partial_stride * out_.shape.w;
+    const bool opens = chunk.first == 0;
+    const bool closes = chunk.end == channels_;
+    product.start = opens ? project_->epilogue.bias(space, 0) : partial;
+    product.start_stride = opens ? 0 : partial_stride;
+    product.out = closes ? static_cast<void*>(space.row_address(out_, y)) : partial;
+    product.out_stride = closes ? out_.stride : partial_stride;
+    product.storage = closes ? out_.storage : Storage::fp32;
+    if (closes) product.epilogue = project_->epilogue.at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, 0);
   }
 
   View in_;
   View out_;
   Window window_;
-  Curve curve_;
+  ConvEpilogue epilogue_;  ///< Of the depthwise convolution.
   int channels_;
-  int span_;
+  int group_;
+  bool finishes_rows_ = false;  ///< Whether that epilogue is more than the depthwise kernel does itself.
+  std::ptrdiff_t partial_stride_ = 0;
   std::vector<Range> chunks_;
   int stride_ = 0;  ///< Of the rows in scratch memory.
   int channel_parts_ = 1;
   int strips_ = 1;
   std::optional<Pointwise> expand_;
   std::size_t taps_ = 0;
-  std::optional<ConvEpilogue> epilogue_;  ///< Of a depthwise convolution with a residual.
   std::optional<Pointwise> project_;
 };
 
@@ -217,7 +256,7 @@ bool suits_depthwise(const ConvNode& node) {
 bool suits_block(const ConvNode& node, const ConvNode& depthwise) {
   // A block takes its pointwise weights a row of pixels at a time, with no prefetching.
   constexpr std::size_t kMostWeights = std::size_t{64} << 10;
-  return node.is_pointwise() && group_channels(depthwise) == 1 && is_slope(depthwise.final_activation) &&
+  return node.is_pointwise() && group_channels(depthwise) == 1 && is_leaky_relu(depthwise.final_activation) &&
          node.conv.weights.size() <= kMostWeights;
 }
 

@@ -3,11 +3,12 @@
 #include <utility>
 
 #include "backends/cpu/convolutions.h"
+#include "backends/cpu/multiplier.h"
 
 namespace detector::cpu {
 namespace {
 
-/// The longest sum of one product, so that a panel of weights stays near the core.
+/// The words in the longest sum of one product, so that a panel of weights stays near the core.
 constexpr int kSlabDepth = 512;
 constexpr std::ptrdiff_t kLeastBlockPixels = 48;
 constexpr std::ptrdiff_t kMostBlockPixels = 96;
@@ -22,13 +23,15 @@ class DirectConv : public Step {
         coarse_sums_(coarse_sums),
         epilogue_(builder, node),
         window_(node.conv.window),
-        gathered_(!(window_ == Window{})) {
+        gathered_(!(window_ == Window{})),
+        pairs_(direct_takes_pairs(node, builder.isa(), builder.resources()) ? builder.isa().pairs : nullptr) {
     const auto pixels = static_cast<std::ptrdiff_t>(node.out.pixels());
     const int threads = builder.threads();
     // Threads share whichever is the larger, weights or tensors, so that each reads only its part of it.
     const bool by_filters = node.conv.weights.size() > node.in.size() + node.out.size() || pixels / kTileRows < threads;
     const int parts = cut_filters(node, builder.kernels(), by_filters ? threads : 1);
-    pack_slabs(builder, node, slabs_);
+    pack_slabs(builder, node, slabs_, pairs_);
+    if (pairs_ != nullptr) builder.add_pair_flop(builder.graph().flop(node.id));
 
     const std::ptrdiff_t floats_per_pixel = std::min(node.in.c * window_.y.stride * window_.x.stride, kSlabDepth);
     // The inputs of a block of pixels stay in the second-level cache while each panel passes over them.
@@ -36,12 +39,19 @@ class DirectConv : public Step {
         std::clamp(builder.caches().sixteenths(3) / floats_per_pixel, kLeastBlockPixels, kMostBlockPixels);
     blocks_ = count_parts(divide_up<std::ptrdiff_t>(pixels, kTileRows), block / kTileRows, divide_up(threads, parts));
     const bool dense = in_.stride - node.in.c < node.in.c / 4;
-    const bool room_for_next = block * in_.stride <= builder.caches().sixteenths(8);
+    const bool room_for_next = block * in_.stride * value_bytes(in_.storage) / 4 <= builder.caches().sixteenths(8);
     fetches_inputs_ = !gathered_ && dense && room_for_next;
-    if (gathered_) {
-      builder.need_zeros(node.in.c);
-      builder.need_scratch(block * most_taps_ * sizeof(float*) / sizeof(float));
-    }
+    const auto rows = static_cast<int>(block);
+    multiplier_ = Multiplier(builder.kernels(), pairs_, in_.storage, rows, most_channels_);
+    input_floats_ = gathered_ ? round_up(block * most_taps_ * sizeof(float*) / sizeof(float), kCacheLineFloats)
+                              : multiplier_.scratch_floats();
+    // Unfinished sums wait in the output, unless that would round them.
+    const bool resumes =
+        coarse_sums_ || slabs_.front().channels * slabs_.front().taps < node.in.c / node.conv.groups * window_.taps() ||
+        node.conv.groups > 1;
+    if (resumes && out_.storage != Storage::fp32) partial_stride_ = builder.whole_vectors(node.out.c);
+    if (gathered_) builder.need_zeros(node.in.c);
+    builder.need_scratch(input_floats_ + block * partial_stride_);
   }
 
   int tasks() const override { return blocks_ * (static_cast<int>(part_starts_.size()) - 1); }
@@ -49,47 +59,58 @@ class DirectConv : public Step {
   void run(int task, const Workspace& space) const override {
     const int part = task / blocks_;
     const Range pixels = part_of(static_cast<std::ptrdiff_t>(out_.shape.pixels()), blocks_, task % blocks_, kTileRows);
-    const float* first_pixel = gathered_ ? nullptr : space.at(in_, pixels.first);
+    const float* source = nullptr;
     auto* table = reinterpret_cast<const float**>(space.scratch);
     int table_tap = -1;
 
     Product product;
-    product.sources = gathered_ ? table : &first_pixel;
+    product.sources = gathered_ ? table : &source;
     product.gathered = gathered_;
-    product.stride = gathered_ ? pixels.size() : in_.stride;
-    product.rows = pixels.size();
+    product.stride = product.rows = pixels.size();
     product.cold = true;
-    product.out_stride = out_.stride;
     const std::size_t first = part_starts_[part];
     const std::size_t end = part_starts_[part + 1];
     for (std::size_t index = first; index < end; ++index) {
       const Slab& slab = slabs_[index];
-      if (gathered_ && slab.first_tap != table_tap) {
+      if (!gathered_) {
+        source = multiplier_.stage(space.address(in_, pixels.first, slab.first_channel), in_.stride, pixels.size(),
+                                   slab.channels, space.scratch, product);
+      } else if (slab.first_tap != table_tap) {
         table_tap = slab.first_tap;
         gather(space, pixels, slab.first_tap, std::min(most_taps_, window_.taps() - slab.first_tap), table);
       }
+      product.first_channel = gathered_ ? slab.first_channel : 0;
+      multiplier_.aim(space, slab, product);
       const bool opens = index == 0 || slabs_[index - 1].first_filter != slab.first_filter;
       const bool closes = index + 1 == end || slabs_[index + 1].first_filter != slab.first_filter;
-      product.first_channel = slab.first_channel;
-      product.segments = slab.taps;
-      product.depth = slab.channels;
-      product.filters = slab.filters;
-      product.weights = space.weights + slab.offset;
-      product.bias = opens && !coarse_sums_ ? epilogue_.bias(space, slab.first_filter) : nullptr;
-      if (opens && coarse_sums_) upsample_sums(space, pixels, slab);
-      product.out = space.at(out_, pixels.first) + slab.first_filter;
-      product.epilogue = closes ? epilogue_.at(space, pixels.first, slab.first_filter) : Epilogue{};
+      route_sums(space, pixels, slab.first_filter, opens, closes, product);
       if (fetches_inputs_) {  // The thread's next block is most likely the one after this.
-        const Range share =
-            part_of(pixels.size() * in_.stride, static_cast<int>(end - first), static_cast<int>(index - first));
-        product.upcoming = space.at(in_, pixels.end) + share.first;
-        product.upcoming_floats = share.size();
+        const Range share = part_of(pixels.size() * in_.stride * value_bytes(in_.storage),
+                                    static_cast<int>(end - first), static_cast<int>(index - first));
+        product.upcoming = space.address(in_, pixels.end) + share.first;
+        product.upcoming_bytes = share.size();
       }
-      space.kernels.multiply(product);
+      multiplier_.multiply(product);
     }
   }
 
  private:
+  /// Sets where the product's sums start and where they go.
+  void route_sums(const Workspace& space, const Range& pixels, int filter, bool opens, bool closes,
+                  Product& product) const {
+    const bool waits_in_output = out_.storage == Storage::fp32;
+    float* partial = (waits_in_output ? space.at(out_, pixels.first) : space.scratch + input_floats_) + filter;
+    const std::ptrdiff_t partial_stride = waits_in_output ? out_.stride : partial_stride_;
+    if (opens && coarse_sums_) upsample_sums(space, pixels, filter, product.filters, partial, partial_stride);
+    const bool from_bias = opens && !coarse_sums_;
+    product.start = from_bias ? epilogue_.bias(space, filter) : partial;
+    product.start_stride = from_bias ? 0 : partial_stride;
+    product.out = closes ? static_cast<void*>(space.address(out_, pixels.first, filter)) : partial;
+    product.out_stride = closes ? out_.stride : partial_stride;
+    product.storage = closes ? out_.storage : Storage::fp32;
+    product.epilogue = closes ? epilogue_.at(space, pixels.first, filter) : Epilogue{};
+  }
+
   /// Makes the slabs of at most that many runs of filters. Returns the number of runs.
   int cut_filters(const ConvNode& node, const Kernels& kernels, int most_parts) {
     // A bundle of filters sums over the channels of every group that it touches, so it should touch few.
@@ -116,26 +137,30 @@ class DirectConv : public Step {
     const int channels = ((first_filter + filters - 1) / group_filters + 1) * group_channels - first_channel;
     const int longest = kSlabDepth + kSlabDepth / 2;  // A little more is better than two short sums.
     const int tap_runs = divide_up(window_.taps(), std::max(1, longest / channels));
-    const int channel_runs = channels <= longest ? 1 : divide_up(channels, kSlabDepth);
+    const int channel_runs = pairs_ != nullptr     ? divide_up(channels, pairs_->most_channels)
+                             : channels <= longest ? 1
+                                                   : divide_up(channels, kSlabDepth);
     for (int t = 0; t < tap_runs; ++t) {
       const Range taps = part_of(window_.taps(), tap_runs, t);
       most_taps_ = std::max(most_taps_, taps.size());
       for (int c = 0; c < channel_runs; ++c) {
         const Range run = part_of(channels, channel_runs, c, kCacheLineFloats);
+        most_channels_ = std::max(most_channels_, run.size());
         slabs_.push_back({first_filter, filters, first_channel + run.start(), run.size(), taps.start(), taps.size()});
       }
     }
   }
 
-  void upsample_sums(const Workspace& space, const Range& pixels, const Slab& slab) const {
+  void upsample_sums(const Workspace& space, const Range& pixels, int filter, int filters, float* to,
+                     std::ptrdiff_t stride) const {
     const int width = out_.shape.w;
     const int factor = width / coarse_sums_.shape.w;
     for (std::ptrdiff_t pixel = pixels.first; pixel < pixels.end;) {
       const auto x = static_cast<int>(pixel % width);
       const auto count = static_cast<int>(std::min<std::ptrdiff_t>(factor - x % factor, pixels.end - pixel));
-      const float* from = space.at(coarse_sums_, pixel / width / factor * coarse_sums_.shape.w + x / factor);
-      space.kernels.copy(from + slab.first_filter, 0, space.at(out_, pixel) + slab.first_filter, out_.stride, count,
-                         slab.filters);
+      const char* from =
+          space.address(coarse_sums_, pixel / width / factor * coarse_sums_.shape.w + x / factor, filter);
+      space.kernels_for(coarse_sums_).widen(from, 0, to + (pixel - pixels.first) * stride, stride, count, filters);
       pixel += count;
     }
   }
@@ -165,7 +190,12 @@ class DirectConv : public Step {
   ConvEpilogue epilogue_;
   Window window_;
   bool gathered_;
+  const PairKernels* pairs_;
+  Multiplier multiplier_;
+  std::size_t input_floats_ = 0;  ///< Of scratch memory, which the unfinished sums follow.
+  std::ptrdiff_t partial_stride_ = 0;
   bool fetches_inputs_ = false;
+  int most_channels_ = 0;
   int most_taps_ = 1;
   int blocks_ = 1;
   std::vector<Slab> slabs_;
@@ -173,6 +203,10 @@ class DirectConv : public Step {
 };
 
 }  // namespace
+
+bool direct_takes_pairs(const ConvNode& node, const Isa& isa, const Resources& resources) {
+  return node.is_pointwise() && pairs_are_faster(isa, resources, node.in.c, node.out.c);
+}
 
 bool suits_resuming(const ConvNode& node) {
   return node.is_pointwise() && node.conv.activation == Activation::linear &&

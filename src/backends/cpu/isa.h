@@ -5,20 +5,31 @@
 #include <vector>
 
 #include "backends/cpu/kernels.h"
+#include "detector/types.h"
 
 namespace detector::cpu {
 
-/// Measures what one thread computes at best, on data in its cache.
-double peak_flop_per_ms(const Kernels& kernels);
+/// One width of vectors, with the best 16-bit arithmetic that this CPU has at that width.
+struct Isa {
+  const Kernels* kernels = nullptr;
+  const PairKernels* pairs = nullptr;  ///< Null if there is none that beats FP32.
+};
 
-/// Those of this build that this CPU can run, the fastest first.
-std::vector<const Kernels*> usable_kernels();
+/// Measures what one thread computes at best, on data in its cache.
+double peak_flop_per_ms(const ProductKernels& products);
+
+/// All of this build that this CPU can run, the widest first. A width may come twice, with its best pairs first.
+std::vector<Isa> supported_isas();
+
+/// One for each width, the fastest in that precision first.
+std::vector<Isa> ranked_isas(Precision precision = Precision::fp32);
 
 /// An empty name takes the fastest. Throws Error if the name is unknown, or the CPU lacks the instructions.
-const Kernels& kernels_named(const std::string& name);
+Isa isa_named(const std::string& name, Precision precision = Precision::fp32);
 
-Curve curve_of(Activation activation);
+FusedActivation fuse(Activation activation);
 
-inline bool is_slope(Activation activation) { return curve_of(activation).activation == Activation::linear; }
+/// Whether it only scales negative values, as linear, ReLU and leaky ReLU do.
+inline bool is_leaky_relu(Activation activation) { return fuse(activation).activation == Activation::linear; }
 
 }  // namespace detector::cpu

@@ -5,12 +5,14 @@
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/pixel_ops.h"
+#include "backends/cpu/storage.h"
 #include "passes/optimize.h"
 
 namespace detector::cpu {
 namespace {
 
 constexpr int kMostPoolTaps = 16;
+constexpr int kHalfFusionThreads = 2;
 
 /// Nodes that one step computes, each read only by the next. The step runs in the place of the last.
 using Chain = std::vector<NodeId>;
@@ -53,7 +55,7 @@ class Fuser {
   bool pool_follows(const ConvNode& node) const {
     const std::optional<NodeId> next = only_reader_[node.id];
     const auto* pool = next ? std::get_if<Pool>(&graph_.nodes[*next].op) : nullptr;
-    if (pool == nullptr || pool->kind != Pool::Kind::max || node.residual || !is_slope(node.conv.activation))
+    if (pool == nullptr || pool->kind != Pool::Kind::max || node.residual || !is_leaky_relu(node.conv.activation))
       return false;
     const auto halves = [](const WindowAxis& axis, int side) {
       return axis.size == 2 && axis.stride == 2 && axis.before == 0 && side % 2 == 0;
@@ -90,6 +92,11 @@ class Fuser {
   std::vector<std::optional<NodeId>> only_reader_;  ///< Of each node, if it takes it as its first input.
 };
 
+bool only_a_stem_reads_the_input(const Graph& graph) {
+  return graph.use_counts()[0] == 1 && graph.last() > 0 && std::holds_alternative<Conv>(graph.nodes[1].op) &&
+         suits_stem(ConvNode(graph, 1));
+}
+
 void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
   const Graph& graph = builder.graph();
   const ConvNode first(graph, chain.front());
@@ -106,11 +113,22 @@ void add_convolutions(ProgramBuilder& builder, const Chain& chain) {
 
 }  // namespace
 
-Program lower(const Graph& graph, const Kernels& kernels, const Resources& resources) {
+Program lower(const Graph& graph, const Isa& isa, Precision precision, const Resources& resources) {
   const Graph separated = separate_pools(convolve_before_upsampling(graph), kMostPoolTaps);
-  ProgramBuilder builder(separated, kernels, resources);
+  const bool half = precision == Precision::half;
+  // In 16 bits a fusion changes what is rounded, so there it must not follow the number of threads.
+  Resources fused_for = resources;
+  if (half) fused_for.threads = kHalfFusionThreads;
+  const std::vector<Chain> chains = Fuser(separated, fused_for).chains();
+  std::vector<Storage> storages(chains.size(), Storage::fp32);
+  if (half && isa.kernels->fp16.finish != nullptr) {
+    std::vector<bool> written;
+    for (const Chain& chain : chains) written.push_back(!chain.empty());
+    storages = choose_storage(separated, written, resources);
+  }
+  ProgramBuilder builder(separated, isa, precision, resources, std::move(storages));
   builder.start_line({0});
-  for (const Chain& chain : Fuser(separated, resources).chains()) {
+  for (const Chain& chain : chains) {
     if (chain.empty()) continue;
     builder.start_line(chain);
     if (!std::holds_alternative<Conv>(separated.nodes[chain.front()].op)) {
@@ -120,10 +138,24 @@ Program lower(const Graph& graph, const Kernels& kernels, const Resources& resou
     }
     add_convolutions(builder, chain);
     const auto* last = std::get_if<Conv>(&separated.nodes[chain.back()].op);
-    if (last != nullptr && !is_slope(last->final_activation))
+    if (last != nullptr && !is_leaky_relu(last->final_activation))
       add_activation(builder, chain.back(), last->final_activation);
   }
-  return builder.finish();
+  Program program = builder.finish();
+  program.reads_planes = only_a_stem_reads_the_input(separated);
+  return program;
+}
+
+bool gains_from_pairs(const Graph& graph, const Isa& isa, const Resources& resources) {
+  double flop = 0;
+  for (NodeId id = 1; id <= graph.last(); ++id) {
+    if (!std::holds_alternative<Conv>(graph.nodes[id].op)) continue;
+    const ConvNode node(graph, id);
+    if (suits_winograd(node, resources) ? winograd_takes_pairs(node, isa, resources)
+                                        : direct_takes_pairs(node, isa, resources))
+      flop += graph.flop(id);
+  }
+  return 2 * flop > graph.flop();
 }
 
 }  // namespace detector::cpu

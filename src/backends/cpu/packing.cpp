@@ -4,6 +4,7 @@
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/quad.h"
+#include "backends/cpu/spline.h"
 
 namespace detector::cpu {
 namespace {
@@ -57,7 +58,10 @@ FilterRange::FilterRange(const Conv& conv, int first, int end)
       values_(conv.weights.read(first * length_, (std::min(end, conv.filters) - first) * length_)) {}
 
 ConvEpilogue::ConvEpilogue(ProgramBuilder& builder, const ConvNode& node)
-    : curve_(curve_of(node.activation)), final_kink_(curve_of(node.final_activation).kink) {
+    : first_(fuse(node.activation)), final_slope_(fuse(node.final_activation).negative_slope) {
+  if (builder.precision() == Precision::half && 2 * builder.kernels().lanes == kSplinePieces) {
+    first_.spline = spline_of(node.activation);
+  }
   if (node.residual) residual_ = builder.use(*node.residual);
   const int padded = builder.whole_vectors(node.out.c);
   bias_ = builder.add_weights(padded, 1, [bias = node.conv.bias, padded](float* out, int /*part*/) {
@@ -77,24 +81,29 @@ void pack_panel(const ConvNode& node, const FilterRange& filters, const Slab& sl
   }
 }
 
-void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>& slabs) {
+void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>& slabs, const PairKernels* pairs) {
+  struct Piece : Slab {
+    std::size_t scales_offset;
+  };
   // Those of one panel of filters are packed together, as they read the same lines of the source.
   const int panel = builder.kernels().panel;
-  std::vector<std::vector<Slab>> panels(divide_up(node.out.c, panel));
+  std::vector<std::vector<Piece>> panels(divide_up(node.out.c, panel));
   std::size_t floats = 0;
   for (Slab& slab : slabs) {
     slab.offset = floats;
+    if (pairs != nullptr) floats += builder.whole_vectors(slab.filters);
+    const std::size_t depth = pairs != nullptr ? builder.whole_vectors(slab.channels) / 2 : slab.channels * slab.taps;
     for (int f = 0; f < slab.filters; f += panel) {
-      Slab piece = slab;
+      Piece piece = {slab, slab.offset + f};
       piece.first_filter += f;
       piece.filters = std::min(panel, builder.whole_vectors(slab.filters - f));
       piece.offset = floats;
       panels[piece.first_filter / panel].push_back(piece);
-      floats += static_cast<std::size_t>(piece.filters) * slab.channels * slab.taps;
+      floats += piece.filters * depth;
     }
   }
   const auto parts = static_cast<int>(panels.size());
-  const auto packer = [node, panels = std::move(panels)](float* out, int part) {
+  const auto packer = [node, pairs, lanes = builder.kernels().lanes, panels = std::move(panels)](float* out, int part) {
     if (panels[part].empty()) return;
     int first = node.out.c;
     int end = 0;
@@ -103,9 +112,19 @@ void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>
       end = std::max(end, piece.first_filter + piece.filters);
     }
     const FilterRange filters(node.conv, first, end);
-    for (const Slab& piece : panels[part]) {
+    for (const Piece& piece : panels[part]) {
       const std::size_t width = piece.filters;
-      pack_panel(node, filters, piece, piece.filters, width, width * piece.channels, out + piece.offset);
+      if (pairs == nullptr) {
+        pack_panel(node, filters, piece, piece.filters, width, width * piece.channels, out + piece.offset);
+        continue;
+      }
+      const int channels = round_up(piece.channels, lanes);
+      std::vector<float> values(width * channels);
+      pack_panel(node, filters, piece, piece.filters, width, 0, values.data());
+      const WeightPanel weights = {values.data(), channels, piece.filters};
+      std::fill_n(out + piece.scales_offset, width, 0.0F);
+      pairs->fit_scales(weights, out + piece.scales_offset);
+      pairs->quantize_weights(weights, out + piece.scales_offset, out + piece.offset);
     }
   };
   const std::size_t start = builder.add_weights(floats, parts, packer);

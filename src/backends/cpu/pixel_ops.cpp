@@ -85,7 +85,7 @@ class Lowering {
                });
   }
 
-  void operator()(const Activate& op) { copy_channels("elementwise", op.activation, 0); }
+  void operator()(const Activate& op) { activate(input(0), op.activation); }
 
   void operator()(const NormalizeChannels& op) {
     each_pixel("elementwise", Activation::linear, [in = input(0), op](const Workspace& space, auto pixel, float* out) {
@@ -102,9 +102,10 @@ class Lowering {
       for (int y = rows.start(); y < rows.end; ++y) {
         const int start = y * down.stride - down.before;
         const int first = std::max(start, 0);
-        space.kernels.pool({space.row(in, first), in.stride, in.shape.w,
-                            std::min(start + down.size, in.shape.h) - first, along.size, along.stride, along.before,
-                            pool.kind == Pool::Kind::mean, out.shape.w, out.shape.c, space.row(out, y), out.stride});
+        space.kernels_for(out).pool({space.row_address(in, first), in.stride, in.shape.w,
+                                     std::min(start + down.size, in.shape.h) - first, along.size, along.stride,
+                                     along.before, pool.kind == Pool::Kind::mean, out.shape.w, out.shape.c,
+                                     space.row_address(out, y), out.stride});
       }
     });
   }
@@ -118,20 +119,18 @@ class Lowering {
   }
 
   void operator()(const Concat& /*unused*/) {
-    std::vector<std::pair<View, int>> copies;
+    std::vector<Copy> copies;
     int first = 0;
     for (const NodeId part : inputs_) {
-      if (!builder_.lies_in(part, id_, first)) copies.emplace_back(builder_.use(part), first);
-      first += builder_.graph().shape(part).c;
+      const int channels = builder_.graph().shape(part).c;
+      if (!builder_.lies_in(part, id_, first)) copies.push_back({builder_.use(part), 0, first, channels});
+      first += channels;
     }
-    if (copies.empty()) return;
-    each_pixel("copy", Activation::linear, [copies](const Workspace& space, auto pixel, float* out) {
-      for (const auto& [in, at] : copies) std::copy_n(space.at(in, pixel), in.shape.c, out + at);
-    });
+    if (!copies.empty()) copy_channels(copies);
   }
 
   void operator()(const Slice& slice) {
-    if (!builder_.lies_in(id_, inputs_[0], slice.first)) copy_channels("copy", Activation::linear, slice.first);
+    if (!builder_.lies_in(id_, inputs_[0], slice.first)) copy_channels({{input(0), slice.first, 0, shape_.c}});
   }
 
   void operator()(const Add& add) {
@@ -170,10 +169,11 @@ class Lowering {
     const View out = builder_.use(id_);
     loop("copy", shape_.h, out.row_stride(), [in, out, op](const Workspace& space, const Range& rows) {
       for (int y = rows.start(); y < rows.end; ++y) {
-        const float* from = space.row(in, y / op.factor);
-        float* to = space.row(out, y);
-        for (int x = 0; x < in.shape.w; ++x, from += in.stride) {
-          for (int i = 0; i < op.factor; ++i, to += out.stride) std::copy_n(from, in.shape.c, to);
+        const char* from = space.row_address(in, y / op.factor);
+        char* to = space.row_address(out, y);
+        const int bytes = value_bytes(out.storage);
+        for (int x = 0; x < in.shape.w; ++x, from += in.stride * bytes) {
+          for (int i = 0; i < op.factor; ++i, to += out.stride * bytes) std::copy_n(from, in.shape.c * bytes, to);
         }
       }
     });
@@ -206,13 +206,30 @@ class Lowering {
   void each_pixel(const char* kernel, Activation activation, Body body) {
     const View out = builder_.use(id_);
     loop(kernel, static_cast<std::ptrdiff_t>(shape_.pixels()), shape_.c,
-         [out, curve = curve_of(activation), body = std::move(body)](const Workspace& space, const Range& pixels) {
+         [out, fused = fuse(activation), body = std::move(body)](const Workspace& space, const Range& pixels) {
            for (auto pixel = pixels.first; pixel < pixels.end; ++pixel) body(space, pixel, space.at(out, pixel));
-           space.kernels.finish({curve}, space.at(out, pixels.first), out.stride, pixels.size(), out.shape.c);
+           if (fused.activation == Activation::linear && fused.negative_slope == 1) return;
+           float* first = space.at(out, pixels.first);
+           space.kernels.fp32.finish({fused}, first, out.stride, first, out.stride, pixels.size(), out.shape.c);
+         });
+  }
+
+  void activate(const View& in, Activation activation) {
+    loop("elementwise", static_cast<std::ptrdiff_t>(shape_.pixels()), shape_.c,
+         [in, out = builder_.use(id_), fused = fuse(activation)](const Workspace& space, const Range& pixels) {
+           space.kernels.fp32.finish({fused}, space.at(in, pixels.first), in.stride, space.at(out, pixels.first),
+                                     out.stride, pixels.size(), out.shape.c);
          });
   }
 
  private:
+  struct Copy {
+    View in;
+    int from;
+    int to;
+    int channels;
+  };
+
   View input(int index) { return builder_.use(inputs_[index]); }
 
   /// Copies values into the plan's weights, and returns their offset.
@@ -244,11 +261,16 @@ class Lowering {
     });
   }
 
-  void copy_channels(const char* kernel, Activation activation, int first) {
-    each_pixel(kernel, activation,
-               [in = input(0), first, channels = shape_.c](const Workspace& space, auto pixel, float* out) {
-                 std::copy_n(space.at(in, pixel) + first, channels, out);
-               });
+  void copy_channels(const std::vector<Copy>& copies) {
+    loop("copy", static_cast<std::ptrdiff_t>(shape_.pixels()), shape_.c,
+         [copies, out = builder_.use(id_)](const Workspace& space, const Range& pixels) {
+           for (auto pixel = pixels.first; pixel < pixels.end; ++pixel) {
+             for (const Copy& copy : copies) {
+               std::copy_n(space.address(copy.in, pixel, copy.from), copy.channels * value_bytes(out.storage),
+                           space.address(out, pixel, copy.to));
+             }
+           }
+         });
   }
 
   ProgramBuilder& builder_;
@@ -264,7 +286,7 @@ void add_pixel_op(ProgramBuilder& builder, NodeId id) {
 }
 
 void add_activation(ProgramBuilder& builder, NodeId id, Activation activation) {
-  Lowering(builder, id).each_pixel("elementwise", activation, [](const Workspace&, auto /*pixel*/, float* /*out*/) {});
+  Lowering(builder, id).activate(builder.use(id), activation);
 }
 
 }  // namespace detector::cpu

@@ -9,6 +9,7 @@
 #include "backends/cpu/lowering.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/thread_team.h"
 #include "runtime/host_executor.h"
 
@@ -19,8 +20,10 @@ constexpr int kInputRowsPerTask = 32;
 
 class CpuPlan : public Plan {
  public:
-  CpuPlan(const Graph& graph, const Kernels& kernels, const Resources& resources)
-      : program(lower(graph, kernels, resources)), decoders(head_decoders(graph)) {
+  CpuPlan(const Graph& graph, const Isa& isa, Precision precision, const Resources& resources)
+      : program(lower(graph, isa, precision, resources)),
+        half_is_faster(precision != Precision::half && gains_from_pairs(graph, isa, resources)),
+        decoders(head_decoders(graph)) {
     for (const NodeId id : graph.outputs) output_layers.push_back(graph.nodes[id].layer);
     if (graph.prototypes) prototypes_layer = graph.nodes[*graph.prototypes].layer;
   }
@@ -29,13 +32,32 @@ class CpuPlan : public Plan {
   int threads() const override { return program.threads; }
 
   std::vector<double> floors_ms() const override {
-    const double peak = peak_flop_per_ms(*program.kernels) * program.threads;
+    const double peak = peak_flop_per_ms(program.kernels->products) * program.threads;
+    const double pair_peak =
+        program.pairs == nullptr ? peak : 2 * peak_flop_per_ms(program.pairs->products) * program.threads;
     std::vector<double> floors = {0};  // The input's.
-    for (const Program::Line& line : program.lines) floors.push_back(line.needed_flop / peak);
+    for (const Program::Line& line : program.lines) {
+      floors.push_back((line.needed_flop - line.pair_flop) / peak + line.pair_flop / pair_peak);
+    }
     return floors;
   }
 
+  bool gains_from_half() const override { return half_is_faster; }
+
+  std::string describe_half() const override {
+    double flop = 0;
+    double pair_flop = 0;
+    for (const Program::Line& line : program.lines) {
+      flop += line.needed_flop;
+      pair_flop += line.pair_flop;
+    }
+    if (pair_flop == 0) return "with all of the arithmetic in FP32, as nothing here is faster in 16 bits";
+    return concat("with ", fixed(100 * pair_flop / flop, 0), "% of the arithmetic in ", program.pairs->format, " (",
+                  program.pairs->name, ")");
+  }
+
   Program program;
+  bool half_is_faster;
   std::vector<HeadDecoder> decoders;
   std::vector<int> output_layers;
   int prototypes_layer = -1;
@@ -89,7 +111,8 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
 
   Workspace workspace(int thread) const {
     float* scratch = memory_.data() + program_.arena.bytes / sizeof(float) + thread * program_.scratch_floats;
-    return {*program_.kernels, blocks_.data(), program_.weights.data(), program_.zeros.data(), scratch};
+    return {*program_.kernels,     blocks_.data(), program_.weights.data(),
+            program_.zeros.data(), scratch,        program_.reads_planes ? planes_ : nullptr};
   }
 
   void compute(const Request& request, int image, std::vector<Tensor>* outputs) {
@@ -153,6 +176,7 @@ class CpuExecutor : public HostExecutor, private ThreadTeam::Work {
     const Shape& shape = program_.input.shape;
     const Range rows = part_of(shape.h, input_tasks_, task);
     if (planes_ == nullptr) return resizer_.write_rows(rows, space.at(program_.input));
+    if (space.planes != nullptr) return;
     space.kernels.interleave(planes_ + rows.first * shape.w, static_cast<std::ptrdiff_t>(shape.pixels()), shape.c,
                              rows.size() * shape.w, space.row(program_.input, rows.start()));
   }
@@ -201,8 +225,9 @@ std::unique_ptr<Executor> CpuPlan::open(int /*batch*/) const {
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, const Resources& resources) {
-  return std::make_shared<const CpuPlan>(graph, kernels, resources);
+std::shared_ptr<const Plan> make_plan(const Graph& graph, const Isa& isa, Precision precision,
+                                      const Resources& resources) {
+  return std::make_shared<const CpuPlan>(graph, isa, precision, resources);
 }
 
 }  // namespace detector::cpu

@@ -3,13 +3,14 @@
 
 #include <memory>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/isa.h"
 #include "backends/cpu/resources.h"
 #include "runtime/backend.h"
 
 namespace detector::cpu {
 
 /// For exactly that many threads, however many cores there are.
-std::shared_ptr<const Plan> make_plan(const Graph& graph, const Kernels& kernels, const Resources& resources);
+std::shared_ptr<const Plan> make_plan(const Graph& graph, const Isa& isa, Precision precision,
+                                      const Resources& resources);
 
 }  // namespace detector::cpu

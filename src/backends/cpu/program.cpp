@@ -13,18 +13,26 @@
 namespace detector::cpu {
 namespace {
 
-std::ptrdiff_t pixel_stride(int channels, int lanes) {
+std::ptrdiff_t pixel_stride(int channels, int lanes, Storage storage) {
   // At a multiple of 1 KB, the pixels of a tile would crowd into a few of the cache's sets.
-  constexpr int kCrowdedStride = 256;
+  constexpr int kCrowdedLines = 16;
+  const int line = static_cast<int>(kCacheLineFloats * sizeof(float)) / value_bytes(storage);
   const int stride = round_up(channels, lanes);
-  return stride % kCrowdedStride == 0 ? stride + static_cast<int>(kCacheLineFloats) : stride;
+  return stride % (kCrowdedLines * line) == 0 ? stride + line : stride;
 }
 
 }  // namespace
 
-ProgramBuilder::ProgramBuilder(const Graph& graph, const Kernels& kernels, const Resources& resources)
-    : graph_(graph), resources_(resources), blocks_(graph.nodes.size()) {
+ProgramBuilder::ProgramBuilder(const Graph& graph, const Isa& isa, Precision precision, const Resources& resources,
+                               std::vector<Storage> storages)
+    : graph_(graph),
+      precision_(precision),
+      resources_(resources),
+      storages_(std::move(storages)),
+      blocks_(graph.nodes.size()) {
+  const Kernels& kernels = *isa.kernels;
   program_.kernels = &kernels;
+  if (precision == Precision::half) program_.pairs = isa.pairs;
   program_.threads = resources.threads;
   // Kernels write whole vectors, which must not spill into a neighbour's channels.
   aliases_ = alias_channels(graph, [&](NodeId part, NodeId whole, int first) {
@@ -40,16 +48,16 @@ View ProgramBuilder::use(NodeId id) {
   const ChannelView alias = aliases_[id];
   const Shape& whole = graph_.shape(alias.owner);
   // The input has no spare lanes, so that a row of its windows is one run of values.
-  const std::ptrdiff_t stride = alias.owner == 0 ? whole.c : pixel_stride(whole.c, kernels().lanes);
+  const std::ptrdiff_t stride = alias.owner == 0 ? whole.c : pixel_stride(whole.c, kernels().lanes, storages_[id]);
   Block& block = blocks_[alias.owner];
   if (block.bytes == 0) {
     // An absurd size is refused before a step plans its tasks, or a sum of sizes wraps around.
-    const double bytes = static_cast<double>(whole.pixels()) * static_cast<double>(stride) * sizeof(float);
+    const double bytes = static_cast<double>(whole.pixels()) * static_cast<double>(stride) * value_bytes(storages_[id]);
     if (bytes > INT_MAX) require_memory(bytes, "the network's tensors");
     block = {static_cast<std::size_t>(bytes), next_step(), 0};
   }
   block.last_step = next_step();
-  return {alias.owner, alias.first_channel, stride, graph_.shape(id)};
+  return {alias.owner, alias.first_channel, stride, graph_.shape(id), storages_[id]};
 }
 
 bool ProgramBuilder::lies_in(NodeId part, NodeId whole, int first_channel) const {
@@ -88,12 +96,19 @@ void ProgramBuilder::start_line(const std::vector<NodeId>& nodes) {
     profile.operation += concat(id == nodes.front() ? "" : " + ", describe(graph_.nodes[id].op));
     profile.flop += graph_.flop(id);
   }
+  line_storage_ = storages_[nodes.back()];
   program_.lines.push_back({profile, next_step(), profile.flop});
 }
 
 void ProgramBuilder::add(std::unique_ptr<const Step> step, const std::string& kernel) {
-  std::string& name = program_.lines.back().profile.kernel;
-  if (name.empty()) name = concat(kernels().name, " ", kernel);
+  Program::Line& line = program_.lines.back();
+  std::string& name = line.profile.kernel;
+  if (name.empty()) {
+    const PairKernels* pairs = line.pair_flop > 0 ? program_.pairs : nullptr;
+    name = pairs != nullptr ? concat(pairs->name, " ", kernel, " in ", pairs->format)
+                            : concat(kernels().name, " ", kernel);
+    if (line_storage_ == Storage::fp16) name += ", stores fp16";
+  }
   program_.steps.push_back(std::move(step));
 }
 

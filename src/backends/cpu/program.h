@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/buffer.h"
+#include "backends/cpu/isa.h"
 #include "backends/cpu/resources.h"
 #include "backends/cpu/step.h"
 #include "graph/graph.h"
@@ -20,13 +21,16 @@ struct Program {
     StepProfile profile;
     int first_step = 0;
     double needed_flop = 0;  ///< By the algorithm that was chosen.
+    double pair_flop = 0;    ///< The part of that in 16-bit arithmetic.
   };
 
   const Kernels* kernels = nullptr;
+  const PairKernels* pairs = nullptr;  ///< Null in FP32.
   int threads = 1;
   std::vector<std::unique_ptr<const Step>> steps;
   std::vector<Line> lines;
   View input;
+  bool reads_planes = false;  ///< Only a stem reads the input, and it can take Workspace::planes instead.
   std::vector<View> results;  ///< As Graph::results.
   ArenaLayout arena;
   std::size_t scratch_floats = 0;  ///< For each thread.
@@ -40,10 +44,15 @@ struct Program {
 /// A step's constructor asks this for its tensors and weights; the step is then added.
 class ProgramBuilder {
  public:
-  ProgramBuilder(const Graph& graph, const Kernels& kernels, const Resources& resources);
+  /// `storages` has one for each node.
+  ProgramBuilder(const Graph& graph, const Isa& isa, Precision precision, const Resources& resources,
+                 std::vector<Storage> storages);
 
   const Graph& graph() const { return graph_; }
   const Kernels& kernels() const { return *program_.kernels; }
+  /// In FP32 it has no pairs.
+  Isa isa() const { return {program_.kernels, program_.pairs}; }
+  Precision precision() const { return precision_; }
   int threads() const { return program_.threads; }
   const Resources& resources() const { return resources_; }
   const Caches& caches() const { return resources_.caches; }
@@ -67,6 +76,8 @@ class ProgramBuilder {
   void start_line(const std::vector<NodeId>& nodes);
   /// For an algorithm that needs less arithmetic than the direct one.
   void set_needed_flop(double flop) { program_.lines.back().needed_flop = flop; }
+  /// Notes that so much of the line's arithmetic is in pairs.
+  void add_pair_flop(double flop) { program_.lines.back().pair_flop += flop; }
   /// `kernel` names the algorithm, unless the line has a name already.
   void add(std::unique_ptr<const Step> step, const std::string& kernel = "");
 
@@ -85,7 +96,10 @@ class ProgramBuilder {
   void note_workspace(std::size_t floats);
 
   const Graph& graph_;
+  Precision precision_;
   Resources resources_;
+  std::vector<Storage> storages_;
+  Storage line_storage_ = Storage::fp32;  ///< Of what the current line writes.
   std::vector<ChannelView> aliases_;
   std::vector<Block> blocks_;  ///< One for each node, empty unless it owns memory; then the temporaries.
   std::vector<Packing> packings_;

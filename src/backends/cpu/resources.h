@@ -23,6 +23,7 @@ struct Resources {
   int threads = 1;
   Caches caches;
   std::size_t scratch_bytes = std::size_t{64} << 20;  ///< The most that a faster algorithm may ask for each thread.
+  bool always_16_bit = false;                         ///< As CompileOptions::always_16_bit.
 };
 
 }  // namespace detector::cpu

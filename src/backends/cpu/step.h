@@ -10,12 +10,15 @@
 
 namespace detector::cpu {
 
+constexpr int value_bytes(Storage storage) { return storage == Storage::fp32 ? 4 : 2; }
+
 /// A tensor in the arena, channels innermost. It may be a run of the channels of a wider one.
 struct View {
   int block = -1;
   int first_channel = 0;
   std::ptrdiff_t stride = 0;
   Shape shape;
+  Storage storage = Storage::fp32;
 
   explicit operator bool() const { return block >= 0; }
   std::ptrdiff_t row_stride() const { return stride * shape.w; }
@@ -23,16 +26,29 @@ struct View {
 
 /// What a task works with.
 struct Workspace {
+  char* address(const View& view, std::ptrdiff_t pixel = 0, int channel = 0) const {
+    const std::ptrdiff_t value = view.first_channel + pixel * view.stride + channel;
+    return reinterpret_cast<char*>(blocks[view.block]) + value * value_bytes(view.storage);
+  }
+  char* row_address(const View& view, int y, int channel = 0) const {
+    return address(view, static_cast<std::ptrdiff_t>(y) * view.shape.w, channel);
+  }
+  /// These two are only for tensors that `choose_storage` keeps in FP32.
   float* at(const View& view, std::ptrdiff_t pixel = 0) const {
     return blocks[view.block] + view.first_channel + pixel * view.stride;
   }
   float* row(const View& view, int y) const { return at(view, static_cast<std::ptrdiff_t>(y) * view.shape.w); }
 
+  const TensorKernels& kernels_for(const View& view) const {
+    return view.storage == Storage::fp32 ? kernels.fp32 : kernels.fp16;
+  }
+
   const Kernels& kernels;
   float* const* blocks;
   const float* weights;
   const float* zeros;
-  float* scratch;  ///< The thread's own, and only for the length of the task.
+  float* scratch;                 ///< The thread's own, and only for the length of the task.
+  const float* planes = nullptr;  ///< If set, the input is not in the arena, but in these planes of one channel each.
 };
 
 /// Immutable once built, as every context of a model runs the same ones.

@@ -12,6 +12,9 @@ namespace {
 /// At stride 2, the last points along a side are the odd inputs themselves, which all meet the middle tap.
 constexpr int kFirstOddPoint = kMatrixSide - 1;
 
+/// Where each row of matrices comes, so that the two of each band follow each other.
+constexpr int kRowOrder[kMatrixSide] = {0, 2, 3, 4, 5, 1};
+
 /// Along one side. The input transform makes the other points vanish.
 bool needs_point(int step, int outputs, int point) {
   if (step == 2 && point >= kFirstOddPoint) return point - kFirstOddPoint < outputs;
@@ -29,12 +32,13 @@ BlockLayout lay_out(const Tiling::Block& block, int step, std::ptrdiff_t group_s
     for (int i = 0; i < side; ++i) {
       for (int j = 0; j < side; ++j, ++position) {
         if (!needs_point(step, block.tiles[t].height, i) || !needs_point(step, block.tiles[t].width, j)) continue;
-        users[std::min(i, kFirstOddPoint) * kMatrixSide + std::min(j, kFirstOddPoint)].push_back(position);
+        users[kRowOrder[std::min(i, kFirstOddPoint)] * kMatrixSide + std::min(j, kFirstOddPoint)].push_back(position);
       }
     }
   }
   BlockLayout layout;
-  std::vector<int> slots(position, -1);  // group · kGroupRows + row
+  std::vector<std::int32_t>& slots = layout.slots;
+  slots.assign(position, -1);
   for (int matrix = 0; matrix < kMatrices; ++matrix) {
     const auto count = static_cast<int>(users[matrix].size());
     const int groups = divide_up(count, kGroupRows);
@@ -45,8 +49,9 @@ BlockLayout lay_out(const Tiling::Block& block, int step, std::ptrdiff_t group_s
       }
       layout.groups.push_back({matrix, rows.size()});
     }
+    layout.band_starts[matrix / kBandMatrices + 1] = static_cast<int>(layout.groups.size());
   }
-  for (int slot : slots) {
+  for (std::int32_t& slot : slots) {
     if (slot < 0) slot = static_cast<int>(layout.groups.size()) * kGroupRows;
     layout.inputs.push_back(static_cast<std::int32_t>(slot / kGroupRows * group_stride) + slot % kGroupRows * kChunk);
     layout.sums.push_back(slot * panel);

@@ -18,6 +18,8 @@ struct BlockLayout {
   std::vector<Group> groups;
   std::vector<std::int32_t> inputs;  ///< [tile][point]
   std::vector<std::int32_t> sums;
+  std::vector<std::int32_t> slots;            ///< group · kGroupRows + row
+  std::array<int, kBands + 1> band_starts{};  ///< The first group of each band of matrices, and the end.
 };
 
 inline int tile_side(int step) { return step == 1 ? kSide<1> : kSide<2>; }

@@ -23,7 +23,7 @@ class CudaDevice : public Device {
     return {concat("cuda:", gpu_.index), gpu_.name, details, true, platform().simulated};
   }
 
-  bool has_fp16() const override { return true; }
+  Precision half_precision() const override { return Precision::fp16; }
   bool prefers_fp16() const override { return platform().cudnn_half; }
   std::string cache_key() const override { return gpu_.cache_key(); }
 

@@ -33,7 +33,7 @@ class OpenClDevice : public Device {
                    hardware.driver)};
   }
 
-  bool has_fp16() const override { return true; }
+  Precision half_precision() const override { return Precision::fp16; }
 
   std::string cache_key() const override {
     return concat(session_->hardware.cache_key(), "|", Hash().add(kernel_source()).hex());

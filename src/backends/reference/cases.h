@@ -40,7 +40,7 @@ Conv seeded_conv(Random& random, int channels, int filters, const Window& window
                  Activation activation = Activation::linear);
 
 /// The most `relative_error` that one of these small graphs may show.
-constexpr double case_tolerance(Precision precision) { return precision == Precision::fp16 ? 1e-2 : 1e-4; }
+constexpr double case_tolerance(Precision precision) { return is_16_bit(precision) ? 1e-2 : 1e-4; }
 
 /// Runs `optimize(graph)` on the device, twice over so that stale memory shows, and the graph as it is on the
 /// reference. Returns the worst `relative_error` of any output for a batch of seeded inputs.

@@ -6,21 +6,6 @@
 namespace detector::cpu {
 namespace {
 
-/// Lane i is lane source(i) of `low` followed by `high`.
-template <class Source>
-DETECTOR_INLINE Vec shuffle(Vec low, Vec high, const Source& source) {
-#ifdef __clang__
-  Vec result = {};
-  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) result[i] =
-      source(i) < kLanes ? low[source(i)] : high[source(i) - kLanes];
-  return result;
-#else
-  Bits sources = {};
-  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) sources[i] = source(i);
-  return __builtin_shuffle(low, high, sources);
-#endif
-}
-
 inline void interleave(const float* planes, std::ptrdiff_t plane_stride, int channels, int pixels, float* out) {
   int pixel = 0;
   for (; channels == 3 && pixel + kLanes <= pixels; pixel += kLanes) {

@@ -25,6 +25,9 @@
 
 #if defined(__FMA__) && (DETECTOR_LANES == 8 || defined(__AVX512F__))
 #define DETECTOR_X86_FMA
+#if DETECTOR_LANES == 16
+#define DETECTOR_AVX512
+#endif
 #endif
 
 namespace detector::cpu {
@@ -34,6 +37,9 @@ inline constexpr int kLanes = DETECTOR_LANES;
 inline constexpr int kPanelVectors = DETECTOR_PANEL_VECTORS;
 inline constexpr int kPanel = kPanelVectors * kLanes;
 inline constexpr int kLineFloats = 16;
+inline constexpr float kRounder = 0x1.8p23F;  ///< Adding it leaves the nearest integer in the low bits.
+inline constexpr std::ptrdiff_t kWordBytes = sizeof(float);
+inline constexpr std::ptrdiff_t kLineBytes = kLineFloats * kWordBytes;
 
 using Vec = float __attribute__((vector_size(kLanes * sizeof(float))));
 using Bits = std::int32_t __attribute__((vector_size(sizeof(Vec))));
@@ -89,7 +95,7 @@ DETECTOR_INLINE Vec as_factor(float value) { return splat(value); }
 
 /// sum += a·b, for a factor in memory that meets only this vector. AVX-512 broadcasts it within the same instruction.
 DETECTOR_INLINE void add_lone_product(Vec& sum, const float& a, Vec b) {
-#if defined(DETECTOR_X86_FMA) && DETECTOR_LANES == 16 && !defined(__clang__)
+#if defined(DETECTOR_AVX512) && !defined(__clang__)
   Vec result = sum;
   asm volatile("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(result) : "v"(b), "m"(a));
   sum = result;
@@ -124,11 +130,57 @@ DETECTOR_INLINE Vec clamp(Vec x, Vec low, Vec high) {
 #endif
 }
 
-/// All ones in the lanes below `count`.
-DETECTOR_INLINE Bits first_lanes(int count) {
+DETECTOR_INLINE Bits lane_numbers() {
   Bits lane = {};
   DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) lane[i] = i;
-  return lane < count;
+  return lane;
+}
+
+/// All ones in the lanes below `count`.
+DETECTOR_INLINE Bits first_lanes(int count) { return lane_numbers() < count; }
+
+/// Zero wherever the mask is, even in place of a NaN.
+DETECTOR_INLINE Vec masked(Vec values, Bits mask) {
+  return reinterpret_cast<Vec>(reinterpret_cast<Bits>(values) & mask);
+}
+
+/// Lane i is lane source(i) of `low` followed by `high`.
+template <class Source>
+DETECTOR_INLINE Vec shuffle(Vec low, Vec high, const Source& source) {
+#ifdef __clang__
+  Vec result = {};
+  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) result[i] =
+      source(i) < kLanes ? low[source(i)] : high[source(i) - kLanes];
+  return result;
+#else
+  Bits sources = {};
+  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) sources[i] = source(i);
+  return __builtin_shuffle(low, high, sources);
+#endif
+}
+
+/// The same for sources that are known only at run time. They count modulo the lanes of both vectors.
+DETECTOR_INLINE Vec permute(Vec low, Vec high, Bits sources) {
+#if defined(DETECTOR_AVX512)
+  asm("vpermt2ps %2, %1, %0" : "+v"(low) : "v"(sources), "v"(high));
+  return low;
+#else
+  Vec result = {};
+  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) result[i] =
+      ((sources[i] & kLanes) == 0 ? low : high)[sources[i] & (kLanes - 1)];
+  return result;
+#endif
+}
+
+/// The same within one vector.
+DETECTOR_INLINE Vec permute(Vec values, Bits sources) {
+#ifdef __clang__
+  Vec result = {};
+  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) result[i] = values[sources[i]];
+  return result;
+#else
+  return __builtin_shuffle(values, sources);
+#endif
 }
 
 DETECTOR_INLINE int smaller(int a, int b) { return a < b ? a : b; }
@@ -148,22 +200,25 @@ DETECTOR_INLINE void prefetch(const void* at) {
 /// Brings an array into the second-level cache at an even pace, while other work goes on.
 class Prefetcher {
  public:
-  /// There will be about `calls` fetches.
-  Prefetcher(const float* first, std::ptrdiff_t floats, std::ptrdiff_t calls)
-      : at_(reinterpret_cast<const char*>(first)),
-        step_(calls == 0 ? 0 : (floats * static_cast<std::ptrdiff_t>(sizeof(float)) + calls - 1) / calls) {
+  Prefetcher() = default;
+  /// There will be about `calls` fetches, each of at most that many lines.
+  Prefetcher(const void* first, std::ptrdiff_t bytes, std::ptrdiff_t calls, int most_lines)
+      : at_(static_cast<const char*>(first)) {
+    if (calls == 0 || bytes == 0) return;
+    const std::ptrdiff_t per_call = (bytes + calls - 1) / calls;
+    lines_ = smaller(static_cast<int>((per_call + kLineBytes - 1) / kLineBytes), most_lines);
+    step_ = (per_call + lines_ - 1) / lines_;
     if (step_ > kLineBytes) step_ = kLineBytes;
   }
 
-  template <int Times>
   DETECTOR_INLINE void fetch() {
-    DETECTOR_UNROLL for (int i = 0; i < Times; ++i, at_ += step_) prefetch<kSecondLevel>(at_);
+    for (int left = lines_; left > 0; --left, at_ += step_) prefetch<kSecondLevel>(at_);
   }
 
  private:
-  static constexpr std::ptrdiff_t kLineBytes = kLineFloats * sizeof(float);
-  const char* at_;
-  std::ptrdiff_t step_;
+  const char* at_ = nullptr;
+  std::ptrdiff_t step_ = 0;
+  int lines_ = 0;
 };
 
 template <int N>

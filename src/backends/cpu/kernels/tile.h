@@ -1,7 +1,8 @@
 // A tile of sums in registers, and the ways of finding its inputs.
 #pragma once
 
-#include "backends/cpu/kernels/curves.h"
+#include "backends/cpu/kernels/activations.h"
+#include "backends/cpu/kernels/words.h"
 
 namespace detector::cpu {
 namespace {
@@ -22,7 +23,7 @@ struct Sums {
 
   DETECTOR_INLINE void clear() {
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = Vec{};
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = zero_made_here();
     }
   }
 
@@ -33,17 +34,11 @@ struct Sums {
     DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(weights + v * kLanes);
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
       if constexpr (Vectors == 1) {
-        add_lone_product(values[r][0], *input(r), loaded[0]);
+        add_lone_word_product(values[r][0], input(r), loaded[0]);
       } else {
-        const auto factor = as_factor(*input(r));
-        DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_product(values[r][v], factor, loaded[v]);
+        const auto factor = broadcast_word(input(r));
+        DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) add_word_product(values[r][v], factor, loaded[v]);
       }
-    }
-  }
-
-  DETECTOR_INLINE void add(const float* from, std::ptrdiff_t stride) {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from = opaque(from + stride)) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] += load(from + v * kLanes);
     }
   }
 
@@ -53,30 +48,57 @@ struct Sums {
     }
   }
 
-  DETECTOR_INLINE void bend(float kink) {
-    const Slope function(kink);
+  /// Turns sums of pairs into floats, each times the scale of its row.
+  DETECTOR_INLINE void dequantize(const float* row_scales) {
     DETECTOR_UNROLL for (int r = 0; r < Rows; ++r) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = function(values[r][v]);
+      const Vec scale = splat(row_scales[r]);
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] = sums_as_floats(values[r][v]) * scale;
     }
   }
 
-  /// Returns where the next row would go.
-  DETECTOR_INLINE float* write(float* to, std::ptrdiff_t stride) const {
-    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, to = opaque(to + stride)) {
-      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) store(to + v * kLanes, values[r][v]);
+  /// The same, added to earlier sums.
+  DETECTOR_INLINE void dequantize_onto(const float* row_scales, const float* from, std::ptrdiff_t stride) {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from = opaque(from + stride)) {
+      const Vec scale = splat(row_scales[r]);
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) {
+        values[r][v] = sums_as_floats(values[r][v]) * scale + load(from + v * kLanes);
+      }
     }
-    return to;
+  }
+
+  /// Multiplies each row by the factors, and adds earlier sums.
+  DETECTOR_INLINE void scale_onto(const float* factors, const float* from, std::ptrdiff_t stride) {
+    Vec loaded[Vectors];
+    DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) loaded[v] = load_once(factors + v * kLanes);
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, from = opaque(from + stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) values[r][v] =
+          values[r][v] * loaded[v] + load(from + v * kLanes);
+    }
+  }
+
+  template <class Function>
+  DETECTOR_INLINE void write(float* to, std::ptrdiff_t stride, const Function& function) const {
+    DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, to = opaque(to + stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v) store(to + v * kLanes, function(values[r][v]));
+    }
+  }
+
+  DETECTOR_INLINE void write(float* to, std::ptrdiff_t stride) const {
+    write(to, stride, [](Vec sum) { return sum; });
+  }
+
+  /// Writes each sum plus its residual.
+  DETECTOR_INLINE void write_plus(const float* residuals, std::ptrdiff_t residual_stride, float* to,
+                                  std::ptrdiff_t stride) const {
+    DETECTOR_UNROLL for (int r = 0; r < Rows;
+                         ++r, to = opaque(to + stride), residuals = opaque(residuals + residual_stride)) {
+      DETECTOR_UNROLL for (int v = 0; v < Vectors; ++v)
+          store(to + v * kLanes, values[r][v] + load(residuals + v * kLanes));
+    }
   }
 
   Vec values[Rows][Vectors];
 };
-
-template <int Rows, int Vectors, int Level = kFirstLevel>
-DETECTOR_INLINE void prefetch_tile(const float* at, std::ptrdiff_t stride) {
-  DETECTOR_UNROLL for (int r = 0; r < Rows; ++r, at = opaque(at + stride)) {
-    DETECTOR_UNROLL for (int c = 0; c < Vectors * kLanes; c += kLineFloats) prefetch<Level>(at + c);
-  }
-}
 
 /// The inputs of a tile whose rows are evenly spaced. One pointer serves three rows, as x86 can add 1 or 2 strides.
 template <int Rows>

@@ -1,5 +1,6 @@
 // Winograd's method along one side of a tile, for each stride: from taps to matrices, from inputs to points, and from
-// the points' sums to four outputs. The divisors go with the inputs, as weights may be transformed in every frame.
+// the points' sums to four outputs. The divisors go with the outputs, where they cost nothing. Weights are then only
+// added and doubled, which is quick enough for every frame and exact in integers.
 //
 // A tile of fewer than four outputs does not depend on its last inputs, so they may be anything. They are chosen to
 // make points vanish, and those are then not multiplied at all.
@@ -18,12 +19,11 @@ struct Points;
 /// finite points.
 template <>
 struct Points<1> {
-  static constexpr float kDivisors[kSide<1>] = {4, -6, -6, 24, 24, 1};
-
-  static DETECTOR_INLINE void from_taps(Vec g0, Vec g1, Vec g2, Vec (&at)[kMatrixSide]) {
-    const Vec even_at_one = g0 + g2;
-    const Vec even_at_two = g0 + 4.0F * g2;
-    const Vec odd_at_two = g1 + g1;
+  template <class V>
+  static DETECTOR_INLINE void from_taps(V g0, V g1, V g2, V (&at)[kMatrixSide]) {
+    const V even_at_one = g0 + g2;
+    const V even_at_two = g0 + g2 * 4;
+    const V odd_at_two = g1 + g1;
     at[0] = g0;
     at[1] = even_at_one + g1;
     at[2] = even_at_one - g1;
@@ -51,15 +51,16 @@ struct Points<1> {
     d[4] = even_at_two - 2.0F * odd_at_two;
   }
 
+  /// The points' divisors are 4, −6, −6, 24, 24 and 1. The outputs come out −6 times too large; see kOutputScales.
   static DETECTOR_INLINE void to_outputs(const Vec (&m)[kSide<1>], Vec (&y)[kOutputs]) {
     const Vec even_at_one = m[1] + m[2];
     const Vec odd_at_one = m[1] - m[2];
     const Vec even_at_two = m[3] + m[4];
     const Vec odd_at_two = m[3] - m[4];
-    y[0] = m[0] + even_at_one + even_at_two;
-    y[1] = odd_at_one + 2.0F * odd_at_two;
-    y[2] = even_at_one + 4.0F * even_at_two;
-    y[3] = odd_at_one + 8.0F * odd_at_two + m[5];
+    y[0] = even_at_one - 0.25F * even_at_two - 1.5F * m[0];
+    y[1] = odd_at_one - 0.5F * odd_at_two;
+    y[2] = even_at_one - even_at_two;
+    y[3] = odd_at_one - 2.0F * odd_at_two - 6.0F * m[5];
   }
 };
 
@@ -67,9 +68,8 @@ struct Points<1> {
 /// middle tap as they are. Of the first five, one output needs ±1, two need 0 too, and three need all the finite ones.
 template <>
 struct Points<2> {
-  static constexpr float kDivisors[kSide<2>] = {2, -2, -6, 6, 1, 1, 1, 1, 1};
-
-  static DETECTOR_INLINE void from_taps(Vec g0, Vec g1, Vec g2, Vec (&at)[kMatrixSide]) {
+  template <class V>
+  static DETECTOR_INLINE void from_taps(V g0, V g1, V g2, V (&at)[kMatrixSide]) {
     at[0] = g0;
     at[1] = g0 + g2;
     at[2] = g0 - g2;
@@ -93,13 +93,15 @@ struct Points<2> {
     DETECTOR_UNROLL for (int i = 0; i < kOutputs; ++i) d[5 + i] = odd[i];
   }
 
+  /// The divisors of the first four points are 2, −2, −6 and 6.
   static DETECTOR_INLINE void to_outputs(const Vec (&m)[kSide<2>], Vec (&y)[kOutputs]) {
-    const Vec even_at_one = m[1] + m[2];
-    const Vec odd_at_one = m[1] - m[2];
-    y[0] = (m[0] + m[3]) + (even_at_one + m[5]);
-    y[1] = (odd_at_one + m[6]) + 2.0F * m[3];
-    y[2] = (even_at_one + m[7]) + 4.0F * m[3];
-    y[3] = (odd_at_one + m[8]) + (m[4] + 8.0F * m[3]);
+    constexpr float kThird = 1.0F / 3;
+    const Vec even_at_one = m[1] + kThird * m[2];
+    const Vec odd_at_one = m[1] - kThird * m[2];
+    y[0] = m[5] + 0.5F * m[0] + kThird / 2 * m[3] - 0.5F * even_at_one;
+    y[1] = m[6] + kThird * m[3] - 0.5F * odd_at_one;
+    y[2] = m[7] + 2 * kThird * m[3] - 0.5F * even_at_one;
+    y[3] = m[8] + m[4] + 4 * kThird * m[3] - 0.5F * odd_at_one;
   }
 };
 

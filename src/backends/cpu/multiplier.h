@@ -1,0 +1,41 @@
+// Between tensors and products: the choice of arithmetic, and inputs brought into the form that it multiplies.
+#pragma once
+
+#include "backends/cpu/convolutions.h"
+
+namespace detector::cpu {
+
+/// Whether a pointwise sum of that many channels is faster in the instruction set's pairs, their making included.
+bool pairs_are_faster(const Isa& isa, const Resources& resources, int channels, int filters);
+
+/// Runs products whose inputs are evenly spaced rows. FP32 rows are multiplied where they lie; other rows are first
+/// quantized or widened into scratch memory.
+class Multiplier {
+ public:
+  Multiplier() = default;
+  /// `pairs` is null for FP32. The sizes are the most that `stage` will get.
+  Multiplier(const Kernels& kernels, const PairKernels* pairs, Storage input, int rows, int channels);
+
+  const PairKernels* pairs() const { return pairs_; }
+  bool stages() const { return pairs_ != nullptr || input_ != Storage::fp32; }
+  std::size_t scratch_floats() const { return scale_floats_ + word_floats_; }
+
+  /// Sets the product's rows and their stride and scales. Returns its source.
+  const float* stage(const void* in, std::ptrdiff_t stride, int rows, int channels, float* scratch,
+                     Product& product) const;
+  /// Sets the product's weights, filters and depth, for a slab that was packed with the same pairs.
+  void aim(const Workspace& space, const Slab& slab, Product& product) const;
+  void multiply(const Product& product) const {
+    (pairs_ != nullptr ? pairs_->products : kernels_->products).multiply(product);
+  }
+
+ private:
+  const Kernels* kernels_ = nullptr;
+  const PairKernels* pairs_ = nullptr;
+  Storage input_ = Storage::fp32;
+  std::ptrdiff_t stride_ = 0;  ///< Of the rows in scratch memory.
+  std::size_t scale_floats_ = 0;
+  std::size_t word_floats_ = 0;
+};
+
+}  // namespace detector::cpu
