@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
-"""Time `detector` beside ONNX Runtime, OpenVINO and OpenCV on the CPU: FP32, batch 1, input tensor to head tensors.
+"""Time `detector` beside ONNX Runtime, OpenVINO, ncnn and OpenCV on the CPU: batch 1, input tensor to head tensors.
 
 The peers run `detector export -raw` of the same network. Each engine has a process of its own, they take turns, and an
 engine's time is the least of its rounds' medians. A peer counts only if its tensors match those of `detector dump`.
 A start is loading plus the first frame: for a peer without its import, and for us the whole process.
-Needs bench/peers.txt, and a machine that is otherwise idle.
+Needs bench/peers.txt, for ncnn bench/peers-ncnn.txt, and a machine that is otherwise idle.
 """
 
 from __future__ import annotations
 
 import argparse
+import importlib.metadata
 import json
 import math
 import os
@@ -18,18 +19,23 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Dict
+from typing import Any
 
+import cpu_report
 import numpy as np
 import speed_chart
+from cpu_results import PEERS, Results
 from networks import HEADS, read_sections, write_random_weights
-from peers import ENGINES, Mismatch, declared_shapes, import_engine, relative_error, run
+from peer_forms import INT8_FORMS, find_pnnx, write_int8, write_ncnn
+from peers import ENGINES, Mismatch, declared_shapes, import_engine, open_ncnn, relative_error, run
+from yolo_fastest import yolo_fastest_cfg
+from yolov8 import yolov8n_cfg
 
 ROOT = Path(__file__).resolve().parents[1]
 MODELS = ("yolov3-tiny", "yolov4-tiny", "yolov7-tiny", "yolov3", "yolov4", "csresnext50-panet-spp")
-MOST_ERROR = 1e-3
+MOST_ERRORS = {"fp32": 1e-3, "default": 0.1, "int8": 0.7}
+PACKAGES = {"opencv": "opencv-python-headless"}
 ROUND_MS, LEAST_RUNS, WARM_UP_RUNS = 500, 5, 2
-Times = Dict[str, float]  # Milliseconds, by engine.
 
 
 def prepare(detector: Path, network: list[object], cfg: Path, folder: Path) -> list[object]:
@@ -49,16 +55,16 @@ def prepare(detector: Path, network: list[object], cfg: Path, folder: Path) -> l
     return [*dump, "-out", folder]
 
 
-def time_peer(peer: str, folder: Path, threads: int, runs: int) -> None:
-    expected = dict(np.load(folder / "tensors.npz"))
+def time_peer(peer: str, precision: str, model: Path, threads: int, runs: int) -> None:
+    expected = dict(np.load(model.with_name("tensors.npz")))
     image = expected.pop("input")
     import_engine(peer)
     start = time.perf_counter()
-    forward = ENGINES[peer](folder / "model.onnx", list(expected), image, threads)
+    forward = {**ENGINES, "ncnn": open_ncnn}[peer](model, list(expected), image, threads, precision == "fp32")
     first = forward()
     start_ms = 1000 * (time.perf_counter() - start)
     for name, tensor in zip(expected, first):
-        if not (error := relative_error(tensor, expected[name])) < MOST_ERROR:
+        if not (error := relative_error(tensor, expected[name])) < MOST_ERRORS[precision]:
             sys.exit(f"its {name} differs from ours by {error:.1e}")
     times = []
     for _ in range(WARM_UP_RUNS + runs):
@@ -68,53 +74,90 @@ def time_peer(peer: str, folder: Path, threads: int, runs: int) -> None:
     print(json.dumps({"forward_ms": statistics.median(times[WARM_UP_RUNS:]), "start_ms": start_ms}))
 
 
-def measure(cfg: Path, weights: Path | None, arguments: argparse.Namespace, folder: Path) -> tuple[Times, Times]:
-    """Of a frame, and of a start."""
-    if weights is None:
-        weights = folder / "random.weights"
-        write_random_weights(cfg, weights)
+def peer_entrants(folder: Path, half: bool) -> list[tuple[str, str, Path]]:
+    """Each is a peer, a precision and the file that it runs, which this writes."""
+    model, image = folder / "model.onnx", np.load(folder / "tensors.npz")["input"]
+    peers = list(ENGINES)
+    if pnnx := find_pnnx():
+        write_ncnn(pnnx, model, image)
+        peers.append("ncnn")
+    entrants = [(peer, "fp32", model) for peer in peers]
+    if not half:
+        return entrants
+    write_int8(model, image)
+    entrants += [(peer, "default", model) for peer in peers if PEERS[peer].picks_precision]
+    entrants.append(("onnxruntime", "int8", folder / INT8_FORMS[0]))
+    return entrants + [("openvino", "int8", folder / form) for form in INT8_FORMS]
+
+
+def measure(network: list[Any], arguments: argparse.Namespace, folder: Path) -> tuple[dict[str, Any], str]:
+    """Returns one model of the results, and the processor's name."""
     detector = arguments.detector.resolve()
-    network = [cfg, weights, *(["-size", arguments.size] if arguments.size else [])]
-    first_frame = prepare(detector, network, cfg, folder)
-    bench = [detector, "bench", *network, "-device", "cpu", "-threads", arguments.threads, "-json", "-runs"]
-    runs = max(LEAST_RUNS, int(ROUND_MS / json.loads(run(*bench, 1))["forward_ms"]))
-    commands = {peer: [sys.executable, __file__, "--peer", peer, folder, arguments.threads] for peer in ENGINES}
-    best: Times = {}
-    starts: Times = {}
+    first_frame = prepare(detector, network, network[0], folder)
+    bench = [detector, "bench", *network, "-device", "cpu", "-threads", arguments.threads, "-json"]
+    trial = json.loads(run(*bench, "-runs", 1))
+    runs = max(LEAST_RUNS, int(ROUND_MS / trial["forward_ms"]))
+    ours = ("fp32", "half") if arguments.half else ("fp32",)
+    turns = [("detector", precision, [*bench, "-precision", precision, "-runs", runs]) for precision in ours]
+    for peer, precision, model in peer_entrants(folder, arguments.half):
+        turns.append(
+            (peer, precision, [sys.executable, __file__, "--peer", peer, precision, model, arguments.threads, runs])
+        )
+    best: dict[str, dict[str, float]] = {}
+    starts: dict[str, float] = {}
+    failed = []
     for _ in range(arguments.rounds):
         start = time.perf_counter()
         run(*first_frame, "-threads", arguments.threads)
-        ours = 1000 * (time.perf_counter() - start)
-        for engine, command in {"detector": bench, **commands}.items():
+        starts["detector"] = min(starts.get("detector", math.inf), round(1000 * (time.perf_counter() - start)))
+        for engine, precision, command in list(turns):
             try:
-                times = json.loads(run(*command, runs))
-                best[engine] = min(best.get(engine, math.inf), times["forward_ms"])
-                starts[engine] = min(starts.get(engine, math.inf), ours if engine == "detector" else times["start_ms"])
+                timing = json.loads(run(*command))
             except Mismatch as problem:
                 if engine == "detector":
                     raise
-                print(f"{cfg}: {engine} is left out: {problem}", file=sys.stderr)
-                del commands[engine]
-                best.pop(engine, None)
-    if not commands:
+                print(f"{network[0].stem}: {engine} ({precision}) is left out: {problem}", file=sys.stderr)
+                turns.remove((engine, precision, command))
+                failed.append(f"{engine} {precision}")
+                continue
+            times = best.setdefault(engine, {})
+            times[precision] = min(times.get(precision, math.inf), round(timing["forward_ms"], 3))
+            if engine != "detector" and precision == "fp32":
+                starts[engine] = min(starts.get(engine, math.inf), round(timing["start_ms"]))
+    if len(starts) == 1:
         raise Mismatch("no peer ran it; pip install -r bench/peers.txt")
-    return best, starts
+    model_results = {"size": f"{trial['width']}×{trial['height']}", "ms": best, "start_ms": starts, "failed": failed}
+    return model_results, trial["device_name"]
+
+
+def usual_networks(folder: Path) -> dict[Path, str]:
+    """Each .cfg with its input size."""
+    written = {"yolo-fastest-1.1": yolo_fastest_cfg(320, 1), "yolo-fastest-1.1-xl": yolo_fastest_cfg(320, 2)}
+    for name, text in {**written, "yolov8n": yolov8n_cfg(640)}.items():
+        (folder / f"{name}.cfg").write_text(text)
+    networks = {folder / f"{name}.cfg": "320x320" for name in written}
+    return {
+        **networks,
+        **{ROOT / "cfg" / f"{name}.cfg": "416x416" for name in MODELS},
+        folder / "yolov8n.cfg": "640x640",
+    }
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("detector", type=Path)
-    parser.add_argument("files", type=Path, nargs="*", metavar="CFG [WEIGHTS]", help="without any, networks of cfg/")
-    parser.add_argument("--size", help="WxH; for the networks of cfg/ 416x416, else each file's own")
+    parser.add_argument("files", type=Path, nargs="*", metavar="CFG [WEIGHTS]", help="without any, nine usual networks")
+    parser.add_argument("--size", help="WxH, in place of each network's own")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--chart", type=Path, help="the SVG file to draw, such as docs/cpu-speed.svg")
+    parser.add_argument(
+        "--half", action="store_true", help="also time -precision half, and the peers as they come and in INT8"
+    )
+    parser.add_argument("--data", type=Path, help="the JSON file to write, such as docs/cpu-speed.json")
+    parser.add_argument("--chart", type=Path, help="the SVG file to draw")
     arguments = parser.parse_intermixed_args()
     if min(arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be 1 or more")
-    if not arguments.files:
-        arguments.files = [ROOT / "cfg" / f"{name}.cfg" for name in MODELS]
-        arguments.size = arguments.size or "416x416"
     arguments.models = {}
     for before, path in zip([None, *arguments.files], arguments.files):
         if path.suffix.lower() == ".cfg":
@@ -126,35 +169,48 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    titles = ["detector ms", *(f"{speed_chart.PEERS[peer][0]} ms" for peer in ENGINES), "Speed-up over the fastest"]
-    titles += ["detector's start ms", "The fastest peer's"]
-    print("| Model |", " | ".join(titles), "|\n|---|" + "---:|" * len(titles), flush=True)
-    speed_ups: dict[str, dict[str, float]] = {}
-    for cfg, weights in arguments.models.items():
+def measure_all(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+    sizes = {} if arguments.models else usual_networks(scratch)
+    data: dict[str, Any] = {"processor": "", "threads": arguments.threads, "rounds": arguments.rounds, "versions": {}}
+    models = {}
+    for cfg, weights in (arguments.models or dict.fromkeys(sizes)).items():
+        print(f"Timing {cfg.stem}", file=sys.stderr)
+        size = arguments.size or sizes.get(cfg)
         try:
-            with tempfile.TemporaryDirectory() as folder:
-                best, starts = measure(cfg, weights, arguments, Path(folder))
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                network = [cfg, weights or Path(folder, "random.weights"), *(["-size", size] if size else [])]
+                if weights is None:
+                    write_random_weights(cfg, network[1])
+                name = str(cfg) if cfg.stem in models else cfg.stem
+                models[name], data["processor"] = measure(network, arguments, Path(folder))
         except (Mismatch, OSError) as problem:
             sys.exit(f"{cfg}: {problem}")
-        name = str(cfg) if cfg.stem in speed_ups else cfg.stem
-        speed_ups[name] = {peer: best[peer] / best["detector"] for peer in ENGINES if peer in best}
-        cells = [f"{best[engine]:.1f}" if engine in best else "failed" for engine in ("detector", *ENGINES)]
-        cells += [f"{min(speed_ups[name].values()):.2f}", f"{starts.pop('detector'):.0f}"]
-        print(f"| {name} |", " | ".join(cells), f"| {min(starts.values()):.0f} |", flush=True)
-    least = [min(ratios.values()) for ratios in speed_ups.values()]
-    print(f"\nSpeed-up over the fastest peer: least {min(least):.2f}, geometric mean", end=" ")
-    print(f"{statistics.geometric_mean(least):.2f}")
+    installed = {package.name: package.version for package in importlib.metadata.distributions()}
+    timed = [peer for peer in PEERS if any(peer in model["ms"] for model in models.values())]
+    data["versions"] = {peer: installed.get(PACKAGES.get(peer, peer), "") for peer in timed}
+    data["instruction_set"] = (
+        run(arguments.detector.resolve(), "--version").rpartition("instruction set: ")[2].split()[0]
+    )
+    return {**data, "models": models}
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if find_pnnx() is None:
+        print("ncnn is not timed; pip install --no-deps -r bench/peers-ncnn.txt", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        data = measure_all(arguments, Path(scratch))
+    results = Results(data)
+    print(cpu_report.tables(results))
+    if arguments.data:
+        arguments.data.write_text(json.dumps(data, indent=1, ensure_ascii=False) + "\n", "utf-8")
     if arguments.chart:
-        threads = f"{arguments.threads} thread{'s' if arguments.threads > 1 else ''}"
-        title = f"Speed-up of detector on the CPU (FP32, {threads})"
-        arguments.chart.write_text(speed_chart.draw(speed_ups, title), "utf-8")
-    return 0 if all(len(ratios) == len(ENGINES) for ratios in speed_ups.values()) else 1
+        arguments.chart.write_text(speed_chart.draw(results), "utf-8")
+    return 1 if any(model["failed"] for model in data["models"].values()) else 0
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peer"]:
-        time_peer(sys.argv[2], Path(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5]))
+        time_peer(sys.argv[2], sys.argv[3], Path(sys.argv[4]), int(sys.argv[5]), int(sys.argv[6]))
     else:
         sys.exit(main())

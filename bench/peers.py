@@ -1,4 +1,7 @@
-"""Running an ONNX file in other engines: in FP32 on the CPU, with their telemetry off. peers.txt lists the packages."""
+"""Running an ONNX file in other engines: on the CPU, with their telemetry off. peers.txt lists the packages.
+
+With `exact` an engine is held to FP32. Without, it takes the precision that it comes with, such as BF16.
+"""
 
 from __future__ import annotations
 
@@ -60,19 +63,20 @@ def onnxruntime_session(model: Path, threads: int) -> Any:
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
 
 
-def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+def open_onnxruntime(model: Path, outputs: list[str], image: Array, threads: int, exact: bool = True) -> Forward:
     session = onnxruntime_session(model, threads)
     return lambda: list(session.run(outputs, {"input": image}))
 
 
-def open_openvino(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+def open_openvino(model: Path, outputs: list[str], image: Array, threads: int, exact: bool = True) -> Forward:
     openvino = import_engine("openvino")
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or it may take fewer threads than the others do.
     }
+    if exact:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = openvino.Core().compile_model(str(model), "CPU", settings).create_infer_request()
 
     def forward() -> list[Array]:
@@ -82,7 +86,7 @@ def open_openvino(model: Path, outputs: list[str], image: Array, threads: int) -
     return forward
 
 
-def open_opencv(model: Path, outputs: list[str], image: Array, threads: int) -> Forward:
+def open_opencv(model: Path, outputs: list[str], image: Array, threads: int, exact: bool = True) -> Forward:
     cv2 = import_engine("opencv")
     cv2.setNumThreads(threads)
     network = cv2.dnn.readNetFromONNX(str(model))
@@ -94,4 +98,26 @@ def open_opencv(model: Path, outputs: list[str], image: Array, threads: int) -> 
     return forward
 
 
+def open_ncnn(model: Path, outputs: list[str], image: Array, threads: int, exact: bool = True) -> Forward:
+    """It reads what peer_forms.write_ncnn has put beside the model."""
+    ncnn = import_engine("ncnn")
+    network = ncnn.Net()
+    options = network.opt
+    options.num_threads = threads
+    options.use_vulkan_compute = False
+    if exact:
+        options.use_bf16_storage = options.use_fp16_storage = False
+        options.use_fp16_packed = options.use_fp16_arithmetic = False
+    if network.load_param(str(model.with_suffix(".param"))) or network.load_model(str(model.with_suffix(".bin"))):
+        raise Mismatch("pnnx could not convert the network")
+
+    def forward() -> list[Array]:
+        extractor = network.create_extractor()
+        extractor.input("in0", ncnn.Mat(image[0]).clone())
+        return [np.array(extractor.extract(f"out{index}")[1])[None] for index in range(len(outputs))]
+
+    return forward
+
+
+# Those that read an ONNX file as it is.
 ENGINES = {"onnxruntime": open_onnxruntime, "openvino": open_openvino, "opencv": open_opencv}

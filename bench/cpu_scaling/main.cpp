@@ -43,6 +43,7 @@ struct Setup {
   int height = 416;
   int threads = 0;
   int contexts = 1;
+  Precision precision = Precision::fp32;
 };
 
 /// Contexts of one model, each with a caller of its own.
@@ -80,6 +81,7 @@ class Load {
   static ModelOptions options(const Setup& setup) {
     ModelOptions options;
     options.device = "cpu";
+    options.precision = setup.precision;
     options.threads = setup.threads;
     options.width = setup.width;
     options.height = setup.height;
@@ -95,12 +97,13 @@ class Checks {
  public:
   explicit Checks(std::string folder) : folder_(std::move(folder)) {}
 
-  /// First of all, as the peak never falls.
+  /// First of all, as the peak never falls. So `half`, which takes less, comes before FP32.
   void memory() {
-    const Stopwatch watch;
-    Load(folder_, {"yolov3"}).ms_per_frame(1);
-    std::printf("yolov3: load and first frame took %.0f ms\n", watch.ms());
-    expect("yolov3: peak resident MB", static_cast<double>(peak_resident_bytes()) / kMegabyte, 400);
+    for (const Precision precision : {Precision::half, Precision::fp32}) {
+      Load(folder_, {"yolov3", 416, 416, 0, 1, precision}).ms_per_frame(1);
+      expect(precision == Precision::half ? "yolov3 in half: peak resident MB" : "yolov3 in FP32: peak resident MB",
+             static_cast<double>(peak_resident_bytes()) / kMegabyte, 400);
+    }
   }
 
   /// Against what the plan says that a context needs, and the tensors that it returns.
@@ -108,8 +111,8 @@ class Checks {
     constexpr int kContexts = 32;
     const std::string stem = folder_ + "/yolov4-tiny";
     const Graph graph = optimize(darknet::load_network(stem + ".cfg", stem + ".weights", {}).graph);
-    auto needed =
-        static_cast<double>(cpu::lower(graph, cpu::kernels_named(""), {1, cpu::read_caches()}).context_bytes());
+    auto needed = static_cast<double>(
+        cpu::lower(graph, cpu::isa_named(""), Precision::fp32, {1, cpu::read_caches()}).context_bytes());
     for (const Head& head : graph.heads) needed += static_cast<double>(graph.shape(head.input).size() * sizeof(float));
     Load load(folder_, {"yolov4-tiny", 416, 416, 1, 0});
     malloc_trim(0);  // Or the contexts would grow into memory that is resident already.

@@ -10,7 +10,7 @@
 namespace detector {
 
 /// Follows a GPU's error, whose own remedy may be the CPU, when FP16 was asked for.
-constexpr const char* kCpuLacksFp16 = "the CPU has no FP16, so it also needs the precision half, auto or fp32";
+constexpr const char* kCpuLacksFp16 = "fp16 needs a GPU, so the CPU also needs the precision half, auto or fp32";
 
 /// `name` is not "auto". A missing device is an Error, and so is a precision that it lacks.
 std::unique_ptr<Device> open_device(const std::string& name, Precision precision, KernelChoice kernels);

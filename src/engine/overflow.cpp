@@ -30,10 +30,15 @@ const Error& first_error(const ImageErrors& errors) {
 ImageErrors OverflowHandler::mend(const Request& request, Response& response) {
   if (!response.non_finite_layer) return {};
   const int first_layer = *response.non_finite_layer;
-  const bool half = is_16_bit(model_.current_info().precision);
-  const bool can_redo = half && model_.fp32_plan;
+  const Precision precision = model_.current_info().precision;
+  const bool fp16 = precision == Precision::fp16;
+  const bool can_redo = fp16 && model_.fp32_plan;
   const auto failure = [&](int layer) {
-    return half ? Error(weights_file(), overflow_in(layer), "use the precision auto or fp32") : non_finite(layer);
+    if (precision == Precision::half) {
+      return Error(weights_file(), concat("16-bit arithmetic gave NaN or infinity in or before ", place_of(layer)),
+                   "use the precision fp32, and if it appears there too, check the input and the weights");
+    }
+    return fp16 ? Error(weights_file(), overflow_in(layer), "use the precision auto or fp32") : non_finite(layer);
   };
   std::vector<std::optional<int>> layers = response.non_finite_layers;
   if (layers.empty()) {

@@ -16,8 +16,9 @@ struct CompiledModel {
   std::shared_ptr<const Plan> fp32_plan;  ///< Kept beside an FP16 plan that the engine chose by itself.
 };
 
-/// An explicit precision is honoured or fails. Under `automatic`, FP16 is tried if the device prefers it or our own
-/// CUDA kernels are wanted, and kept only if it agrees with FP32 and is faster; that verdict is cached on disk.
+/// `fp32` and `fp16` are honoured or fail, and `half` is what the device makes of it. Under `automatic`, FP16 is tried
+/// if the device prefers it or our own CUDA kernels are wanted, and kept only if it agrees with FP32 and is faster;
+/// that verdict is cached on disk.
 CompiledModel compile_model(const Device& device, const Graph& graph, const ModelOptions& options);
 
 /// For the CPU in a GPU's place: in `half` if the options ask for that, else in FP32.

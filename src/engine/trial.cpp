@@ -95,7 +95,14 @@ DeviceTrial::Result DeviceTrial::run_model(const Device& gpu, const Lap& on_cpu)
 }
 
 DeviceTrial::Result DeviceTrial::run(const Device& gpu) {
-  if (!cpu_lap_) cpu_lap_ = run_lap(*on_cpu().plan, graph_);
+  if (!cpu_lap_) {
+    Lap lap = run_lap(*on_cpu().plan, graph_);
+    // The GPU races the CPU's `half`, but only FP32 can judge its results.
+    if (on_cpu().precision != Precision::fp32) {
+      lap.response = run_lap(*cpu_.compile(graph_, compile_options(options_, Precision::fp32)), graph_).response;
+    }
+    cpu_lap_ = std::move(lap);
+  }
 
   // Tuning a large model on a hopeless device would take minutes. FP16 by name runs on a GPU however slow.
   const Graph sample = sample_network();

@@ -69,7 +69,7 @@ class Plan {
   virtual TensorCoreUse tensor_core_use() const { return {}; }
   /// Whether this is an FP32 plan for the CPU that would be faster in Precision::half.
   virtual bool gains_from_half() const { return false; }
-  /// Of a plan in Precision::half: "71 of 75 convolutions in 16-bit arithmetic".
+  /// Of a plan in Precision::half: "with 95% of the arithmetic in int16 (avx512-vnni)".
   virtual std::string describe_half() const { return ""; }
   /// False if the time for choosing kernels ran out, so that a later load may choose others.
   virtual bool fully_tuned() const { return true; }

@@ -89,6 +89,9 @@ TEST_F(CApi, ReportsFailuresWithAStatusAndALine) {
   EXPECT_TRUE(mentions(error.message, {"`cfg` is NULL"}));
   options.precision = 7;
   EXPECT_EQ(load(), DETECTOR_INVALID_ARGUMENT);
+  options.precision = DETECTOR_PRECISION_HALF;
+  ASSERT_EQ(load(), DETECTOR_OK);
+  detector_model_free(std::exchange(model, nullptr));
   options.precision = DETECTOR_PRECISION_FP32;
   ASSERT_EQ(load(), DETECTOR_OK);
   EXPECT_STREQ(error.message, "");

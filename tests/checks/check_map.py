@@ -2,7 +2,7 @@
 """Compares `detector map` with Darknet's recorded results, and `map -coco` with pycocotools. It also scores COCO models
 in ONNX files on VOC, which needs their classes matched by name.
 
-    tests/checks/check_map.py ./detector [--flags='-device cuda'] [--no-coco]
+    tests/checks/check_map.py ./detector [--flags='-device cuda'] [--no-coco] [--half]
 
 Darknet's results were recorded with stb_image, so every one is compared on stb_image's pixels. Those at an overlap
 of 0.5 are compared on the JPEG files too. The one at 0.75 is only printed for them: libjpeg-turbo's rounding takes
@@ -33,6 +33,7 @@ DATASET = SHARED / "datasets/voc2007/test"
 MODEL = [SHARED / "models" / name for name in ("voc.names", "mnv2-yolov3-nano-voc.cfg", "mnv2-yolov3-nano-voc.weights")]
 DARKNET_TOLERANCE = 0.003  # JPEG decoders differ slightly.
 COCO_TOLERANCE = 0.001
+HALF_TOLERANCE = 0.003
 MAP_THRESHOLD = "0.005"
 LEAST_ONNX_MAP = {"yolox-nano-coco.onnx": 0.76, "yolov8n-coco-int8.onnx": 0.79}
 
@@ -106,6 +107,17 @@ def check_onnx(detector: Detector) -> list[bool]:
     return results
 
 
+def check_half(detector: Detector) -> list[bool]:
+    models = {"the built-in model": [], MODEL[1].name: MODEL}
+    models.update({name: [DATASET.parent / "voc.names", SHARED / "onnx/models" / name] for name in LEAST_ONNX_MAP})
+    results = []
+    for name, model in models.items():
+        reports = [detector.run("map", "-precision", precision, model=model) for precision in ("half", "fp32")]
+        half, full = (number_after(report, r"\(mAP@[\d.]+\)") for report in reports)
+        results.append(compare(f"half against FP32: {name}", half, full, HALF_TOLERANCE))
+    return results
+
+
 def jpeg_size(data: bytes) -> tuple[int, int]:
     at = 2
     while data[at + 1] not in (0xC0, 0xC1, 0xC2):  # The markers of a frame header.
@@ -174,12 +186,15 @@ def main() -> int:
     parser.add_argument("program", type=Path)
     parser.add_argument("--flags", default="", help="added to every call of the program")
     parser.add_argument("--no-coco", action="store_true", help="leave out the comparison with pycocotools")
+    parser.add_argument("--half", action="store_true", help="also hold -precision half to the mAP of FP32")
     arguments = parser.parse_args()
     if not DATASET.is_dir():
         sys.exit(f"{DATASET} is absent")
     with tempfile.TemporaryDirectory() as folder:
         detector = Detector(arguments.program.resolve(), shlex.split(arguments.flags), Path(folder))
-        results = check_darknet(detector) + check_onnx(detector) + ([] if arguments.no_coco else check_coco(detector))
+        results = check_darknet(detector) + check_onnx(detector)
+        results += check_half(detector) if arguments.half else []
+        results += [] if arguments.no_coco else check_coco(detector)
     return 0 if all(results) else 1
 
 

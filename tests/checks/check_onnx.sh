@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# ONNX models against their own frameworks' boxes, on the CPU, on OpenCL, and on the simulated GPU in both precisions
-# and with our own kernels. Needs ../shared, ./detector, ./detector-simulated, and a Python with NumPy and Pillow.
+# ONNX models against their own frameworks' boxes: on the CPU in both precisions, on OpenCL, and on the simulated GPU
+# in both and with our own kernels.
+# Needs ../shared, ./detector, ./detector-simulated, and a Python with NumPy and Pillow.
 #
 #   tests/checks/check_onnx.sh [FOLDER]...    the trained models; then each folder that ../shared/onnx/make_cases.py wrote
 #   PYTHON                                    the interpreter (python3)
@@ -33,6 +34,7 @@ wait $simulated || status=1
 DETECTOR_SIMULATED_GPU=ampere check detector-simulated '-device cuda -precision fp16 -kernels own' --loose &
 simulated=$!
 check detector '-device cpu' || status=1
+check detector '-device cpu -precision half' --loose || status=1
 check detector '-device opencl' || status=1
 wait $simulated || status=1
 if ((status == 0)); then outcome=passed; else outcome=FAILED; fi

@@ -159,6 +159,26 @@ TEST(BenchCommand, ReportsEachBatchAndStep) {
   EXPECT_TRUE(fails_with(shop.run_model("bench", "-size 8192x8192 -batch 1024"), 1, {"memory"}));
 }
 
+TEST(BenchCommand, ShowsWhatHalfChoseAndMentionsItOnlyWhereItWouldGain) {
+  const Workshop shop;
+  shop.write("wide.cfg",
+             "[net]\nwidth=4\nheight=4\nchannels=256\n[convolutional]\nfilters=256\nsize=1\nactivation=linear\n");
+  shop.write("wide.weights", shop.read("m.weights").substr(0, 20) + std::string(std::size_t{257} * 256 * 4, '\0'));
+  const auto bench = [&](const std::string& flags) {
+    return shop.run(words_of("bench wide.cfg wide.weights -device cpu -runs 1 " + flags)).out;
+  };
+  const std::string half = bench("-precision Half -layers");
+  EXPECT_TRUE(mentions(half, {"half, with "}));
+  const bool has_pairs = mentions(half, {"100% of the arithmetic"});
+  EXPECT_EQ(static_cast<bool>(mentions(half, {"gemm in "})), has_pairs);
+  EXPECT_EQ(static_cast<bool>(mentions(bench(""), {"-precision half would"})), has_pairs);
+  for (const std::string& report :
+       {half, bench("-precision fp32"), bench("-json"), shop.run_model("bench", "-runs 1").out}) {
+    EXPECT_FALSE(mentions(report, {"-precision half"})) << report;
+  }
+  EXPECT_TRUE(mentions(bench("-precision half -json"), {R"("precision": "half")"}));
+}
+
 TEST(BenchCommand, RefusesABatchWhoseInputsOrOutputsDoNotFit) {
   if (!caps_memory()) GTEST_SKIP() << "this needs a cap on memory";
   const Workshop shop;
@@ -182,7 +202,7 @@ TEST(Program, AnswersWithoutAModel) {
   EXPECT_EQ(shop.run({"devices"}).out.substr(0, 4), "cpu ");
   const Outcome checked = shop.run(words_of("selftest -device cpu -threads 1"));
   EXPECT_EQ(checked.status, 0) << checked.out;
-  EXPECT_TRUE(mentions(checked.out, {"ok    fp32", "cases passed"}));
+  EXPECT_TRUE(mentions(checked.out, {"ok    fp32", "ok    half", "cases passed"}));
 }
 
 }  // namespace

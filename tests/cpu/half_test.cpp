@@ -95,7 +95,7 @@ TEST(CpuHalf, EachAlgorithmReadsAndWritesFp16) {
        [](Graph& g) {
          g.add(Pool{Pool::Kind::max, square_window(2, 2, 0)}, {2});
          g.add(Concat{}, {g.add(Upsample{2}, {g.last()}), 2});
-         add_conv(g, 21, same(1));
+         add_conv(g, 21, same(1), 1, A::swish);
        },
        "pool, stores fp16; gemm in int16, stores fp16; gemm in int16, stores fp16"},
       {"an upsampled copy", {20, 3, 3}, [](Graph& g) { g.add(Upsample{3}, {2}); }, "copy, stores fp16"},
@@ -187,14 +187,37 @@ TEST(CpuHalf, AFaintPixelOrFilterKeepsItsPrecisionBesideStrongOnes) {
   }
 }
 
-TEST(CpuHalf, WinogradIsMoreExactThanADirectSumInBf16) {
+TEST(CpuHalf, AChannelMayTradeItsSizeAgainstThatOfItsWeights) {
+  const Shape shape = {150, 5, 6};
+  const auto size_of = [](std::size_t channel) { return channel == 3 ? 1e5F : channel == 140 ? 1e-5F : 1.0F; };
+  for (const Window& window : {same(1), same(3)}) {
+    Random random(1);
+    Conv conv = reference::seeded_conv(random, shape.c, 40, window);
+    std::vector<float> weights = random.uniform(conv.weights.size(), -1, 1);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const std::size_t channel = i / window.taps() % shape.c;
+      weights[i] = channel == 7 ? 0 : weights[i] / size_of(channel);
+    }
+    conv.weights = Floats(weights);
+    Graph graph(shape);
+    graph.add(conv, {0});
+    std::vector<float> input = random.uniform(shape.size(), -1, 1);
+    for (std::size_t i = 0; i < input.size(); ++i)
+      input[i] *= i / shape.pixels() == 7 ? 1e4F : size_of(i / shape.pixels());
+    for (const Isa& isa : tested_isas(Precision::half)) {
+      EXPECT_LT(error_on(isa, graph, input), 2e-3) << describe(conv) << " on " << isa_name(isa);
+    }
+  }
+}
+
+TEST(CpuHalf, WinogradHasUnderHalfTheErrorOfADirectSumInBf16) {
   constexpr double kBf16Error = 2.3e-3;
   for (const int channels : {64, 512}) {
     Graph graph({channels, 8, 8});
     add_conv(graph, 16, same(3), 1, A::linear);
     const std::vector<float> input = Random(1).uniform(graph.input_shape().size(), -1, 1);
     for (const Isa& isa : tested_isas(Precision::half)) {
-      EXPECT_LT(error_on(isa, graph, input), kBf16Error) << channels << " channels on " << isa_name(isa);
+      EXPECT_LT(error_on(isa, graph, input), kBf16Error / 2) << channels << " channels on " << isa_name(isa);
     }
   }
 }

@@ -26,6 +26,17 @@ TEST_F(SimulatedGpu, WithOnlyADriverOurKernelsRunUnderAutoAndTheListSaysSo) {
   EXPECT_TRUE(mentions(list_devices().at(1).details, {"cuDNN", "the kernels own run without it"}));
 }
 
+TEST_F(SimulatedGpu, HalfIsFp16AndWithOurKernelsNeedsNoLibrary) {
+  for (const bool bare : {false, true}) {
+    start(bare ? with_only_a_driver() : Scenario{});
+    kernel_choice = bare ? KernelChoice::own : KernelChoice::automatic;
+    const Model model = load(small_detector(), Precision::half, "auto");
+    EXPECT_EQ(model.info().device.id, "cuda:0");
+    EXPECT_EQ(model.info().precision, Precision::fp16);
+    EXPECT_LE(small_detector_error(model), reference::case_tolerance(Precision::fp16));
+  }
+}
+
 TEST_F(SimulatedGpu, AnImageThatOverflowsIsRedoneAndItsNeighboursKeepTheirResults) {
   kernel_choice = KernelChoice::own;
   for (const Scenario& scenario : {Scenario{}, with_only_a_driver()}) {

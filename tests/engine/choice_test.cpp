@@ -106,6 +106,29 @@ TEST_F(AutoDevice, Fp16ByNameTakesASlowGpuButNotAWrongOne) {
   EXPECT_TRUE(mentions(error_of([&] { load(); }), {"FP16 needs a GPU", "opencl:0", "differ"}));
 }
 
+TEST_F(AutoDevice, HalfIsFp16OnAGpuThatBeatsTheCpusOwnHalf) {
+  options.precision = Precision::half;
+  const ModelInfo on_gpu = load().info();
+  EXPECT_EQ(on_gpu.device.id, "opencl:0");
+  EXPECT_EQ(on_gpu.precision, Precision::fp16);
+  ASSERT_EQ(cpu.compiles.size(), 2U);
+  EXPECT_EQ(cpu.compiles[0].precision, Precision::half) << "for the time";
+  EXPECT_EQ(cpu.compiles[1].precision, Precision::fp32) << "for the results";
+  gpu.driver = "2.0";
+  gpu.ms = 300;
+  const ModelInfo on_cpu = load().info();
+  EXPECT_EQ(on_cpu.device.id, "cpu");
+  EXPECT_EQ(on_cpu.precision, Precision::half);
+}
+
+TEST_F(AutoDevice, HalfWithoutAGpuRunsOnTheCpuWhereAutoStaysFp32) {
+  gpus.clear();
+  without_cuda = "there is no NVIDIA driver";
+  EXPECT_EQ(load().info().precision, Precision::fp32);
+  options.precision = Precision::half;
+  EXPECT_EQ(load().info().precision, Precision::half);
+}
+
 TEST_F(AutoDevice, AWrongOptionIsAnErrorAndNotAFaultOfTheGpu) {
   load();
   options.workspace_mb = -1;

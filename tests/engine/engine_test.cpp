@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 #include <thread>
 
 #include "detector/detector.h"
@@ -115,6 +116,16 @@ TEST(Model, ReturnsTheLayersAskedFor) {
   EXPECT_EQ(describe(tensors[0].shape) + " " + describe(tensors[1].shape), "16x12x20 9x3x5");
   options.output_layers = {6};
   EXPECT_TRUE(mentions(error_of([&] { small_model(options); }), {"no layer 6", "0 to 5"}));
+}
+
+TEST(Model, InHalfOnTheCpuANanNamesBothRemedies) {
+  ModelOptions options;
+  options.device = "cpu";
+  options.precision = Precision::half;
+  const Model model = small_model(options);
+  const std::vector<float> input(model.info().input.size(), std::numeric_limits<float>::quiet_NaN());
+  EXPECT_TRUE(mentions(error_of([&] { Context(model).forward(input.data()); }),
+                       {"NaN or infinity", "16-bit", "fp32", "check the input"}));
 }
 
 TEST(Model, ADeviceOrPrecisionThatIsNamedIsHonouredOrRefused) {

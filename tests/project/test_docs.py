@@ -1,6 +1,8 @@
 """The docs' links lead somewhere, and their flags, variables and scripts are those that exist."""
 
 import re
+import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -89,6 +91,12 @@ class Docs(unittest.TestCase):
         variables = set(re.findall(r'"(DETECTOR_[A-Z_]*[A-Z])"', sources))
         self.assertIn("DETECTOR_CACHE_DIR", variables)
         self.assertEqual(variables - set(re.findall(r"DETECTOR_\w+", "".join(map(read, PAGES)))), set())
+
+    def test_the_cpu_figures_are_those_of_the_data_file(self):
+        done = subprocess.run(
+            [sys.executable, "-B", ROOT / "bench/cpu_report.py", "--check"], capture_output=True, text=True
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_named_scripts_exist(self):
         script = r"(?<![\w/])(?:scripts|bench|tools|tests/checks)/[\w/]+\.\w+"

@@ -141,6 +141,13 @@ def test_half_without_a_gpu_runs_with_any_choice_of_kernels(files, kernels):
     assert_two_boxes(detector.Detector(*files, half=True, kernels=kernels)(two_spots())[0])
 
 
+def test_half_takes_effect_on_the_cpu_only_when_asked_for(files, caplog):
+    model = detector.Detector(*files, device="cpu", half=True)
+    assert_two_boxes(model(two_spots())[0])
+    assert model.half and not caplog.text
+    assert not detector.Detector(*files, device="cpu").half
+
+
 def test_imgsz_is_height_then_width_and_lasts_for_one_call(model):
     assert model(two_spots(), imgsz=(16, 32))[0].boxes.xywh[0, 2:].tolist() == [10, 10]
     assert model(two_spots(), imgsz=(32, 16))[0].boxes.xywh[0, 2:].tolist() == [20, 5]

@@ -1,4 +1,4 @@
-include(CheckCXXCompilerFlag)
+include(CheckCXXSourceCompiles)
 
 # detector_cpu_table(TARGET SOURCE TABLE NAME LANES PANEL_VECTORS [FLAG...]): adds one table of kernels to TARGET.
 function(detector_cpu_table target source table name lanes panel_vectors)
@@ -39,7 +39,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   detector_cpu_kernels(detector_cpu avx512 ${avx512})
   detector_cpu_pairs(detector_cpu avx512-vnni ${avx512} -mavx512vnni)
   target_compile_definitions(detector_cpu PRIVATE DETECTOR_X86_KERNELS)
-  check_cxx_compiler_flag(-mavxvnni DETECTOR_HAS_AVX_VNNI) # From GCC 11 and Clang 12.
+  set(CMAKE_REQUIRED_FLAGS -mavxvnni) # From GCC 11 with binutils 2.36, and Clang 12.
+  check_cxx_source_compiles([[
+    #include <cpuid.h>
+    int main() { asm volatile("%{vex%} vpdpwssd %%ymm0, %%ymm0, %%ymm0" :); return bit_AVXVNNI; }]] DETECTOR_HAS_AVX_VNNI)
+  unset(CMAKE_REQUIRED_FLAGS)
   if(DETECTOR_HAS_AVX_VNNI)
     detector_cpu_pairs(detector_cpu avx-vnni ${avx2} -mavxvnni)
     target_compile_definitions(detector_cpu PRIVATE DETECTOR_AVX_VNNI_KERNELS)

@@ -97,7 +97,8 @@ struct Slab {
   int channels = 0;
   int first_tap = 0;
   int taps = 1;
-  std::size_t offset = 0;  ///< In Workspace::weights.
+  std::size_t offset = 0;        ///< In Workspace::weights.
+  std::size_t gains_offset = 0;  ///< Of its channels' gains, in pairs.
 };
 
 /// Has the slabs packed end to end, scaled, and sets their offsets. Weights between different groups are zero. With

@@ -32,23 +32,22 @@ class DepthwiseStep : public Step {
     cut(builder, block.project.has_value());
     if (block.expand) {
       const bool fits = isa.pairs != nullptr && in_.shape.c <= isa.pairs->most_channels;
+      expanded_ = ConvEpilogue(builder, *block.expand);
       expand_ = pointwise(builder, *block.expand, true,
                           fits && pairs_are_faster(isa, builder.resources(), in_.shape.c, channels_));
     }
     pack_taps(builder, block.depthwise);
     if (block.project) {
       const bool fits = isa.pairs != nullptr && stride_ <= isa.pairs->most_channels;
+      projected_ = SumRoute(builder, *block.project);
       project_ = pointwise(builder, *block.project, false,
                            fits && pairs_are_faster(isa, builder.resources(), stride_, out_.shape.c));
     }
     finishes_rows_ = block.depthwise.residual || !is_leaky_relu(block.depthwise.activation) ||
                      (!project_ && out_.storage != Storage::fp32);
-    // Unfinished sums wait in the output, unless that would round them.
-    if (project_ && chunks_.size() > 1 && out_.storage != Storage::fp32)
-      partial_stride_ = builder.whole_vectors(out_.shape.c);
+    if (project_ && chunks_.size() > 1) unfinished_row_floats_ = projected_.scratch_floats(out_.shape.w);
     builder.need_zeros(RowRing::row_floats(window_, in_.shape, stride_));
-    builder.need_scratch(partial_offset() +
-                         static_cast<std::size_t>(divide_up(out_.shape.h, strips_)) * out_.shape.w * partial_stride_);
+    builder.need_scratch(unfinished_offset() + divide_up(out_.shape.h, strips_) * unfinished_row_floats_);
   }
 
   int tasks() const override { return strips_ * channel_parts_; }
@@ -61,7 +60,6 @@ class DepthwiseStep : public Step {
 
  private:
   struct Pointwise {
-    ConvEpilogue epilogue;
     Multiplier multiplier;
     std::vector<Slab> slabs;  ///< One for each chunk.
   };
@@ -94,7 +92,6 @@ class DepthwiseStep : public Step {
     const PairKernels* pairs = in_pairs ? builder.isa().pairs : nullptr;
     if (in_pairs) builder.add_pair_flop(builder.graph().flop(node.id));
     Pointwise layer{
-        ConvEpilogue(builder, node),
         {builder.kernels(), pairs, expands ? in_.storage : Storage::fp32, node.in.w, expands ? node.in.c : stride_},
         {}};
     for (const Range& chunk : chunks_) {
@@ -137,7 +134,7 @@ class DepthwiseStep : public Step {
   std::size_t staging_offset() const {
     return row_offset() + round_up(static_cast<std::size_t>(out_.shape.w) * stride_, kCacheLineFloats);
   }
-  std::size_t partial_offset() const {
+  std::size_t unfinished_offset() const {
     return staging_offset() + std::max(expand_ ? expand_->multiplier.scratch_floats() : 0,
                                        project_ ? project_->multiplier.scratch_floats() : 0);
   }
@@ -150,17 +147,17 @@ class DepthwiseStep : public Step {
     if (expand_) {
       expand.sources = &source;
       expand_->multiplier.aim(space, expand_->slabs[index], expand);
-      expand.start = expand_->epilogue.bias(space, chunk.start());
+      expand.start = expanded_.bias(space, chunk.start());
       expand.out_stride = stride_;
-      expand.epilogue = expand_->epilogue.at(space, 0, 0);
+      expand.epilogue = expanded_.at(space, 0, 0);
     }
     const auto fill = [&](int y, float* to) {
       if (!expand_) {
         return space.kernels_for(in_).widen(space.row_address(in_, y, chunk.start()), in_.stride, to, stride_,
                                             in_.shape.w, chunk.size());
       }
-      source =
-          expand_->multiplier.stage(space.row_address(in_, y), in_.stride, in_.shape.w, in_.shape.c, staging, expand);
+      source = expand_->multiplier.stage(space, expand_->slabs[index], space.row_address(in_, y), in_.stride,
+                                         in_.shape.w, staging, expand);
       expand.out = to;
       expand_->multiplier.multiply(expand);
     };
@@ -191,8 +188,10 @@ class DepthwiseStep : public Step {
       space.kernels.depthwise(row);
       if (finishes_rows_) finish_row(space, row, y, chunk.start());
       if (!project_) continue;
-      source = project_->multiplier.stage(row.out, stride_, row.width, row.channels, staging, project);
-      route_sums(space, y, y - rows.start(), chunk, project);
+      source = project_->multiplier.stage(space, project_->slabs[index], row.out, stride_, row.width, staging, project);
+      float* unfinished = space.scratch + unfinished_offset() + (y - rows.start()) * unfinished_row_floats_;
+      projected_.direct(space, static_cast<std::ptrdiff_t>(y) * row.width, 0, unfinished, index == 0,
+                        chunk.end == channels_, project);
       project_->multiplier.multiply(project);
     }
   }
@@ -205,22 +204,6 @@ class DepthwiseStep : public Step {
                                    row.width, row.channels);
   }
 
-  /// Sets where the projection's sums for one row and chunk start, and where they go.
-  void route_sums(const Workspace& space, int y, int row_in_strip, const Range& chunk, Product& product) const {
-    const bool waits_in_output = out_.storage == Storage::fp32;
-    const std::ptrdiff_t partial_stride = waits_in_output ? out_.stride : partial_stride_;
-    float* partial = waits_in_output ? space.row(out_, y)
-                                     : space.scratch + partial_offset() + row_in_strip * partial_stride * out_.shape.w;
-    const bool opens = chunk.first == 0;
-    const bool closes = chunk.end == channels_;
-    product.start = opens ? project_->epilogue.bias(space, 0) : partial;
-    product.start_stride = opens ? 0 : partial_stride;
-    product.out = closes ? static_cast<void*>(space.row_address(out_, y)) : partial;
-    product.out_stride = closes ? out_.stride : partial_stride;
-    product.storage = closes ? out_.storage : Storage::fp32;
-    if (closes) product.epilogue = project_->epilogue.at(space, static_cast<std::ptrdiff_t>(y) * out_.shape.w, 0);
-  }
-
   View in_;
   View out_;
   Window window_;
@@ -228,14 +211,16 @@ class DepthwiseStep : public Step {
   int channels_;
   int group_;
   bool finishes_rows_ = false;  ///< Whether that epilogue is more than the depthwise kernel does itself.
-  std::ptrdiff_t partial_stride_ = 0;
+  std::size_t unfinished_row_floats_ = 0;
   std::vector<Range> chunks_;
   int stride_ = 0;  ///< Of the rows in scratch memory.
   int channel_parts_ = 1;
   int strips_ = 1;
   std::optional<Pointwise> expand_;
+  ConvEpilogue expanded_;
   std::size_t taps_ = 0;
   std::optional<Pointwise> project_;
+  SumRoute projected_;
 };
 
 }  // namespace

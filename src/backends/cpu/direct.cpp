@@ -21,7 +21,7 @@ class DirectConv : public Step {
       : in_(builder.use(node.input)),
         out_(builder.use(node.id)),
         coarse_sums_(coarse_sums),
-        epilogue_(builder, node),
+        sums_(builder, node),
         window_(node.conv.window),
         gathered_(!(window_ == Window{})),
         pairs_(direct_takes_pairs(node, builder.isa(), builder.resources()) ? builder.isa().pairs : nullptr) {
@@ -45,13 +45,9 @@ class DirectConv : public Step {
     multiplier_ = Multiplier(builder.kernels(), pairs_, in_.storage, rows, most_channels_);
     input_floats_ = gathered_ ? round_up(block * most_taps_ * sizeof(float*) / sizeof(float), kCacheLineFloats)
                               : multiplier_.scratch_floats();
-    // Unfinished sums wait in the output, unless that would round them.
-    const bool resumes =
-        coarse_sums_ || slabs_.front().channels * slabs_.front().taps < node.in.c / node.conv.groups * window_.taps() ||
-        node.conv.groups > 1;
-    if (resumes && out_.storage != Storage::fp32) partial_stride_ = builder.whole_vectors(node.out.c);
     if (gathered_) builder.need_zeros(node.in.c);
-    builder.need_scratch(input_floats_ + block * partial_stride_);
+    const bool resumes = coarse_sums_ || slabs_.size() >= part_starts_.size();
+    builder.need_scratch(input_floats_ + (resumes ? sums_.scratch_floats(block) : 0));
   }
 
   int tasks() const override { return blocks_ * (static_cast<int>(part_starts_.size()) - 1); }
@@ -73,8 +69,8 @@ class DirectConv : public Step {
     for (std::size_t index = first; index < end; ++index) {
       const Slab& slab = slabs_[index];
       if (!gathered_) {
-        source = multiplier_.stage(space.address(in_, pixels.first, slab.first_channel), in_.stride, pixels.size(),
-                                   slab.channels, space.scratch, product);
+        source = multiplier_.stage(space, slab, space.address(in_, pixels.first, slab.first_channel), in_.stride,
+                                   pixels.size(), space.scratch, product);
       } else if (slab.first_tap != table_tap) {
         table_tap = slab.first_tap;
         gather(space, pixels, slab.first_tap, std::min(most_taps_, window_.taps() - slab.first_tap), table);
@@ -83,7 +79,10 @@ class DirectConv : public Step {
       multiplier_.aim(space, slab, product);
       const bool opens = index == 0 || slabs_[index - 1].first_filter != slab.first_filter;
       const bool closes = index + 1 == end || slabs_[index + 1].first_filter != slab.first_filter;
-      route_sums(space, pixels, slab.first_filter, opens, closes, product);
+      float* unfinished = sums_.direct(space, pixels.first, slab.first_filter, space.scratch + input_floats_,
+                                       opens && !coarse_sums_, closes, product);
+      if (opens && coarse_sums_)
+        upsample_sums(space, pixels, slab.first_filter, slab.filters, unfinished, product.start_stride);
       if (fetches_inputs_) {  // The thread's next block is most likely the one after this.
         const Range share = part_of(pixels.size() * in_.stride * value_bytes(in_.storage),
                                     static_cast<int>(end - first), static_cast<int>(index - first));
@@ -95,22 +94,6 @@ class DirectConv : public Step {
   }
 
  private:
-  /// Sets where the product's sums start and where they go.
-  void route_sums(const Workspace& space, const Range& pixels, int filter, bool opens, bool closes,
-                  Product& product) const {
-    const bool waits_in_output = out_.storage == Storage::fp32;
-    float* partial = (waits_in_output ? space.at(out_, pixels.first) : space.scratch + input_floats_) + filter;
-    const std::ptrdiff_t partial_stride = waits_in_output ? out_.stride : partial_stride_;
-    if (opens && coarse_sums_) upsample_sums(space, pixels, filter, product.filters, partial, partial_stride);
-    const bool from_bias = opens && !coarse_sums_;
-    product.start = from_bias ? epilogue_.bias(space, filter) : partial;
-    product.start_stride = from_bias ? 0 : partial_stride;
-    product.out = closes ? static_cast<void*>(space.address(out_, pixels.first, filter)) : partial;
-    product.out_stride = closes ? out_.stride : partial_stride;
-    product.storage = closes ? out_.storage : Storage::fp32;
-    product.epilogue = closes ? epilogue_.at(space, pixels.first, filter) : Epilogue{};
-  }
-
   /// Makes the slabs of at most that many runs of filters. Returns the number of runs.
   int cut_filters(const ConvNode& node, const Kernels& kernels, int most_parts) {
     // A bundle of filters sums over the channels of every group that it touches, so it should touch few.
@@ -187,13 +170,12 @@ class DirectConv : public Step {
   View in_;
   View out_;
   View coarse_sums_;
-  ConvEpilogue epilogue_;
+  SumRoute sums_;
   Window window_;
   bool gathered_;
   const PairKernels* pairs_;
   Multiplier multiplier_;
   std::size_t input_floats_ = 0;  ///< Of scratch memory, which the unfinished sums follow.
-  std::ptrdiff_t partial_stride_ = 0;
   bool fetches_inputs_ = false;
   int most_channels_ = 0;
   int most_taps_ = 1;

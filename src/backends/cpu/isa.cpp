@@ -68,7 +68,7 @@ std::vector<CompiledIsa> compiled_isas() { return {{{&baseline_kernels, nullptr}
 
 }  // namespace
 
-// From the best time for a product of some 25 µs, over enough runs for the wide units to wake. A word counts once.
+// From the best time for a product of some 25 µs, over enough runs for the wide units to wake.
 double peak_flop_per_ms(const ProductKernels& products) {
   constexpr int kRows = 48;
   constexpr int kSide = 128;

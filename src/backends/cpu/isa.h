@@ -15,7 +15,7 @@ struct Isa {
   const PairKernels* pairs = nullptr;  ///< Null if there is none that beats FP32.
 };
 
-/// Measures what one thread computes at best, on data in its cache.
+/// Measures what one thread computes at best, on data in its cache. A pair counts as one value.
 double peak_flop_per_ms(const ProductKernels& products);
 
 /// All of this build that this CPU can run, the widest first. A width may come twice, with its best pairs first.

@@ -21,7 +21,7 @@ enum class Storage : std::uint8_t { fp32, fp16 };
 struct FusedActivation {
   Activation activation = Activation::linear;
   float negative_slope = 1;
-  const float* spline = nullptr;  ///< If set, it stands in for the activation: [power][piece].
+  const float* spline = nullptr;  ///< In `half` it may stand in for the activation: [power][piece].
 };
 
 /// A spline is one cubic for each stretch of x that rounds to the same multiple of the step. Those for −16 to 15 steps
@@ -72,7 +72,8 @@ struct Quantization {
   Storage storage = Storage::fp32;  ///< Of `in`.
   int rows = 0;
   int channels = 0;
-  float* words = nullptr;  ///< Half as many for each row as it has channels in whole vectors.
+  const float* gains = nullptr;  ///< What each channel is multiplied by first.
+  float* words = nullptr;        ///< Half as many for each row as it has channels in whole vectors.
   std::ptrdiff_t word_stride = 0;
   float* scales = nullptr;
   /// If set, rows go to Winograd's groups instead: to words + word_offsets[row] and scales + scale_offsets[row].
@@ -85,6 +86,7 @@ struct WeightPanel {
   const float* values = nullptr;  ///< [channel][tap][filter]
   int channels = 0;               ///< Whole vectors, as is the width.
   int width = 0;
+  const float* gains = nullptr;  ///< What each channel's weights are divided by first.
   int winograd_step = 0;  ///< 0 for a single tap. Otherwise there are nine, which will go through Winograd's transform.
 };
 
@@ -169,8 +171,8 @@ struct Group {
   std::int32_t rows = 0;
 };
 
-/// At stride 1 and 2: a factor that the transforms leave out.
-constexpr float kOutputScales[] = {1.0F / 36, 1};
+/// At stride 1 the weight transform takes the middle taps, along each side, times √2.
+constexpr float kMiddleTapFactor = 1.41421356F;
 
 struct Tile {
   int y = 0;  ///< Of its first output.

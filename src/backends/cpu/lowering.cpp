@@ -123,7 +123,9 @@ Program lower(const Graph& graph, const Isa& isa, Precision precision, const Res
   std::vector<Storage> storages(chains.size(), Storage::fp32);
   if (half && isa.kernels->fp16.finish != nullptr) {
     std::vector<bool> written;
+    written.reserve(chains.size());
     for (const Chain& chain : chains) written.push_back(!chain.empty());
+    written[0] = true;
     storages = choose_storage(separated, written, resources);
   }
   ProgramBuilder builder(separated, isa, precision, resources, std::move(storages));

@@ -2,7 +2,7 @@
 
 namespace detector::cpu {
 
-// It counts vector operations for one pixel.
+// Both sides count the vector operations for one pixel.
 bool pairs_are_faster(const Isa& isa, const Resources& resources, int channels, int filters) {
   if (isa.pairs == nullptr) return false;
   if (resources.always_16_bit) return true;
@@ -20,24 +20,23 @@ bool pairs_are_faster(const Isa& isa, const Resources& resources, int channels, 
 Multiplier::Multiplier(const Kernels& kernels, const PairKernels* pairs, Storage input, int rows, int channels)
     : kernels_(&kernels), pairs_(pairs), input_(input) {
   if (!stages()) return;
-  stride_ = round_up(pairs != nullptr ? divide_up(channels, 2) : channels, kernels.lanes);
-  // At a multiple of 1 KB, the rows of a tile would crowd into a few of the cache's sets.
-  if (stride_ % (16 * kCacheLineFloats) == 0) stride_ += kCacheLineFloats;
+  stride_ = pixel_stride(pairs != nullptr ? divide_up(channels, 2) : channels, kernels.lanes, Storage::fp32);
   scale_floats_ = round_up<std::size_t>(rows, kCacheLineFloats);
   word_floats_ = round_up<std::size_t>(rows * stride_, kCacheLineFloats);
 }
 
-const float* Multiplier::stage(const void* in, std::ptrdiff_t stride, int rows, int channels, float* scratch,
-                               Product& product) const {
+const float* Multiplier::stage(const Workspace& space, const Slab& slab, const void* in, std::ptrdiff_t stride,
+                               int rows, float* scratch, Product& product) const {
   product.rows = rows;
   product.stride = stages() ? stride_ : stride;
   if (!stages()) return static_cast<const float*>(in);
   float* words = scratch + scale_floats_;
   product.row_scales = scratch;
   if (pairs_ != nullptr) {
-    pairs_->quantize({in, stride, input_, rows, channels, words, stride_, scratch});
+    pairs_->quantize(
+        {in, stride, input_, rows, slab.channels, space.weights + slab.gains_offset, words, stride_, scratch});
   } else {
-    kernels_->fp16.widen(in, stride, words, stride_, rows, channels);
+    kernels_->fp16.widen(in, stride, words, stride_, rows, slab.channels);
   }
   return words;
 }
@@ -51,6 +50,23 @@ void Multiplier::aim(const Workspace& space, const Slab& slab, Product& product)
   product.depth = round_up(slab.channels, kernels_->lanes) / 2;
   product.filter_scales = product.weights;
   product.weights += round_up(slab.filters, kernels_->lanes);
+}
+
+SumRoute::SumRoute(ProgramBuilder& builder, const ConvNode& node)
+    : out_(builder.use(node.id)),
+      epilogue_(builder, node),
+      stride_(out_.storage == Storage::fp32 ? out_.stride : builder.whole_vectors(node.out.c)) {}
+
+float* SumRoute::direct(const Workspace& space, std::ptrdiff_t pixel, int filter, float* scratch, bool from_bias,
+                        bool closes, Product& product) const {
+  float* unfinished = (out_.storage == Storage::fp32 ? space.at(out_, pixel) : scratch) + filter;
+  product.start = from_bias ? epilogue_.bias(space, filter) : unfinished;
+  product.start_stride = from_bias ? 0 : stride_;
+  product.out = closes ? static_cast<void*>(space.address(out_, pixel, filter)) : unfinished;
+  product.out_stride = closes ? out_.stride : stride_;
+  product.storage = closes ? out_.storage : Storage::fp32;
+  product.epilogue = closes ? epilogue_.at(space, pixel, filter) : Epilogue{};
+  return unfinished;
 }
 
 }  // namespace detector::cpu

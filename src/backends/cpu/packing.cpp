@@ -1,6 +1,7 @@
 // What the convolution algorithms share: their epilogue, and the packing of weights.
 #include <algorithm>
 
+#include "backends/cpu/channel_gains.h"
 #include "backends/cpu/convolutions.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/quad.h"
@@ -88,9 +89,11 @@ void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>
   // Those of one panel of filters are packed together, as they read the same lines of the source.
   const int panel = builder.kernels().panel;
   std::vector<std::vector<Piece>> panels(divide_up(node.out.c, panel));
+  const ChannelGains gains = pairs != nullptr ? ChannelGains(builder, node) : ChannelGains();
   std::size_t floats = 0;
   for (Slab& slab : slabs) {
     slab.offset = floats;
+    slab.gains_offset = gains.offset() + slab.first_channel;
     if (pairs != nullptr) floats += builder.whole_vectors(slab.filters);
     const std::size_t depth = pairs != nullptr ? builder.whole_vectors(slab.channels) / 2 : slab.channels * slab.taps;
     for (int f = 0; f < slab.filters; f += panel) {
@@ -103,7 +106,8 @@ void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>
     }
   }
   const auto parts = static_cast<int>(panels.size());
-  const auto packer = [node, pairs, lanes = builder.kernels().lanes, panels = std::move(panels)](float* out, int part) {
+  const auto packer = [node, pairs, gains, lanes = builder.kernels().lanes, panels = std::move(panels)](float* out,
+                                                                                                        int part) {
     if (panels[part].empty()) return;
     int first = node.out.c;
     int end = 0;
@@ -121,7 +125,7 @@ void pack_slabs(ProgramBuilder& builder, const ConvNode& node, std::vector<Slab>
       const int channels = round_up(piece.channels, lanes);
       std::vector<float> values(width * channels);
       pack_panel(node, filters, piece, piece.filters, width, 0, values.data());
-      const WeightPanel weights = {values.data(), channels, piece.filters};
+      const WeightPanel weights = {values.data(), channels, piece.filters, gains.values() + piece.first_channel};
       std::fill_n(out + piece.scales_offset, width, 0.0F);
       pairs->fit_scales(weights, out + piece.scales_offset);
       pairs->quantize_weights(weights, out + piece.scales_offset, out + piece.offset);

@@ -11,7 +11,6 @@
 #include "base/thread_team.h"
 
 namespace detector::cpu {
-namespace {
 
 std::ptrdiff_t pixel_stride(int channels, int lanes, Storage storage) {
   // At a multiple of 1 KB, the pixels of a tile would crowd into a few of the cache's sets.
@@ -20,8 +19,6 @@ std::ptrdiff_t pixel_stride(int channels, int lanes, Storage storage) {
   const int stride = round_up(channels, lanes);
   return stride % (kCrowdedLines * line) == 0 ? stride + line : stride;
 }
-
-}  // namespace
 
 ProgramBuilder::ProgramBuilder(const Graph& graph, const Isa& isa, Precision precision, const Resources& resources,
                                std::vector<Storage> storages)

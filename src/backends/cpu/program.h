@@ -15,6 +15,9 @@
 
 namespace detector::cpu {
 
+/// Whole vectors, and more where that suits the cache.
+std::ptrdiff_t pixel_stride(int channels, int lanes, Storage storage);
+
 struct Program {
   /// A line of the profile. It covers the steps up to the next line's.
   struct Line {

@@ -46,7 +46,9 @@ std::vector<Storage> choose_storage(const Graph& graph, const std::vector<bool>&
     }
     const ConvNode conv(graph, id);
     if (!conv.is_pointwise() && !suits_winograd(conv, resources) && !suits_depthwise(conv)) keep_fp32(conv.input);
-    if (!is_leaky_relu(conv.final_activation)) keep_fp32(id);
+    // A step of its own applies any other final activation, unless the sums resume from an upsampled map.
+    const bool resumes = conv.residual && !written[*conv.residual];
+    if (!is_leaky_relu(conv.final_activation) && !resumes) keep_fp32(id);
     // A depthwise row that goes on to a projection stays FP32, and so must the residual that is added to it.
     if (conv.residual && !written[id]) keep_fp32(id);
     if (conv.residual) ties.tie(*conv.residual, id);

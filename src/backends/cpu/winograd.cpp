@@ -65,7 +65,7 @@ class Layer {
       winograd::InputTransform t = input_transform(space, slice * cuts_.slice_channels, cuts_.channels_in(slice));
       if (cuts_.pairs != nullptr) {
         t.padded_channels = 2 * cuts_.depth_of(slice);
-        transform_to_pairs(space, t, block, tiles, out);
+        transform_to_pairs(space, t, block, tiles, space.weights + weights_.gains + slice * cuts_.slice_channels, out);
         continue;
       }
       t.padded_channels = cuts_.depth_of(slice);
@@ -102,7 +102,7 @@ class Layer {
 
  private:
   void transform_to_pairs(const Workspace& space, winograd::InputTransform t, const Tiling::Block& block,
-                          const Range& tiles, float* out) const {
+                          const Range& tiles, const float* gains, float* out) const {
     const auto points = static_cast<int>(staged_offsets_.size());
     t.out = space.scratch;
     t.chunk_stride = kChunk;
@@ -111,8 +111,8 @@ class Layer {
     for (int first = tiles.start(); first < tiles.end; first += staged_tiles_) {
       const int count = std::min(staged_tiles_, static_cast<int>(tiles.end) - first);
       space.kernels_for(in_).winograd_input(t, &block.tiles[first], count);
-      cuts_.pairs->quantize({space.scratch, staged_stride(), Storage::fp32, count * points, t.padded_channels, out, 0,
-                             out + word_floats(), block.tiles[first].inputs,
+      cuts_.pairs->quantize({space.scratch, staged_stride(), Storage::fp32, count * points, t.padded_channels, gains,
+                             out, 0, out + word_floats(), block.tiles[first].inputs,
                              &block.layout->slots[static_cast<std::size_t>(first) * points]});
     }
   }

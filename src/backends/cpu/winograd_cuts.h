@@ -5,8 +5,7 @@
 
 namespace detector::cpu::winograd {
 
-/// The arithmetic, and the slices of channels in pairs, do not depend on the threads. All else leaves results
-/// unchanged.
+/// Only `pairs`, and with them the slices, affect the results. Neither depends on the threads.
 struct Cuts {
   Cuts(const ConvNode& node, const Isa& isa, const Resources& resources);
 

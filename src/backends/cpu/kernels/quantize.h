@@ -2,7 +2,8 @@
 //
 // Each row of inputs, and each filter, is divided by a scale that brings its Euclidean norm under a limit. By the
 // Cauchy-Schwarz inequality no sum of their products, whole or partial, can then exceed the product of the two limits,
-// whatever the values are. A row that holds NaN or infinity gets such a scale, which its sums then take on.
+// whatever the values are. A row that holds NaN or infinity gets a scale of NaN or infinity, which its sums then take
+// on.
 //
 // A vector of words holds two vectors of channels, lane by lane. A last, lone vector is paired with its own upper half.
 #pragma once
@@ -30,8 +31,8 @@ DETECTOR_INLINE Vec make_pairs(Vec a, Vec b, Vec factor) {
   return a;
 }
 #else
-/// Rounding adds at most 0.5 to a value, and 24.5 to a weight after Winograd's transform. These limits leave room for
-/// that under 32,767 for a value or an input's norm, and 65,535 for a filter's. The product is under 2³¹.
+/// Rounding adds at most 0.5 to a value, and 15 to a weight after Winograd's transform. These limits leave room
+/// for that under 32,767 for a value or an input's norm, and 65,535 for a filter's. The product is under 2³¹.
 inline constexpr const char* kPairFormat = "int16";
 inline constexpr int kMostPairChannels = 1024;
 inline constexpr float kInputNorm = 32700;
@@ -79,7 +80,7 @@ DETECTOR_INLINE void sum_across(Vec (&rows)[kLanes]) {
 
 /// The norms of up to kLanes rows.
 template <class Element>
-DETECTOR_INLINE Vec row_norms(const Element* in, std::ptrdiff_t stride, int rows, int channels) {
+DETECTOR_INLINE Vec row_norms(const Element* in, std::ptrdiff_t stride, int rows, int channels, const float* gains) {
   constexpr int kChains = 4;
   Vec squares[kLanes];
   const int whole = channels - channels % kLanes;
@@ -89,14 +90,15 @@ DETECTOR_INLINE Vec row_norms(const Element* in, std::ptrdiff_t stride, int rows
       const Element* row[kChains];
       DETECTOR_UNROLL for (int r = 0; r < kChains; ++r) row[r] = in + smaller(first + r, rows - 1) * stride;
       for (int c = 0; c < whole; c += kLanes) {
+        const Vec gain = load_once(gains + c);
         DETECTOR_UNROLL for (int r = 0; r < kChains; ++r) {
-          const Vec values = load_once(row[r] + c);
+          const Vec values = load(row[r] + c) * gain;
           sums[r] += values * values;
         }
       }
       if (whole < channels) {
         DETECTOR_UNROLL for (int r = 0; r < kChains; ++r) {
-          const Vec values = masked(load(row[r] + whole), first_lanes(channels - whole));
+          const Vec values = masked(load(row[r] + whole) * load(gains + whole), first_lanes(channels - whole));
           sums[r] += values * values;
         }
       }
@@ -109,15 +111,17 @@ DETECTOR_INLINE Vec row_norms(const Element* in, std::ptrdiff_t stride, int rows
 
 /// `chunk_stride` leads from one line of the row's words to the next.
 template <class Element>
-DETECTOR_INLINE void quantize_row(const Element* in, int channels, Bits last_lanes, Vec factor, float* out,
-                                  std::ptrdiff_t chunk_stride) {
-  const Element* last = in + (channels - 1) / kLanes * kLanes;
-  for (int word = kLanes; in + kLanes < last; in += 2 * kLanes, word += kLanes) {
-    store(out, make_pairs(load(in), load(in + kLanes), factor));
-    out += word % kLineFloats == 0 ? chunk_stride - kLineFloats + kLanes : kLanes;
+DETECTOR_INLINE void quantize_row(const Element* in, int channels, const float* gains, Bits last_lanes, Vec factor,
+                                  float* out, std::ptrdiff_t chunk_stride) {
+  const auto values = [&](std::ptrdiff_t c) { return load(in + c) * load(gains + c); };
+  const std::ptrdiff_t last = (channels - 1) / kLanes * kLanes;
+  std::ptrdiff_t c = 0;
+  for (; c + kLanes < last; c += 2 * kLanes) {
+    store(out, make_pairs(values(c), values(c + kLanes), factor));
+    out += (c / 2 + kLanes) % kLineFloats == 0 ? chunk_stride - kLineFloats + kLanes : kLanes;
   }
-  const Vec tail = masked(load(last), last_lanes);
-  if (in < last) return store(out, make_pairs(load(in), tail, factor));
+  const Vec tail = masked(values(last), last_lanes);
+  if (c < last) return store(out, make_pairs(values(c), tail, factor));
   store(out, make_pairs(tail, shuffle(tail, tail, [](int i) { return i ^ kLanes / 2; }), factor));
 }
 
@@ -131,7 +135,8 @@ DETECTOR_NOINLINE void quantize_rows(const Quantization& quantization) {
   alignas(Vec) float scales[2][kLanes];
   for (int first = 0, batch = 0; first < q.rows + kLanes; first += kLanes, batch ^= 1) {
     if (first < q.rows) {
-      const Vec scale = row_norms(in + first * q.in_stride, q.in_stride, q.rows - first, q.channels) * (1 / kInputNorm);
+      const Vec scale =
+          row_norms(in + first * q.in_stride, q.in_stride, q.rows - first, q.channels, q.gains) * (1 / kInputNorm);
       store(scales[batch], scale);
       store(factors[batch], 1.0F / scale);
       if (!Grouped) store(q.scales + first, scale);
@@ -140,7 +145,7 @@ DETECTOR_NOINLINE void quantize_rows(const Quantization& quantization) {
     const int end = smaller(first, q.rows);
     for (int row = first - kLanes, lane = 0; row < end; ++row, ++lane) {
       if (Grouped) q.scales[q.scale_offsets[row]] = scales[batch ^ 1][lane];
-      quantize_row(in + row * q.in_stride, q.channels, last_lanes, splat(factors[batch ^ 1][lane]),
+      quantize_row(in + row * q.in_stride, q.channels, q.gains, last_lanes, splat(factors[batch ^ 1][lane]),
                    q.words + (Grouped ? q.word_offsets[row] : row * q.word_stride),
                    Grouped ? winograd::kGroupRows * winograd::kChunk : kLineFloats);
     }
@@ -159,7 +164,9 @@ DETECTOR_INLINE void fit_points(const WeightPanel& panel, int taps, float* scale
     Vec squares[Count] = {};
     Vec largest = {};
     for (std::ptrdiff_t c = 0; c < panel.channels; ++c) {
-      points(panel.values + c * taps * panel.width + f, [&](int point, Vec weight) DETECTOR_ALWAYS_INLINE {
+      const Vec factor = splat(1 / panel.gains[c]);
+      points(panel.values + c * taps * panel.width + f, [&](int point, Vec value) DETECTOR_ALWAYS_INLINE {
+        const Vec weight = value * factor;
         const Vec square = weight * weight;
         squares[point] += square;
         largest = square > largest ? square : largest;
@@ -192,16 +199,37 @@ inline void fit_scales(const WeightPanel& panel, float* scales) {
   });
 }
 
+/// Rounds one channel's 3×3 weights. The centre takes up what the others lose, so that their sum stays right. Nearby
+/// pixels are much alike, so that cancels most of the error.
+DETECTOR_INLINE void round_taps(Vec (&taps)[winograd::kTaps], int step) {
+  constexpr int kCentre = winograd::kTaps / 2;
+  const float middle = step == 1 ? winograd::kMiddleTapFactor : 1;
+  DETECTOR_UNROLL for (int tap = 0; tap < winograd::kTaps; ++tap) {
+    if (tap == kCentre) continue;
+    const Vec rounded = (taps[tap] + kRounder) - kRounder;
+    taps[kCentre] += (taps[tap] - rounded) * (tap % 2 == 1 ? middle : middle * middle);
+    taps[tap] = rounded;
+  }
+}
+
 inline void quantize_weights(const WeightPanel& panel, const float* scales, float* words) {
-  const std::ptrdiff_t channel_floats = (panel.winograd_step == 0 ? 1 : winograd::kTaps) * panel.width;
-  for (int f = 0; f < panel.width; f += kLanes) {
+  const int taps = panel.winograd_step == 0 ? 1 : winograd::kTaps;
+  const std::ptrdiff_t width = panel.width;
+  for (int f = 0; f < width; f += kLanes) {
     const Vec factor = 1.0F / load(scales + f);
     for (int word = 0; word < panel.channels / 2; ++word) {
       const int first = word / kLanes * 2 * kLanes;
-      const float* low = panel.values + (first + word % kLanes) * channel_floats;
-      const float* high = low + (first + kLanes < panel.channels ? kLanes : kLanes / 2) * channel_floats;
-      for (std::ptrdiff_t i = f; i < channel_floats; i += panel.width) {
-        store(words + word * channel_floats + i, make_pairs(load(low + i), load(high + i), factor));
+      const int low = first + word % kLanes;
+      const int channels[2] = {low, low + (first + kLanes < panel.channels ? kLanes : kLanes / 2)};
+      Vec halves[2][winograd::kTaps];
+      for (int half = 0; half < 2; ++half) {
+        const float* from = panel.values + channels[half] * taps * width + f;
+        const float over_gain = 1 / panel.gains[channels[half]];
+        for (int tap = 0; tap < taps; ++tap) halves[half][tap] = load(from + tap * width) * over_gain * factor;
+        if (taps > 1) round_taps(halves[half], panel.winograd_step);
+      }
+      for (int tap = 0; tap < taps; ++tap) {
+        store(words + (word * taps + tap) * width + f, make_pairs(halves[0][tap], halves[1][tap], splat(1)));
       }
     }
   }

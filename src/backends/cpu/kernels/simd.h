@@ -23,7 +23,7 @@
 #define DETECTOR_INLINE inline DETECTOR_ALWAYS_INLINE
 #define DETECTOR_NOINLINE __attribute__((noinline))
 
-#if defined(__FMA__) && (DETECTOR_LANES == 8 || defined(__AVX512F__))
+#if defined(__FMA__) && (DETECTOR_LANES == 8 || (DETECTOR_LANES == 16 && defined(__AVX512DQ__)))
 #define DETECTOR_X86_FMA
 #if DETECTOR_LANES == 16
 #define DETECTOR_AVX512

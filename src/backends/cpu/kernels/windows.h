@@ -91,7 +91,7 @@ void widen(const void* first, std::ptrdiff_t in_stride, float* out, std::ptrdiff
 
 /// The commonest pool, without the bookkeeping of clipped windows.
 template <class Element>
-void pool_pairs(const PoolRow& row) {
+void pool_2x2(const PoolRow& row) {
   const std::ptrdiff_t stride = row.in_stride;
   const auto* upper = static_cast<const Element*>(row.in);
   const Element* lower = upper + row.in_width * stride;
@@ -126,7 +126,7 @@ template <class Element>
 void pool(const PoolRow& row) {
   if (!row.mean && row.rows == 2 && row.size == 2 && row.step == 2 && row.before == 0 &&
       2 * row.width <= row.in_width) {
-    return pool_pairs<Element>(row);
+    return pool_2x2<Element>(row);
   }
   constexpr int kVectors = 4;
   for (int x = 0; x < row.width; ++x) {

@@ -1,5 +1,5 @@
 // Winograd's method along one side of a tile, for each stride: from taps to matrices, from inputs to points, and from
-// the points' sums to four outputs. The divisors go with the outputs, where they cost nothing. Weights are then only
+// the points' sums to four outputs. The divisors go with the outputs, where they cost least. Weights are then only
 // added and doubled, which is quick enough for every frame and exact in integers.
 //
 // A tile of fewer than four outputs does not depend on its last inputs, so they may be anything. They are chosen to
@@ -15,52 +15,57 @@ namespace {
 template <int Step>
 struct Points;
 
-/// F(4, 3) at 0, 1, −1, 2, −2 and infinity. One output needs only 0 and ±1, two need ±1 and ±2, and three need all the
-/// finite points.
+/// F(4, 3) at 0, ±a, ±b and infinity, where a = 1/√2 and b = √2. These points magnify rounding errors about half as
+/// much as ±1 and ±2 do. One output needs only 0 and ±a, two need ±a and ±b, and three need all the finite points.
 template <>
 struct Points<1> {
+  static constexpr float kA = kMiddleTapFactor / 2;
+  static constexpr float kB = kMiddleTapFactor;
+
+  /// `g1` is the middle tap times √2. The values at ±a are doubled, so that all the factors are whole.
   template <class V>
   static DETECTOR_INLINE void from_taps(V g0, V g1, V g2, V (&at)[kMatrixSide]) {
-    const V even_at_one = g0 + g2;
-    const V even_at_two = g0 + g2 * 4;
-    const V odd_at_two = g1 + g1;
+    const V outer = g0 + g2;
+    const V even_at_a = outer + g0;
+    const V even_at_b = outer + g2;
     at[0] = g0;
-    at[1] = even_at_one + g1;
-    at[2] = even_at_one - g1;
-    at[3] = even_at_two + odd_at_two;
-    at[4] = even_at_two - odd_at_two;
+    at[1] = even_at_a + g1;
+    at[2] = even_at_a - g1;
+    at[3] = even_at_b + g1;
+    at[4] = even_at_b - g1;
     at[5] = g2;
   }
 
   static DETECTOR_INLINE void from_inputs(Vec (&d)[kSide<1>], int outputs) {
     if (outputs == 1) {
-      d[3] = d[1];
-      d[4] = d[2];
+      d[3] = 0.5F * d[1];
+      d[4] = 0.5F * d[2];
     } else if (outputs == 2) {
-      d[4] = d[2] + 4.0F * (d[2] - d[0]);
+      d[4] = 2.5F * d[2] - d[0];
     }
-    const Vec even_at_one = d[4] - 4.0F * d[2];
-    const Vec odd_at_one = d[3] - 4.0F * d[1];
-    const Vec even_at_two = d[4] - d[2];
-    const Vec odd_at_two = d[3] - d[1];
-    d[0] = even_at_two + 4.0F * (d[0] - d[2]);
-    d[5] = (d[5] - d[3]) - 4.0F * odd_at_two;
-    d[1] = even_at_one + odd_at_one;
-    d[2] = even_at_one - odd_at_one;
-    d[3] = even_at_two + 2.0F * odd_at_two;
-    d[4] = even_at_two - 2.0F * odd_at_two;
+    const Vec even_at_a = d[4] - 2.0F * d[2];
+    const Vec odd_at_a = d[3] - 2.0F * d[1];
+    const Vec even_at_b = d[4] - 0.5F * d[2];
+    const Vec odd_at_b = d[3] - 0.5F * d[1];
+    d[0] = (d[0] + d[4]) - 2.5F * d[2];
+    d[5] = (d[1] + d[5]) - 2.5F * d[3];
+    d[1] = even_at_a + kA * odd_at_a;
+    d[2] = even_at_a - kA * odd_at_a;
+    d[3] = even_at_b + kB * odd_at_b;
+    d[4] = even_at_b - kB * odd_at_b;
   }
 
-  /// The points' divisors are 4, −6, −6, 24, 24 and 1. The outputs come out −6 times too large; see kOutputScales.
+  /// The divisors are −3 at ±a and 6 at ±b.
   static DETECTOR_INLINE void to_outputs(const Vec (&m)[kSide<1>], Vec (&y)[kOutputs]) {
-    const Vec even_at_one = m[1] + m[2];
-    const Vec odd_at_one = m[1] - m[2];
-    const Vec even_at_two = m[3] + m[4];
-    const Vec odd_at_two = m[3] - m[4];
-    y[0] = even_at_one - 0.25F * even_at_two - 1.5F * m[0];
-    y[1] = odd_at_one - 0.5F * odd_at_two;
-    y[2] = even_at_one - even_at_two;
-    y[3] = odd_at_one - 2.0F * odd_at_two - 6.0F * m[5];
+    constexpr float kSixth = 1.0F / 6;
+    const Vec even_at_a = m[1] + m[2];
+    const Vec odd_at_a = m[1] - m[2];
+    const Vec even_at_b = m[3] + m[4];
+    const Vec odd_at_b = m[3] - m[4];
+    y[0] = m[0] - 2 * kSixth * even_at_a + kSixth * even_at_b;
+    y[1] = kB * kSixth * (odd_at_b - odd_at_a);
+    y[2] = 2 * kSixth * even_at_b - kSixth * even_at_a;
+    y[3] = m[5] - kA * kSixth * odd_at_a + 2 * kB * kSixth * odd_at_b;
   }
 };
 

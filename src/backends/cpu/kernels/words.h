@@ -48,7 +48,7 @@ DETECTOR_INLINE void add_word_product(Vec& sum, Vec a, Vec b) {
   result =
       reinterpret_cast<Vec>(reinterpret_cast<UnsignedBits>(result) + reinterpret_cast<UnsignedBits>(low(a) * low(b)) +
                             reinterpret_cast<UnsignedBits>(high(a) * high(b)));
-#elif defined(__AVX512VNNI__)
+#elif defined(__AVX512VNNI__) && (DETECTOR_LANES == 16 || defined(__AVX512VL__))
   asm volatile("vpdpwssd %2, %1, %0" : "+v"(result) : "v"(a), "v"(b));
 #elif defined(__AVXVNNI__)
   asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(result) : "x"(a), "x"(b));
