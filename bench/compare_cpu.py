@@ -27,7 +27,7 @@ import speed_chart
 from cpu_results import PEERS, Results
 from networks import HEADS, read_sections, write_random_weights
 from peer_forms import INT8_FORMS, find_pnnx, write_int8, write_ncnn
-from peers import ENGINES, Mismatch, declared_shapes, import_engine, open_ncnn, relative_error, run
+from peers import ENGINES, UNCONVERTED, Mismatch, declared_shapes, import_engine, open_ncnn, relative_error, run
 from yolo_fastest import yolo_fastest_cfg
 from yolov8 import yolov8n_cfg
 
@@ -105,7 +105,7 @@ def measure(network: list[Any], arguments: argparse.Namespace, folder: Path) -> 
         )
     best: dict[str, dict[str, float]] = {}
     starts: dict[str, float] = {}
-    failed = []
+    failed = False
     for _ in range(arguments.rounds):
         start = time.perf_counter()
         run(*first_frame, "-threads", arguments.threads)
@@ -118,7 +118,7 @@ def measure(network: list[Any], arguments: argparse.Namespace, folder: Path) -> 
                     raise
                 print(f"{network[0].stem}: {engine} ({precision}) is left out: {problem}", file=sys.stderr)
                 turns.remove((engine, precision, command))
-                failed.append(f"{engine} {precision}")
+                failed = failed or UNCONVERTED not in str(problem)
                 continue
             times = best.setdefault(engine, {})
             times[precision] = min(times.get(precision, math.inf), round(timing["forward_ms"], 3))
@@ -178,9 +178,10 @@ def measure_all(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         size = arguments.size or sizes.get(cfg)
         try:
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                network = [cfg, weights or Path(folder, "random.weights"), *(["-size", size] if size else [])]
+                seeded = Path(folder, "random.weights")
                 if weights is None:
-                    write_random_weights(cfg, network[1])
+                    write_random_weights(cfg, seeded)
+                network = [cfg, weights or seeded, *(["-size", size] if size else [])]
                 name = str(cfg) if cfg.stem in models else cfg.stem
                 models[name], data["processor"] = measure(network, arguments, Path(folder))
         except (Mismatch, OSError) as problem:
@@ -200,13 +201,14 @@ def main() -> int:
         print("ncnn is not timed; pip install --no-deps -r bench/peers-ncnn.txt", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
         data = measure_all(arguments, Path(scratch))
+    failures = [model.pop("failed") for model in data["models"].values()]
     results = Results(data)
     print(cpu_report.tables(results))
     if arguments.data:
         arguments.data.write_text(json.dumps(data, indent=1, ensure_ascii=False) + "\n", "utf-8")
     if arguments.chart:
         arguments.chart.write_text(speed_chart.draw(results), "utf-8")
-    return 1 if any(model["failed"] for model in data["models"].values()) else 0
+    return 1 if any(failures) else 0
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def speed_table(results: Results, precision: str) -> str:
     rows = []
     for name, ratio in ratios.items():
         times = results.peer_ms(name, precision)
-        cells = [f"{times[peer]:.1f}" if peer in times else "failed" for peer in peers]
+        cells = [f"{times[peer]:.1f}" if peer in times else "did not run" for peer in peers]
         rows.append(
             [
                 f"{name}, {results.models[name]['size']}",
@@ -76,13 +76,13 @@ def tables(results: Results) -> str:
 def headline(results: Results) -> str:
     def span(precision: str) -> str:
         ratios = results.over_fastest(precision).values()
-        return f"{results.mean(precision):.2f} times as fast ({min(ratios):.2f} to {max(ratios):.2f})"
+        return f"{results.mean(precision):.2f} times as fast (from {min(ratios):.2f} to {max(ratios):.2f})"
 
     *others, last = (PEERS[peer].title for peer in results.peers)
     words = (
-        f"On the CPU, against the fastest of {', '.join(others)} and {last} on each of {len(results.models)} models, "
-        f"`detector` is {span('fp32')} in FP32, in geometric mean. With `-precision half` it is {span('default')} as "
-        f"they are by default, and {span('int8')} as they are in INT8. That is on {machine(results)}."
+        f"In FP32, `detector` is {span('fp32')} as the fastest of {', '.join(others)} and {last} on the CPU. With "
+        f"`-precision half` it is {span('default')} as they are by default, and {span('int8')} as they are in INT8. "
+        f"Those are geometric means over {len(results.models)} models, on {machine(results)}."
     )
     return textwrap.fill(words, LINE, break_on_hyphens=False)
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 Forward = Callable[[], List[Array]]
+UNCONVERTED = "pnnx could not convert the network"
 
 
 class Mismatch(Exception):
@@ -109,7 +110,7 @@ def open_ncnn(model: Path, outputs: list[str], image: Array, threads: int, exact
         options.use_bf16_storage = options.use_fp16_storage = False
         options.use_fp16_packed = options.use_fp16_arithmetic = False
     if network.load_param(str(model.with_suffix(".param"))) or network.load_model(str(model.with_suffix(".bin"))):
-        raise Mismatch("pnnx could not convert the network")
+        raise Mismatch(UNCONVERTED)
 
     def forward() -> list[Array]:
         extractor = network.create_extractor()

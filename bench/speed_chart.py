@@ -44,7 +44,7 @@ def draw(results: Results) -> str:
         for row, model in enumerate(results.models):
             for line, peer in enumerate(results.peers):
                 y, ratio = TOP + row * row_height + line * BAR, ratios[model, panel].get(peer, 0)
-                figure = f"{ratio:.2f}×" if ratio else f"{PEERS[peer].title} failed"
+                figure = f"{ratio:.2f}×" if ratio else f"{PEERS[peer].title} did not run"
                 parts += [
                     bar(x, y, ratio * unit, peer),
                     text(x + ratio * unit + 5, y + BAR - 3, figure, 'font-size="11"'),

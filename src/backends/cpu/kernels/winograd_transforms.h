@@ -128,7 +128,7 @@ DETECTOR_NOINLINE void write_tiles(const OutputTransform& t) {
     const int height = tile.height;
     const int columns = tile.width;
     DETECTOR_UNROLL for (int y = 0; y < kOutputs; ++y) {
-      if (y >= height) break;
+      if (y >= height) continue;
       Vec row[kOutputs];
       Points<Step>::to_outputs(half[y], row);
       DETECTOR_UNROLL for (int x = 0; x < kOutputs; ++x) row[x] = activate(row[x] * scale + bias);
