@@ -84,8 +84,11 @@ def peer_entrants(folder: Path, half: bool) -> list[tuple[str, str, Path]]:
     entrants = [(peer, "fp32", model) for peer in peers]
     if not half:
         return entrants
-    write_int8(model, image)
     entrants += [(peer, "default", model) for peer in peers if PEERS[peer].picks_precision]
+    try:
+        write_int8(model, image)
+    except Exception as problem:  # The quantizer raises many kinds. The peers then fail on the missing files.
+        print(f"The INT8 forms cannot be made: {problem}", file=sys.stderr)
     entrants.append(("onnxruntime", "int8", folder / INT8_FORMS[0]))
     return entrants + [("openvino", "int8", folder / form) for form in INT8_FORMS]
 
@@ -103,27 +106,30 @@ def measure(network: list[Any], arguments: argparse.Namespace, folder: Path) -> 
         turns.append(
             (peer, precision, [sys.executable, __file__, "--peer", peer, precision, model, arguments.threads, runs])
         )
-    best: dict[str, dict[str, float]] = {}
-    starts: dict[str, float] = {}
+    timings: dict[int, list[dict[str, float]]] = {turn: [] for turn in range(len(turns))}
+    starts = {"detector": math.inf}
     failed = False
     for _ in range(arguments.rounds):
         start = time.perf_counter()
         run(*first_frame, "-threads", arguments.threads)
-        starts["detector"] = min(starts.get("detector", math.inf), round(1000 * (time.perf_counter() - start)))
-        for engine, precision, command in list(turns):
+        starts["detector"] = min(starts["detector"], round(1000 * (time.perf_counter() - start)))
+        for turn in list(timings):
+            engine, precision, command = turns[turn]
             try:
-                timing = json.loads(run(*command))
+                timings[turn].append(json.loads(run(*command)))
             except Mismatch as problem:
                 if engine == "detector":
                     raise
                 print(f"{network[0].stem}: {engine} ({precision}) is left out: {problem}", file=sys.stderr)
-                turns.remove((engine, precision, command))
+                del timings[turn]
                 failed = failed or UNCONVERTED not in str(problem)
-                continue
-            times = best.setdefault(engine, {})
-            times[precision] = min(times.get(precision, math.inf), round(timing["forward_ms"], 3))
-            if engine != "detector" and precision == "fp32":
-                starts[engine] = min(starts.get(engine, math.inf), round(timing["start_ms"]))
+    best: dict[str, dict[str, float]] = {}
+    for turn, rounds in timings.items():
+        engine, precision, _ = turns[turn]
+        times = best.setdefault(engine, {})
+        times[precision] = round(min(times.get(precision, math.inf), *(one["forward_ms"] for one in rounds)), 3)
+        if engine != "detector" and precision == "fp32":
+            starts[engine] = round(min(one["start_ms"] for one in rounds))
     if len(starts) == 1:
         raise Mismatch("no peer ran it; pip install -r bench/peers.txt")
     model_results = {"size": f"{trial['width']}×{trial['height']}", "ms": best, "start_ms": starts, "failed": failed}
@@ -174,7 +180,6 @@ def measure_all(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     data: dict[str, Any] = {"processor": "", "threads": arguments.threads, "rounds": arguments.rounds, "versions": {}}
     models = {}
     for cfg, weights in (arguments.models or dict.fromkeys(sizes)).items():
-        print(f"Timing {cfg.stem}", file=sys.stderr)
         size = arguments.size or sizes.get(cfg)
         try:
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
@@ -186,6 +191,7 @@ def measure_all(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
                 models[name], data["processor"] = measure(network, arguments, Path(folder))
         except (Mismatch, OSError) as problem:
             sys.exit(f"{cfg}: {problem}")
+        print(f"{name}: {json.dumps(models[name]['ms'])}", file=sys.stderr)
     installed = {package.name: package.version for package in importlib.metadata.distributions()}
     timed = [peer for peer in PEERS if any(peer in model["ms"] for model in models.values())]
     data["versions"] = {peer: installed.get(PACKAGES.get(peer, peer), "") for peer in timed}

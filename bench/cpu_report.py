@@ -81,8 +81,9 @@ def headline(results: Results) -> str:
     *others, last = (PEERS[peer].title for peer in results.peers)
     words = (
         f"In FP32, `detector` is {span('fp32')} as the fastest of {', '.join(others)} and {last} on the CPU. With "
-        f"`-precision half` it is {span('default')} as they are by default, and {span('int8')} as they are in INT8. "
-        f"Those are geometric means over {len(results.models)} models, on {machine(results)}."
+        f"`-precision half` it is {span('default')} as they are by default, and {span('int8')} as the faster of "
+        f"ONNX Runtime and OpenVINO in INT8. Those are geometric means over {len(results.models)} models, "
+        f"on {machine(results)}."
     )
     return textwrap.fill(words, LINE, break_on_hyphens=False)
 
