@@ -107,10 +107,14 @@ std::vector<Isa> ranked_isas(Precision precision) {
   // Some CPUs have one 512-bit pipe, or issue such vectors in halves. There the lanes that narrow layers leave empty,
   // and the lower clock, are a loss. It is measured once, so that every model in a process gets the same answer.
   constexpr double kWorthwhileGain = 1.2;
-  const auto wide_wins = [&] {
-    return peak_flop_per_ms(isas[0].kernels->products) > kWorthwhileGain * peak_flop_per_ms(isas[1].kernels->products);
-  };
-  static const bool kWideIsFaster = wide_wins() || wide_wins();  // The wide units can be slow to wake.
+  static const bool kWideIsFaster = [&] {
+    constexpr int kTries = 2;  // The wide units can be slow to wake.
+    for (int attempt = 0; attempt < kTries; ++attempt) {
+      const double wide = peak_flop_per_ms(isas[0].kernels->products);
+      if (wide > kWorthwhileGain * peak_flop_per_ms(isas[1].kernels->products)) return true;
+    }
+    return false;
+  }();
   if (!kWideIsFaster) std::swap(isas[0], isas[1]);
   return isas;
 }

@@ -9,7 +9,8 @@ namespace detector::cpu::winograd {
 struct Cuts {
   Cuts(const ConvNode& node, const Isa& isa, const Resources& resources);
 
-  int words(int channels) const;
+  /// Of a sum over that many channels.
+  int words(int count) const;
   int channels_in(int slice) const { return std::min(slice_channels, channels - slice * slice_channels); }
   int depth_of(int slice) const { return words(channels_in(slice)); }
   /// The weights of one panel and slice.
