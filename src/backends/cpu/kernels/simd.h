@@ -165,10 +165,14 @@ DETECTOR_INLINE Vec permute(Vec low, Vec high, Bits sources) {
   asm("vpermt2ps %2, %1, %0" : "+v"(low) : "v"(sources), "v"(high));
   return low;
 #else
-  Vec result = {};
-  DETECTOR_UNROLL for (int i = 0; i < kLanes; ++i) result[i] =
-      ((sources[i] & kLanes) == 0 ? low : high)[sources[i] & (kLanes - 1)];
-  return result;
+  float both[2 * kLanes];
+  store(both, low);
+  store(both + kLanes, high);
+  std::int32_t lanes[kLanes];
+  __builtin_memcpy(lanes, &sources, sizeof lanes);
+  float picked[kLanes];
+  for (int i = 0; i < kLanes; ++i) picked[i] = both[lanes[i] & (2 * kLanes - 1)];
+  return load(picked);
 #endif
 }
 
