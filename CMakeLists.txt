@@ -24,7 +24,7 @@ file(RELATIVE_PATH DETECTOR_DATA_FROM_LIBRARY ${CMAKE_INSTALL_FULL_LIBDIR} ${CMA
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
 foreach(layer base graph darknet passes onnx runtime backends/reference backends/cpu backends/cuda backends/opencl
-    vision engine io video capi cli)
+    vision engine io video server capi cli)
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)

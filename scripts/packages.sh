@@ -43,7 +43,8 @@ BUILD_NEEDS=(
   opencv4/opencv2/highgui.hpp=libopencv-highgui-dev
   opencv4/opencv2/videoio.hpp=libopencv-videoio-dev
   libavformat/avformat.h=libavformat-dev libswscale/swscale.h=libswscale-dev
-  libswresample/swresample.h=libswresample-dev CL/cl.h=opencl-c-headers
+  libswresample/swresample.h=libswresample-dev CL/cl.h=opencl-c-headers ./microhttpd.h=libmicrohttpd-dev
+  ./yaml.h=libyaml-dev
 )
 TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
   curl=curl openssl=openssl /etc/OpenCL/vendors/pocl.icd=pocl-opencl-icd

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "detector/abi.h"
@@ -52,11 +53,13 @@ class Tracker {
 struct CountLine {
   Point from;
   Point to;
+  std::string name;  ///< May be empty.
 };
 
 /// A polygon of 3 or more corners.
 struct CountZone {
   std::vector<Point> corners;
+  std::string name;  ///< May be empty.
 };
 
 /// By class id. It has no entry for a count of 0.

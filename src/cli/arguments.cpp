@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "cli/model_words.h"
 #include "darknet/names.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
@@ -25,11 +26,11 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::pair<const char*, Command> kCommands[] = {
-    {"test", Command::test},       {"detect", Command::test},       {"demo", Command::demo},
-    {"map", Command::map},         {"valid", Command::valid},       {"recall", Command::recall},
-    {"bench", Command::bench},     {"dump", Command::dump},         {"calc_anchors", Command::calc_anchors},
-    {"devices", Command::devices}, {"selftest", Command::selftest}, {"train", Command::train},
-    {"pull", Command::pull},       {"export", Command::export_onnx}};
+    {"test", Command::test},       {"detect", Command::test},        {"demo", Command::demo},
+    {"map", Command::map},         {"valid", Command::valid},        {"recall", Command::recall},
+    {"bench", Command::bench},     {"dump", Command::dump},          {"calc_anchors", Command::calc_anchors},
+    {"devices", Command::devices}, {"selftest", Command::selftest},  {"train", Command::train},
+    {"pull", Command::pull},       {"export", Command::export_onnx}, {"serve", Command::serve}};
 
 // Ultralytics' names for our flags.
 constexpr std::pair<const char*, const char*> kUltralyticsFlags[] = {
@@ -249,7 +250,7 @@ void check_files(const Draft& draft) {
     require(!files.weights.empty(), "needs the .weights file that goes with " + files.cfg);
   }
   if (command == Command::test || command == Command::demo) {
-    require(draft.json_port <= 0 || draft.json_port != draft.mjpeg_port,
+    require(draft.ports.json_port <= 0 || draft.ports.json_port != draft.ports.mjpeg_port,
             "needs different numbers for -json_port and -mjpeg_port");
     require(!draft.resume || !draft.out.empty(), "needs -out FILE with -resume, as in the run that was stopped");
     if (!io::looks_like_media(draft.out)) return;
@@ -258,6 +259,8 @@ void check_files(const Draft& draft) {
   }
   if (scores_a_dataset(command)) {
     require(has_pictures, "needs a .data file, or pictures");
+  } else if (command == Command::serve) {
+    require(draft.inputs.empty(), "takes only models, since its pictures come from its clients");
   } else if (command == Command::bench) {
     require(draft.inputs.empty(), "takes only an .onnx file, or a .cfg file and a .weights file");
     require(draft.model.output_layers.empty(), "takes -layers without numbers");
@@ -307,6 +310,21 @@ void choose_model(Draft& draft) {
          "No model is named, so the built-in one runs; `detector pull yolox-s` fetches a good one with 80 classes");
 }
 
+void settle_model(const Words& words, Draft& draft) {
+  assign_files(words, draft);
+  check_files(draft);
+  choose_model(draft);
+}
+
+void settle_served_models(const Words& words, Draft& draft) {
+  for (const ModelWords& model : split_models(words, draft.model_names)) {
+    Draft alone = draft;
+    alone.model_name = model.pulled;
+    settle_model(model.files, alone);
+    draft.served.push_back({model.name, alone.files});
+  }
+}
+
 }  // namespace
 
 const char* command_name(Command command) {
@@ -340,9 +358,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   if (draft.model.letterbox && draft.model.fit == Fit::stretch) {
     throw UsageError("-letter_box contradicts -fit stretch", "give only one of them");
   }
-  assign_files({others.begin() + 1, others.end()}, draft);
-  check_files(draft);
-  choose_model(draft);
+  (draft.command == Command::serve ? settle_served_models : settle_model)({others.begin() + 1, others.end()}, draft);
   const bool darknet = !is_onnx(draft.files);
   if (darknet && detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);

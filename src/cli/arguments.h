@@ -9,6 +9,8 @@
 #include "detector/error.h"
 #include "detector/model.h"
 #include "io/usage_error.h"
+#include "server/options.h"
+#include "vision/draw_style.h"
 
 namespace detector::cli {
 
@@ -29,7 +31,14 @@ enum class Command {
   devices,
   selftest,
   pull,
+  serve,
   train
+};
+
+/// One of the models of `serve`.
+struct ServedFiles {
+  std::string name;  ///< As requests call it.
+  ModelFiles files;
 };
 
 /// A member that has no comment holds the flag of its name.
@@ -63,6 +72,12 @@ struct Arguments {
   std::vector<std::vector<float>> count_lines;  ///< Each is x1, y1, x2, y2, in fractions of the picture.
   std::vector<std::vector<float>> count_zones;  ///< Each is x and y of three corners or more.
 
+  DrawStyle style;
+
+  // serve, and the ports of demo
+  server::PortOptions ports;
+  std::vector<ServedFiles> served;  ///< In the order given; at least one.
+
   // demo
   int camera = 0;      ///< -c
   int frame_skip = 0;  ///< -s
@@ -72,9 +87,6 @@ struct Arguments {
   double time_limit_sec = 0;
   bool dontdraw_bbox = false;
   bool benchmark = false;
-  int json_port = -1;  ///< -1 is no server, and 0 any free port.
-  int mjpeg_port = -1;
-  std::string bind = "127.0.0.1";  ///< An IPv4 or IPv6 address in numbers, without brackets.
   double stall_sec = 10;
   int reconnects = -1;  ///< -1 is without limit.
 

@@ -10,6 +10,7 @@ namespace detector::cli {
 
 int run_test(const Arguments& arguments);
 int run_demo(const Arguments& arguments);
+int run_serve(const Arguments& arguments);
 int run_map(const Arguments& arguments);
 int run_valid(const Arguments& arguments);
 int run_recall(const Arguments& arguments);

@@ -13,6 +13,7 @@
 #include "cli/setup.h"
 #include "io/box_text.h"
 #include "io/crops.h"
+#include "server/demo_ports.h"
 #include "video/frame_size.h"
 #include "video/player.h"
 #include "video/source_files.h"
@@ -56,12 +57,10 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   outputs.video = arguments.out_filename;
   outputs.picture_prefix = arguments.prefix;
   if (arguments.save_crops) outputs.crops_folder = io::crops_folder(arguments.out_dir);
-  outputs.draw = !arguments.dontdraw_bbox && !arguments.benchmark;
+  outputs.style = arguments.style;
+  outputs.style.marks = !arguments.dontdraw_bbox && !arguments.benchmark;
   outputs.window = !arguments.dont_show && !arguments.benchmark && arguments.prefix.empty();
   outputs.track_ids = arguments.track;
-  outputs.json_port = arguments.json_port;
-  outputs.mjpeg_port = arguments.mjpeg_port;
-  outputs.bind = arguments.bind;
   outputs.log = arguments.model.log;
   return options;
 }
@@ -144,7 +143,10 @@ int play(const Arguments& arguments, bool& blocked) {
   const Model model = load_detector(arguments, workload, [&] { return video::common_frame_size(inputs); });
   io::OutputGuard guard = guard_inputs(arguments, model);
   for (const std::string& name : arguments.inputs) video::protect_source(name, guard);
-  video::Player player(model, inputs, player_options(arguments, model.info(), workload), std::move(guard));
+  video::PlayerOptions options = player_options(arguments, model.info(), workload);
+  server::DemoPorts ports(arguments.ports, inputs.size(), model.info().names, arguments.model.log);
+  options.outputs.audience = &ports;
+  video::Player player(model, inputs, std::move(options), std::move(guard));
 
   Printer printer(arguments, model.info(), player);
   bool done = false;

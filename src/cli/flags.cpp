@@ -1,17 +1,14 @@
 #include "cli/flags.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <initializer_list>
-#include <limits>
 #include <tuple>
 #include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/flags/table.h"
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
 #include "io/device_text.h"
@@ -20,44 +17,8 @@
 namespace detector::cli {
 namespace {
 
-constexpr CommandSet kTest = only(Command::test);
-constexpr CommandSet kDemo = only(Command::demo);
-constexpr CommandSet kMap = only(Command::map);
-constexpr CommandSet kValid = only(Command::valid);
-constexpr CommandSet kAnchors = only(Command::calc_anchors);
-constexpr CommandSet kBench = only(Command::bench);
-constexpr CommandSet kDump = only(Command::dump);
-constexpr CommandSet kExport = only(Command::export_onnx);
-constexpr CommandSet kPictures = kTest | kDemo | kMap | kValid | only(Command::recall) | kDump;
-constexpr CommandSet kTiling = kTest | kDemo | kMap | kValid;
-constexpr CommandSet kModel = kPictures | kBench;
-constexpr CommandSet kDevice = kModel | only(Command::selftest);
-constexpr CommandSet kEvery = ~0U;
-constexpr CommandSet kNone = 0;
-
-constexpr FlagOrigin kDarknet = FlagOrigin::darknet;
-constexpr FlagOrigin kOwn = FlagOrigin::own;
-constexpr FlagOrigin kAbsent = FlagOrigin::absent;
-
-constexpr int kAnyCount = std::numeric_limits<int>::max();
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxDeviceIndex = 1023;
-constexpr int kMaxPort = 65535;
-
-template <bool Arguments::*Member>
-void turn_on(Draft& draft, const FlagValue& /*value*/) {
-  draft.*Member = true;
-}
-
-template <std::string Arguments::*Member>
-void set_text(Draft& draft, const FlagValue& value) {
-  draft.*Member = value.text;
-}
-
-template <int Arguments::*Member, int Low, int High>
-void set_integer(Draft& draft, const FlagValue& value) {
-  draft.*Member = value.integer(Low, High);
-}
 
 void ignore(Draft& /*draft*/, const FlagValue& /*value*/) {}
 
@@ -79,30 +40,11 @@ void set_device(Draft& draft, const FlagValue& value) {
 }
 
 void set_precision(Draft& draft, const FlagValue& value) {
-  for (const auto& [name, precision] : io::kPrecisionNames) {
-    if (lower_case(value.text) != name) continue;
-    draft.model.precision = precision;
-    return;
-  }
-  value.reject("auto, fp32, half or fp16");
-}
-
-template <class Value>
-Value choice_of(const FlagValue& value, std::initializer_list<std::pair<const char*, Value>> choices,
-                const std::string& expected) {
-  for (const auto& [name, meaning] : choices) {
-    if (lower_case(value.text) == name) return meaning;
-  }
-  value.reject(expected);
+  draft.model.precision = choice_of<Precision>(value, io::kPrecisionNames, "auto, fp32, half or fp16");
 }
 
 void set_kernels(Draft& draft, const FlagValue& value) {
-  for (const auto& [name, kernels] : io::kKernelNames) {
-    if (lower_case(value.text) != name) continue;
-    draft.model.kernels = kernels;
-    return;
-  }
-  value.reject("auto, library, own or fastest");
+  draft.model.kernels = choice_of<KernelChoice>(value, io::kKernelNames, "auto, library, own or fastest");
 }
 
 void set_task(Draft& draft, const FlagValue& value) {
@@ -187,16 +129,6 @@ void add_count_zone(Draft& draft, const FlagValue& value) {
   draft.track = true;
 }
 
-void set_bind(Draft& draft, const FlagValue& value) {
-  std::string address = lower_case(value.text) == "localhost" ? "127.0.0.1" : value.text;
-  if (address.front() == '[' && address.back() == ']') address = address.substr(1, address.size() - 2);
-  in6_addr parsed{};
-  if (inet_pton(AF_INET, address.c_str(), &parsed) != 1 && inet_pton(AF_INET6, address.c_str(), &parsed) != 1) {
-    value.reject("an address of this machine in numbers, without a port, or 0.0.0.0 for all of them");
-  }
-  draft.bind = address;
-}
-
 void set_points(Draft& draft, const FlagValue& value) {
   constexpr int kMostPoints = 10001;
   draft.points = value.integer(0, kMostPoints);
@@ -206,6 +138,129 @@ void set_points(Draft& draft, const FlagValue& value) {
 void set_layers(Draft& draft, const FlagValue& value) {
   draft.layers = true;
   if (!value.text.empty()) draft.model.output_layers = value.integers(-1, kMaxLayers - 1);
+}
+
+std::vector<Flag> command_flags() {
+  return {
+      {"thresh", "T", kTest | kDemo | kServe | kMap, kDarknet,
+       "The score that a box must exceed (the model's, mostly 0.25)", [](Draft& d, V v) { d.thresh = fraction(v); }},
+      {"nms", "T", kTest | kDemo | kServe | kMap | kValid, kOwn,
+       "The overlap at which a box loses (the model's; valid 0.6 with a .cfg); 0 keeps all",
+       [](Draft& d, V v) { d.nms = fraction(v); }},
+      {"agnostic_nms", "", kTest | kDemo | kServe | kMap | kValid, kOwn,
+       "One class for a box; classes suppress each other", [](Draft& d, V) { d.detect.agnostic_nms = true; }},
+      {"max_boxes", "N", kTest | kDemo | kServe | kMap | kValid, kOwn,
+       "Keep only the best N boxes; 0 keeps all (the model's)",
+       [](Draft& d, V v) { d.detect.max_boxes = v.integer(0, kAnyCount); }},
+      {"classes", "a,b", kTest | kDemo | kServe | kValid, kOwn, "Keep only these classes, by name or number",
+       [](Draft& d, V v) { d.classes = v.items(); }},
+      {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
+      {"out", "NAME", kValid, kDarknet, "The name of the result files", set_text<&A::out>},
+      {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
+      {"out", "FILE", kExport, kDarknet, "The .onnx file to write", set_text<&A::out>},
+      {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
+      {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
+      {"out_dir", "DIR", kDemo, kOwn, "The folder for -save_crops", set_text<&A::out_dir>},
+      {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
+      {"save_labels", "", kTest, kDarknet, "Write a label file for each picture", turn_on<&A::save_labels>},
+      {"save_crops", "", kTest | kDemo, kOwn, "Write each box as crops/CLASS/NAME.jpg, under -out_dir if given",
+       turn_on<&A::save_crops>},
+      {"resume", "", kTest, kOwn, "Go on with the run that was writing -out when it was stopped", turn_on<&A::resume>},
+      {"workers", "N", kTest | kDemo | kServe, kOwn, "Pictures to detect at once, sharing -threads (automatic)",
+       set_integer<&A::workers, 1, kMaxThreads>},
+      {"dont_show", "", kTest | kDemo, kDarknet, "Open no window", turn_on<&A::dont_show>},
+      {"dont_show", "", kEvery, kDarknet, "", turn_on<&A::dont_show>},
+
+      {"tile", "", kTiling, kOwn, "Also search overlapping tiles, for small objects", turn_on<&A::tile>},
+      {"tile_size", "N", kTiling, kOwn, "A tile's longer side in pixels (automatic); implies -tile", set_tile_size},
+      {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers (0.25); implies -tile",
+       set_tile_overlap},
+      {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame", turn_on<&A::track>},
+      {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id", turn_on<&A::track>},
+      {"count_line", "X,Y,X,Y", kTest | kDemo, kOwn,
+       "Count crossings, in fractions of the picture; may repeat; implies -track", add_count_line},
+      {"count_zone", "X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
+
+      {"c", "N", kDemo, kDarknet, "The camera to use without an input (0)", set_integer<&A::camera, 0, kAnyCount>},
+      {"s", "N", kDemo, kDarknet, "Refresh the window every N+1 frames", set_integer<&A::frame_skip, 0, 1'000'000>},
+      {"out_filename", "FILE", kDemo, kDarknet, "Write the video with its boxes", set_text<&A::out_filename>},
+      {"prefix", "NAME", kDemo, kDarknet, "Write the frames as NAME_00000001.jpg and so on", set_text<&A::prefix>},
+      {"json_file_output", "FILE", kDemo, kDarknet, "Write the boxes as JSON", set_text<&A::json_file_output>},
+      {"time_limit_sec", "S", kDemo, kDarknet, "Stop after that many seconds",
+       [](Draft& d, V v) { d.time_limit_sec = v.real(0, 1e9); }},
+      {"dontdraw_bbox", "", kDemo, kDarknet, "Neither draw nor print boxes", turn_on<&A::dontdraw_bbox>},
+      {"benchmark", "", kDemo, kDarknet, "Only measure the speed", turn_on<&A::benchmark>},
+      {"stall_sec", "S", kDemo, kOwn, "Reopen a live source that is silent for that long (10)",
+       [](Draft& d, V v) { d.stall_sec = v.real(0.1, 86400); }},
+      {"reconnects", "N", kDemo, kOwn, "Give up a live source after that many tries in a row (no limit)",
+       set_integer<&A::reconnects, 0, kAnyCount>},
+
+      {"iou_thresh", "T", kMap, kDarknet, "The overlap that a match must exceed (0.5)",
+       [](Draft& d, V v) { d.iou_thresh = fraction(v); }},
+      {"points", "N", kMap, kDarknet, "0 for the area under the curve, 11 for VOC2007, 101 for COCO (0)", set_points},
+      {"coco", "", kMap, kOwn, "Add COCO's twelve figures", turn_on<&A::coco>},
+      {"num_of_clusters", "N", kAnchors, kDarknet, "How many anchors (5)", set_integer<&A::num_of_clusters, 1, 1000>},
+      {"width", "W", kAnchors, kDarknet, "The network's width", set_integer<&A::width, 1, kMaxInputSide>},
+      {"height", "H", kAnchors, kDarknet, "The network's height", set_integer<&A::height, 1, kMaxInputSide>},
+
+      {"runs", "N", kBench, kOwn, "Timed passes (20)", set_integer<&A::runs, 1, 1'000'000>},
+      {"batch", "N,...", kBench, kOwn, "The batch sizes to time (1)",
+       [](Draft& d, V v) { d.batches = v.integers(1, kMaxBatch); }},
+      {"layers", "", kBench, kOwn, "Add the time, rate, kernel and workspace of each step", set_layers},
+      {"layers", "a,b", kDump, kOwn, "The layers to write; -1 is the last", set_layers},
+      {"layers", "a,b", kExport, kOwn, "Also output these layers; -1 is the last", set_layers},
+      {"raw", "", kExport, kOwn, "No boxes: output the heads' raw tensors, or only -layers", turn_on<&A::raw>},
+      {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
+  };
+}
+
+std::vector<Flag> model_flags() {
+  return {
+      {"model", "NAME", kModel | kExport, kOwn, "An .onnx file, or a model that `detector pull` has fetched",
+       [](Draft& d, V v) { d.model_name = d.model_names.emplace_back(v.text); }},
+      {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the model does not ask for it",
+       [](Draft& d, V) { d.model.letterbox = true; }},
+      {"size", "WxH", kModel | kExport, kOwn, "Replace the model's input size", set_size},
+      {"task", "NAME", kModel, kOwn, "detect, segment, pose or obb (the model's)", set_task},
+      {"fit", "NAME", kPictures, kOwn, "How a picture fills the input: stretch, centre or top_left (the model's)",
+       set_fit},
+      {"channel_order", "NAME", kPictures, kOwn, "rgb or bgr (the model's)", set_channel_order},
+      {"pixel_range", "N", kPictures, kOwn, "The network's value for white, such as 1 or 255 (the model's)",
+       [](Draft& d, V v) { d.model.pixel_range = static_cast<float>(v.real(1e-3, 1e4)); }},
+      {"allow_extra_weights", "", kModel | kExport, kOwn, "Accept a .weights file that is too long",
+       [](Draft& d, V) { d.model.allow_extra_weights = true; }},
+      {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda[:N], opencl[:N] or reference (auto)", set_device},
+      {"i", "N", kDevice, kDarknet, "The GPU's index",
+       [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
+      {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
+      {"precision", "NAME", kDevice, kOwn, "auto, fp32, half (16-bit, on any device) or fp16 (auto)", set_precision},
+      {"kernels", "NAME", kDevice, kOwn, "FP16 convolutions on CUDA: library, own or fastest (library)", set_kernels},
+      {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",
+       [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},
+      {"isa", "NAME", kDevice, kOwn, "The CPU instruction set (the best)",
+       [](Draft& d, V v) { d.model.isa = lower_case(v.text); }},
+      {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a convolution (64)",
+       [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
+
+      {"help", "", kEvery, kOwn, "", turn_on<&A::help>},
+      {"h", "", kEvery, kOwn, "", turn_on<&A::help>},
+      {"version", "", kEvery, kOwn, "", turn_on<&A::version>},
+
+      // Darknet's flags that change no detection.
+      {"hier", "T", kNone, kDarknet, "", ignore},
+      {"avgframes", "N", kNone, kDarknet, "", ignore},
+      {"gpus", "N,...", kNone, kDarknet, "", ignore},
+      {"benchmark_layers", "", kNone, kDarknet, "bench -layers times each layer", ignore},
+      {"show", "", kNone, kDarknet, "", ignore},
+      {"show_imgs", "", kNone, kDarknet, "", ignore},
+      {"check_mistakes", "", kNone, kDarknet, "", ignore},
+      {"clear", "", kNone, kDarknet, "", ignore},
+      {"map", "", kNone, kDarknet, "", ignore},
+      {"mAP_epochs", "N", kNone, kDarknet, "", ignore},
+      {"chart", "FILE", kNone, kDarknet, "", ignore},
+
+      {"http_post_host", "HOST", kNone, kAbsent, "read the boxes from -json_port instead", ignore},
+  };
 }
 
 // Insertions, deletions, changes and swaps of neighbours.
@@ -266,127 +321,12 @@ void FlagValue::reject(const std::string& expected) const {
 }
 
 const std::vector<Flag>& all_flags() {
-  using A = Arguments;
-  using V = const FlagValue&;
-  static const std::vector<Flag> flags = {
-      {"thresh", "T", kTest | kDemo | kMap, kDarknet, "The score that a box must exceed (the model's, mostly 0.25)",
-       [](Draft& d, V v) { d.thresh = fraction(v); }},
-      {"nms", "T", kTest | kDemo | kMap | kValid, kOwn,
-       "The overlap at which a box loses (the model's; valid 0.6 with a .cfg); 0 keeps all",
-       [](Draft& d, V v) { d.nms = fraction(v); }},
-      {"agnostic_nms", "", kTest | kDemo | kMap | kValid, kOwn, "One class for a box; classes suppress each other",
-       [](Draft& d, V) { d.detect.agnostic_nms = true; }},
-      {"max_boxes", "N", kTest | kDemo | kMap | kValid, kOwn, "Keep only the best N boxes; 0 keeps all (the model's)",
-       [](Draft& d, V v) { d.detect.max_boxes = v.integer(0, kAnyCount); }},
-      {"classes", "a,b", kTest | kDemo | kValid, kOwn, "Keep only these classes, by name or number",
-       [](Draft& d, V v) { d.classes = v.items(); }},
-      {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
-      {"out", "NAME", kValid, kDarknet, "The name of the result files", set_text<&A::out>},
-      {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
-      {"out", "FILE", kExport, kDarknet, "The .onnx file to write", set_text<&A::out>},
-      {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
-      {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
-      {"out_dir", "DIR", kDemo, kOwn, "The folder for -save_crops", set_text<&A::out_dir>},
-      {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
-      {"save_labels", "", kTest, kDarknet, "Write a label file for each picture", turn_on<&A::save_labels>},
-      {"save_crops", "", kTest | kDemo, kOwn, "Write each box as crops/CLASS/NAME.jpg, under -out_dir if given",
-       turn_on<&A::save_crops>},
-      {"resume", "", kTest, kOwn, "Go on with the run that was writing -out when it was stopped", turn_on<&A::resume>},
-      {"workers", "N", kTest | kDemo, kOwn, "Pictures to detect at once, sharing -threads (automatic)",
-       set_integer<&A::workers, 1, kMaxThreads>},
-      {"dont_show", "", kTest | kDemo, kDarknet, "Open no window", turn_on<&A::dont_show>},
-      {"dont_show", "", kEvery, kDarknet, "", turn_on<&A::dont_show>},
-
-      {"tile", "", kTiling, kOwn, "Also search overlapping tiles, for small objects", turn_on<&A::tile>},
-      {"tile_size", "N", kTiling, kOwn, "A tile's longer side in pixels (automatic); implies -tile", set_tile_size},
-      {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers (0.25); implies -tile",
-       set_tile_overlap},
-      {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame", turn_on<&A::track>},
-      {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id", turn_on<&A::track>},
-      {"count_line", "X,Y,X,Y", kTest | kDemo, kOwn,
-       "Count crossings, in fractions of the picture; may repeat; implies -track", add_count_line},
-      {"count_zone", "X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
-
-      {"c", "N", kDemo, kDarknet, "The camera to use without an input (0)", set_integer<&A::camera, 0, kAnyCount>},
-      {"s", "N", kDemo, kDarknet, "Refresh the window every N+1 frames", set_integer<&A::frame_skip, 0, 1'000'000>},
-      {"out_filename", "FILE", kDemo, kDarknet, "Write the video with its boxes", set_text<&A::out_filename>},
-      {"prefix", "NAME", kDemo, kDarknet, "Write the frames as NAME_00000001.jpg and so on", set_text<&A::prefix>},
-      {"json_file_output", "FILE", kDemo, kDarknet, "Write the boxes as JSON", set_text<&A::json_file_output>},
-      {"time_limit_sec", "S", kDemo, kDarknet, "Stop after that many seconds",
-       [](Draft& d, V v) { d.time_limit_sec = v.real(0, 1e9); }},
-      {"dontdraw_bbox", "", kDemo, kDarknet, "Neither draw nor print boxes", turn_on<&A::dontdraw_bbox>},
-      {"benchmark", "", kDemo, kDarknet, "Only measure the speed", turn_on<&A::benchmark>},
-      {"json_port", "PORT", kDemo, kDarknet, "Serve the boxes as JSON", set_integer<&A::json_port, -1, kMaxPort>},
-      {"mjpeg_port", "PORT", kDemo, kDarknet, "Serve the drawn frames as MJPEG, and a page at /view",
-       set_integer<&A::mjpeg_port, -1, kMaxPort>},
-      {"bind", "ADDRESS", kDemo, kOwn, "Where the ports listen (127.0.0.1: this machine only)", set_bind},
-      {"stall_sec", "S", kDemo, kOwn, "Reopen a live source that is silent for that long (10)",
-       [](Draft& d, V v) { d.stall_sec = v.real(0.1, 86400); }},
-      {"reconnects", "N", kDemo, kOwn, "Give up a live source after that many tries in a row (no limit)",
-       set_integer<&A::reconnects, 0, kAnyCount>},
-
-      {"iou_thresh", "T", kMap, kDarknet, "The overlap that a match must exceed (0.5)",
-       [](Draft& d, V v) { d.iou_thresh = fraction(v); }},
-      {"points", "N", kMap, kDarknet, "0 for the area under the curve, 11 for VOC2007, 101 for COCO (0)", set_points},
-      {"coco", "", kMap, kOwn, "Add COCO's twelve figures", turn_on<&A::coco>},
-      {"num_of_clusters", "N", kAnchors, kDarknet, "How many anchors (5)", set_integer<&A::num_of_clusters, 1, 1000>},
-      {"width", "W", kAnchors, kDarknet, "The network's width", set_integer<&A::width, 1, kMaxInputSide>},
-      {"height", "H", kAnchors, kDarknet, "The network's height", set_integer<&A::height, 1, kMaxInputSide>},
-
-      {"runs", "N", kBench, kOwn, "Timed passes (20)", set_integer<&A::runs, 1, 1'000'000>},
-      {"batch", "N,...", kBench, kOwn, "The batch sizes to time (1)",
-       [](Draft& d, V v) { d.batches = v.integers(1, kMaxBatch); }},
-      {"layers", "", kBench, kOwn, "Add the time, rate, kernel and workspace of each step", set_layers},
-      {"layers", "a,b", kDump, kOwn, "The layers to write; -1 is the last", set_layers},
-      {"layers", "a,b", kExport, kOwn, "Also output these layers; -1 is the last", set_layers},
-      {"raw", "", kExport, kOwn, "No boxes: output the heads' raw tensors, or only -layers", turn_on<&A::raw>},
-      {"json", "", kBench, kOwn, "Print one JSON object", turn_on<&A::json>},
-
-      {"model", "NAME", kModel | kExport, kOwn, "An .onnx file, or a model that `detector pull` has fetched",
-       [](Draft& d, V v) { d.model_name = v.text; }},
-      {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the model does not ask for it",
-       [](Draft& d, V) { d.model.letterbox = true; }},
-      {"size", "WxH", kModel | kExport, kOwn, "Replace the model's input size", set_size},
-      {"task", "NAME", kModel, kOwn, "detect, segment, pose or obb (the model's)", set_task},
-      {"fit", "NAME", kPictures, kOwn, "How a picture fills the input: stretch, centre or top_left (the model's)",
-       set_fit},
-      {"channel_order", "NAME", kPictures, kOwn, "rgb or bgr (the model's)", set_channel_order},
-      {"pixel_range", "N", kPictures, kOwn, "The network's value for white, such as 1 or 255 (the model's)",
-       [](Draft& d, V v) { d.model.pixel_range = static_cast<float>(v.real(1e-3, 1e4)); }},
-      {"allow_extra_weights", "", kModel | kExport, kOwn, "Accept a .weights file that is too long",
-       [](Draft& d, V) { d.model.allow_extra_weights = true; }},
-      {"device", "NAME", kDevice, kOwn, "auto, cpu, cuda[:N], opencl[:N] or reference (auto)", set_device},
-      {"i", "N", kDevice, kDarknet, "The GPU's index",
-       [](Draft& d, V v) { d.gpu_index = v.integer(-1, kMaxDeviceIndex); }},
-      {"nogpu", "", kDevice, kDarknet, "", [](Draft& d, V) { d.gpu_index = -1; }},
-      {"precision", "NAME", kDevice, kOwn, "auto, fp32, half (16-bit, on any device) or fp16 (auto)", set_precision},
-      {"kernels", "NAME", kDevice, kOwn, "FP16 convolutions on CUDA: library, own or fastest (library)", set_kernels},
-      {"threads", "N", kDevice, kOwn, "CPU threads (all that the process may use)",
-       [](Draft& d, V v) { d.model.threads = v.integer(0, kMaxThreads); }},
-      {"isa", "NAME", kDevice, kOwn, "The CPU instruction set (the best)",
-       [](Draft& d, V v) { d.model.isa = lower_case(v.text); }},
-      {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a convolution (64)",
-       [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
-
-      {"help", "", kEvery, kOwn, "", turn_on<&A::help>},
-      {"h", "", kEvery, kOwn, "", turn_on<&A::help>},
-      {"version", "", kEvery, kOwn, "", turn_on<&A::version>},
-
-      // Darknet's flags that change no detection.
-      {"hier", "T", kNone, kDarknet, "", ignore},
-      {"avgframes", "N", kNone, kDarknet, "", ignore},
-      {"gpus", "N,...", kNone, kDarknet, "", ignore},
-      {"benchmark_layers", "", kNone, kDarknet, "bench -layers times each layer", ignore},
-      {"show", "", kNone, kDarknet, "", ignore},
-      {"show_imgs", "", kNone, kDarknet, "", ignore},
-      {"check_mistakes", "", kNone, kDarknet, "", ignore},
-      {"clear", "", kNone, kDarknet, "", ignore},
-      {"map", "", kNone, kDarknet, "", ignore},
-      {"mAP_epochs", "N", kNone, kDarknet, "", ignore},
-      {"chart", "FILE", kNone, kDarknet, "", ignore},
-
-      {"http_post_host", "HOST", kNone, kAbsent, "read the boxes from -json_port instead", ignore},
-  };
+  static const std::vector<Flag> flags = [] {
+    std::vector<Flag> all;
+    for (const std::vector<Flag>& part : {command_flags(), drawing_flags(), port_flags(), model_flags()})
+      all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }();
   return flags;
 }
 

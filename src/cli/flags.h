@@ -20,6 +20,7 @@ struct Draft : Arguments {
   std::optional<float> nms;
   std::optional<int> gpu_index;
   std::string model_name;
+  std::vector<std::string> model_names;  ///< Of `serve`, whose -model may repeat.
 };
 
 /// The word after a flag. The conversions throw UsageError.

@@ -34,6 +34,13 @@ constexpr Page kPages[] = {
      "  detector demo yolo11n-seg.onnx road.mp4 -out_filename drawn.mp4\n"
      "  detector demo rtsp://camera/stream -classes car -count_line 0,0.5,1,0.5 -mjpeg_port 8090\n"
      "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"},
+    {Command::serve, "Find objects in pictures that come over HTTP", "[[NAME=][DATA] MODEL]...",
+     "Answers POST /detect and the routes of DeepStack and CodeProject.AI, and prints its URL on stderr.\n"
+     "A request chooses a model by its NAME, which is otherwise its file's; the first is the default.\n"
+     "The flags for boxes are the defaults of requests. DETECTOR_API_KEY may hold the key that clients must give.",
+     "  detector serve\n"
+     "  detector serve yolo11n.onnx plates=best.onnx -port 8080\n"
+     "  detector serve -model yolox-s -bind 0.0.0.0 -api_key_file key.txt\n"},
     {Command::map, "Measure accuracy on labelled pictures", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
      "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.\n"
      "An ONNX model's classes are matched to those of DATA by name, so a COCO model can be scored on VOC.",

@@ -52,6 +52,7 @@ int run_command(const Arguments& arguments) {
     case Command::devices: return run_devices(arguments);
     case Command::selftest: return run_selftest(arguments);
     case Command::pull: return run_pull(arguments);
+    case Command::serve: return run_serve(arguments);
     case Command::train:
       throw UsageError("training is not part of this program",
                        "run pip install '.[train]' in its source folder, then detector-train with the same files");

@@ -94,6 +94,7 @@ io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& data
   if (arguments.match_classes) io::protect_model_files({"", "", arguments.data}, guard);
   io::protect_dataset(dataset, guard);
   for (const std::string& path : arguments.inputs) guard.protect(path);
+  if (!arguments.ports.api_key_file.empty()) guard.protect(arguments.ports.api_key_file);
   guard.protect("/dev/stdin");
   return guard;
 }

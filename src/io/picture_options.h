@@ -9,6 +9,7 @@
 #include "detector/model.h"
 #include "detector/tiling.h"
 #include "detector/tracking.h"
+#include "vision/draw_style.h"
 
 namespace detector::io {
 
@@ -24,6 +25,7 @@ struct PictureRunOptions {
   std::string out;           ///< The results; "-" is stdout. Empty for none.
   std::string out_dir;       ///< Gets a drawing of each picture.
   std::string last_drawing;  ///< Without `out_dir`, this JPEG file gets the drawing of the last picture.
+  DrawStyle style;
   bool save_crops = false;
   bool save_labels = false;
   bool journal = false;  ///< Keeps one beside `out`, if it can.

@@ -10,9 +10,8 @@
 #include "io/label_text.h"
 #include "io/passwords.h"
 #include "io/usage_error.h"
-#include "vision/draw.h"
-#include "vision/draw_counts.h"
 #include "vision/encode.h"
+#include "vision/scene.h"
 
 namespace detector::io {
 namespace {
@@ -69,6 +68,7 @@ PicturePipelineOptions PictureRun::pipeline_options_for(Workload workload) const
 bool PictureRun::results_grow() const { return list_ == nullptr && result_format(options_.out) != ResultFormat::json; }
 
 void PictureRun::open() {
+  check_style(options_.style, info_.names);
   if (!options_.out_dir.empty()) make_folder(options_.out_dir);
   if (!options_.out.empty()) open_results();
 }
@@ -224,6 +224,8 @@ void PictureRun::track(Picture& picture, Annotation& annotation) {
   if (!options_.track) return;
   Tracks tracks = tracker_.update(picture.detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
   annotation.counts = counter_.update(tracks);
+  trails_.follow(tracks.detections, tracks.ids, options_.style);
+  annotation.trails = trails_;
   picture.detections = std::move(tracks.detections);
   annotation.track_ids = std::move(tracks.ids);
 }
@@ -232,8 +234,9 @@ ImageView PictureRun::draw(Picture& picture, Annotation& annotation) const {
   Image& image = picture.image;
   if (std::exchange(annotation.drawn, true)) return image.view();
   if (image.format != PixelFormat::rgb) image = to_rgb(image.view());
-  draw_detections(canvas_of(image), picture.detections, info_.names, annotation.track_ids);
-  draw_counts(canvas_of(image), annotation.counts, info_.names);
+  draw_scene(canvas_of(image),
+             {picture.detections, info_.names, annotation.track_ids, annotation.counts, annotation.trails},
+             options_.style);
   return image.view();
 }
 

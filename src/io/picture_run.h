@@ -13,6 +13,7 @@
 #include "io/picture_files.h"
 #include "io/picture_pipeline.h"
 #include "io/results.h"
+#include "vision/trails.h"
 
 namespace detector::io {
 
@@ -59,6 +60,7 @@ class PictureRun {
   struct Annotation {
     bool failed_before = false;  // In an earlier run, which gave the picture a frame_id.
     TrackIds track_ids;
+    Trails trails;
     Counts counts;
     bool drawn = false;
     EncodedFiles encoded;
@@ -90,6 +92,7 @@ class PictureRun {
   const PictureList* const list_;
   PictureCallbacks callbacks_;
   Tracker tracker_;
+  Trails trails_;
   Counter counter_;
   OutputGuard guard_;
   PictureFiles files_;

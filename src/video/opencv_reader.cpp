@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/opencv_module.h"
@@ -16,7 +17,6 @@
 #include "io/passwords.h"
 #include "io/source_name.h"
 #include "video/launch_line.h"
-#include "video/socket.h"
 
 namespace detector::video {
 namespace {

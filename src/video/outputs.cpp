@@ -10,10 +10,8 @@
 #include "base/text.h"
 #include "io/crops.h"
 #include "io/escape.h"
-#include "video/status.h"
-#include "vision/draw.h"
-#include "vision/draw_counts.h"
 #include "vision/encode.h"
+#include "vision/scene.h"
 
 namespace detector::video {
 namespace {
@@ -54,17 +52,10 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
     any_stream_ = any_stream_ || input.stream;
     number_sources_ = number_sources_ || (inputs_ > 1 && input.endless && !input.in_turn);
   }
+  check_style(options_.style, names_);
   declare_files(inputs);
   check_files(inputs);
   window_ = options_.window && can_show_windows();
-
-  if (options_.json_port >= 0) json_port_.emplace(options_.bind, options_.json_port);
-  if (options_.mjpeg_port >= 0) mjpeg_port_.emplace(options_.bind, options_.mjpeg_port, inputs.size());
-  if (json_port_) inform(options_.log, concat("JSON at ", json_port_->listener().url, "/"));
-  if (mjpeg_port_) {
-    const std::string& url = mjpeg_port_->listener().url;
-    inform(options_.log, concat("MJPEG at ", url, "/ and a page at ", url, "/view"));
-  }
 }
 
 void Outputs::declare_files(const std::vector<Input>& inputs) {
@@ -100,12 +91,13 @@ void Outputs::add(const Playback& playback, Frame& frame, bool leading, bool ref
 
   const bool to_window = window_ && refresh_window;
   const bool to_picture = !options_.picture_prefix.empty();
-  const bool to_port = mjpeg_port_ && mjpeg_port_->has_clients(playback.source, leading);
-  if ((to_window || screen.video || to_picture || to_port) && options_.draw) {
-    draw_detections(frame.image.canvas(), frame.detections, names_, playback.track_ids);
-    draw_counts(frame.image.canvas(), playback.counter.counts(), names_);
+  const bool to_port = options_.audience != nullptr && options_.audience->wants_picture(playback.source, leading);
+  if (to_window || screen.video || to_picture || to_port) {
+    draw_scene(frame.image.canvas(),
+               {frame.detections, names_, playback.track_ids, playback.counter.counts(), playback.trails},
+               options_.style);
   }
-  if (to_port) mjpeg_port_->send(playback.source, leading, frame.image.view());
+  if (to_port) options_.audience->send_picture(playback.source, leading, frame.image.view());
   if (screen.video) {
     const std::vector<Sound> sounds = playback.feed.sound().take_until(frame.time_ms);
     if (frame.live) playback.feed.sound().drop_excess();
@@ -122,11 +114,7 @@ void Outputs::tend(const std::map<std::size_t, Playback>& playbacks) {
   for (const auto& [source, screen] : screens_) {
     if (window_ && screen.shown) read_keys(screen);
   }
-  if (!mjpeg_port_) return;
-  std::string sources;
-  for (const auto& [input, playback] : playbacks)
-    sources += (sources.empty() ? "" : ",\n") + status_json(playback, names_);
-  mjpeg_port_->set_status("{\"sources\":[\n" + sources + "\n]}\n");
+  if (options_.audience != nullptr) options_.audience->show_figures(playbacks);
 }
 
 void Outputs::end(const Playback& playback, bool whole) {
@@ -182,8 +170,8 @@ void Outputs::write_results(const Playback& playback, const Frame& frame) {
   if (results_) results_->add(info, frame.detections, playback.track_ids);
   if (inputs_ < 2) info.filename.clear();  // Darknet's format, which has only ever had one input.
   if (darknet_json_) darknet_json_->add(info, frame.detections, playback.track_ids);
-  if (json_port_ && json_port_->has_clients())
-    json_port_->send(io::json_frame(info, frame.detections, names_, playback.track_ids));
+  if (options_.audience != nullptr && options_.audience->wants_json())
+    options_.audience->send_json(io::json_frame(info, frame.detections, names_, playback.track_ids));
 }
 
 void Outputs::write_crops(const Playback& playback, const Frame& frame) const {

@@ -8,11 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "io/output_guard.h"
 #include "io/results.h"
+#include "video/audience.h"
 #include "video/playback.h"
-#include "video/ports.h"
 #include "video/writer.h"
+#include "vision/draw_style.h"
 
 namespace detector::video {
 
@@ -23,19 +25,17 @@ struct OutputOptions {
   std::string video;
   std::string picture_prefix;
   std::string crops_folder;
-  bool draw = true;
+  DrawStyle style;
   bool window = false;  ///< If there is a display.
   bool track_ids = false;
-  int json_port = -1;  ///< -1 is no server, and 0 any free port.
-  int mjpeg_port = -1;
-  std::string bind = "127.0.0.1";
+  Audience* audience = nullptr;  ///< It must outlive the outputs.
   LogSink log;
 };
 
 /// One set of outputs serves all the inputs. Methods throw Error.
 class Outputs {
  public:
-  /// Checks that no output would replace another or what `guard` protects, and opens the ports.
+  /// Checks that no output would replace another or what `guard` protects.
   Outputs(OutputOptions options, const std::vector<Input>& inputs, std::vector<std::string> names,
           io::OutputGuard guard);
   Outputs(const Outputs&) = delete;
@@ -85,8 +85,6 @@ class Outputs {
   std::optional<io::ResultWriter> results_;
   std::optional<io::ResultWriter> darknet_json_;
   std::map<std::size_t, Screen> screens_;  // By source; 0 is the shared one.
-  std::optional<JsonPort> json_port_;
-  std::optional<MjpegPort> mjpeg_port_;
   std::optional<Stopwatch> tended_;
   bool window_ = false;
   bool dismissed_ = false;

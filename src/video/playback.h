@@ -10,6 +10,7 @@
 #include "detector/tracking.h"
 #include "video/feed.h"
 #include "video/rate_meter.h"
+#include "vision/trails.h"
 
 namespace detector::video {
 
@@ -42,6 +43,7 @@ struct Playback {
 
   std::optional<Tracker> tracker;
   Counter counter;
+  Trails trails;
   std::vector<std::int64_t> track_ids;
   std::vector<Detection> detections;  ///< Of the latest frame.
   std::int64_t last_number = 0;

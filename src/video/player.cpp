@@ -76,6 +76,7 @@ void Player::report(Playback& playback, Frame& frame, double elapsed_ms, const P
   if (!started_) started_.emplace();
   if (index == 0) playback.beside_others = inputs_ > 1 && !playback.feed.holds_turn();
   playback.track(frame);
+  playback.trails.follow(frame.detections, playback.track_ids, options_.outputs.style);
   outputs_.add(playback, frame, leads(playback), shown);
   any_live_ = any_live_ || frame.live;
   playback.count(frame, elapsed_ms + watch.ms());

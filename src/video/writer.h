@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "video/encoder.h"
-#include "video/socket.h"
 
 namespace detector::video {
 

@@ -81,12 +81,13 @@ TEST(Arguments, LeavesToAnOnnxModelWhatNoFlagSays) {
 TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
   using Shapes = std::vector<std::vector<float>>;
   const Arguments plain = parse("demo y.cfg y.weights");
-  EXPECT_EQ(std::tuple(plain.json_port, plain.mjpeg_port, plain.bind), std::tuple(-1, -1, "127.0.0.1"));
+  EXPECT_EQ(std::tuple(plain.ports.json_port, plain.ports.mjpeg_port, plain.ports.bind),
+            std::tuple(-1, -1, "127.0.0.1"));
   EXPECT_FALSE(plain.track || plain.tile);
   const Arguments a = parse(
       "demo y.cfg y.weights -json_port 8070 -mjpeg_port 8090 -bind [::1] -stall_sec 2.5 -reconnects 0 -workers 3 "
       "-count_line 0,.5,1,.5 -count_line .5,0,.5,1 -count_zone 0,0,1,0,1,1 -tile_size 640 -device OpenCL -i 1");
-  EXPECT_EQ(std::tuple(a.json_port, a.mjpeg_port, a.bind), std::tuple(8070, 8090, "::1"));
+  EXPECT_EQ(std::tuple(a.ports.json_port, a.ports.mjpeg_port, a.ports.bind), std::tuple(8070, 8090, "::1"));
   EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
   EXPECT_EQ(a.count_lines, (Shapes{{0, 0.5F, 1, 0.5F}, {0.5F, 0, 0.5F, 1}}));
   EXPECT_EQ(a.count_zones, (Shapes{{0, 0, 1, 0, 1, 1}}));

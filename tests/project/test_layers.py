@@ -20,6 +20,7 @@ ROWS = [
     ["engine"],
     ["io"],
     ["video"],
+    ["server"],
     ["capi", "cli"],
 ]
 RANK = {layer: rank for rank, row in enumerate(ROWS) for layer in row}
@@ -30,6 +31,8 @@ CONFINED = {
     "opencv2/": "src/video/opencv/",
     **dict.fromkeys(["libav", "libsw"], "src/video/ffmpeg/"),
     "jpeglib.h": "src/vision/libjpeg.cpp",
+    "microhttpd.h": "src/server/",
+    "yaml": "src/io/",
     "CL/": "src/backends/opencl/",
     **dict.fromkeys(["cuda_runtime", "cudnn", "cublas"], "src/backends/cuda/"),
 }

@@ -30,8 +30,8 @@ LogFilter::LogFilter(io::Passwords passwords)
   int ends[2];
   if (!true_stderr_.valid() || pipe2(ends, O_CLOEXEC) != 0)
     throw Error("cannot open a pipe: " + describe_errno(errno), "raise ulimit -n");
-  pipe_ = video::Descriptor(ends[0]);
-  const video::Descriptor inlet(ends[1]);
+  pipe_ = Descriptor(ends[0]);
+  const Descriptor inlet(ends[1]);
   thread_ = std::thread([this] { pass_on(); });
   dup2(inlet.get(), STDERR_FILENO);
   cpp_stdout_ = std::cout.rdbuf(std::cerr.rdbuf());

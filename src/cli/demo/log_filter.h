@@ -6,8 +6,8 @@
 #include <streambuf>
 #include <thread>
 
+#include "base/descriptor.h"
 #include "io/passwords.h"
-#include "video/socket.h"
 
 namespace detector::cli {
 
@@ -25,8 +25,8 @@ class LogFilter {
   void pass_on();
 
   const io::Passwords passwords_;
-  video::Descriptor true_stderr_;
-  video::Descriptor pipe_;
+  Descriptor true_stderr_;
+  Descriptor pipe_;
   std::FILE* c_stdout_ = nullptr;
   std::streambuf* cpp_stdout_ = nullptr;
   std::atomic<bool> closing_{false};

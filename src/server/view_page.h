@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace detector::video {
+namespace detector::server {
 
 inline constexpr std::string_view kViewPolicy =
     "Content-Security-Policy: default-src 'none'; img-src 'self' data:; connect-src 'self'; "
@@ -103,4 +103,4 @@ refresh();
 </html>
 )page";
 
-}  // namespace detector::video
+}  // namespace detector::server

@@ -6,9 +6,9 @@
 
 #include "video/playback.h"
 
-namespace detector::video {
+namespace detector::server {
 
 /// One object of the array `sources` at /status.
-std::string status_json(const Playback& playback, const std::vector<std::string>& names);
+std::string status_json(const video::Playback& playback, const std::vector<std::string>& names);
 
-}  // namespace detector::video
+}  // namespace detector::server

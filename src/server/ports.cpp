@@ -1,4 +1,4 @@
-#include "video/ports.h"
+#include "server/ports.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "base/text.h"
-#include "video/http.h"
-#include "video/view_page.h"
+#include "server/http.h"
+#include "server/view_page.h"
 #include "vision/encode.h"
 #include "vision/pixels.h"
 
-namespace detector::video {
+namespace detector::server {
 namespace {
 
 constexpr std::size_t kLeadingChannel = 0;
@@ -119,4 +119,4 @@ void MjpegPort::encode() {
   }
 }
 
-}  // namespace detector::video
+}  // namespace detector::server

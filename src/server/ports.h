@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "detector/image.h"
-#include "video/broadcaster.h"
+#include "server/broadcaster.h"
 
-namespace detector::video {
+namespace detector::server {
 
 /// Each client gets one JSON array, of the frames from when it joins. The array ends when the port is destroyed.
 class JsonPort {
@@ -67,4 +67,4 @@ class MjpegPort {
   std::thread encoder_;
 };
 
-}  // namespace detector::video
+}  // namespace detector::server

@@ -1,4 +1,4 @@
-#include "video/broadcaster.h"
+#include "server/broadcaster.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -15,9 +15,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "video/http.h"
+#include "server/http.h"
 
-namespace detector::video {
+namespace detector::server {
 namespace {
 
 constexpr int kTickMs = 100;
@@ -242,4 +242,4 @@ bool Broadcaster::send_to(Client& client) {
   }
 }
 
-}  // namespace detector::video
+}  // namespace detector::server

@@ -12,9 +12,9 @@
 #include <thread>
 #include <vector>
 
-#include "video/socket.h"
+#include "server/socket.h"
 
-namespace detector::video {
+namespace detector::server {
 
 inline constexpr std::size_t kMaxClients = 64;
 
@@ -72,4 +72,4 @@ class Broadcaster {
   std::thread thread_;
 };
 
-}  // namespace detector::video
+}  // namespace detector::server

@@ -1,9 +1,9 @@
-#include "video/http.h"
+#include "server/http.h"
 
 #include "base/text.h"
 #include "darknet/text_file.h"
 
-namespace detector::video {
+namespace detector::server {
 namespace {
 
 std::string head(std::string_view status, std::string_view content_type) {
@@ -51,4 +51,4 @@ std::string whole_reply(std::string_view status, std::string_view content_type, 
                 "Content-Length: ", body.size(), "\r\n\r\n", body);
 }
 
-}  // namespace detector::video
+}  // namespace detector::server

@@ -1,4 +1,4 @@
-#include "video/status.h"
+#include "server/status.h"
 
 #include <map>
 
@@ -6,14 +6,14 @@
 #include "io/escape.h"
 #include "vision/draw.h"
 
-namespace detector::video {
+namespace detector::server {
 namespace {
 
-const char* state_name(const Playback& playback) {
+const char* state_name(const video::Playback& playback) {
   if (playback.ended) return "ended";
-  const FeedState state = playback.feed.state();
+  const video::FeedState state = playback.feed.state();
   if (playback.totals.rate.frames() == 0) return "connecting";
-  return state == FeedState::reconnecting ? "reconnecting" : "playing";
+  return state == video::FeedState::reconnecting ? "reconnecting" : "playing";
 }
 
 std::string by_name(const ClassCounts& counts, const std::vector<std::string>& names) {
@@ -29,7 +29,7 @@ std::string by_name(const ClassCounts& counts, const std::vector<std::string>& n
 
 }  // namespace
 
-std::string status_json(const Playback& playback, const std::vector<std::string>& names) {
+std::string status_json(const video::Playback& playback, const std::vector<std::string>& names) {
   ClassCounts objects;
   for (const Detection& detection : playback.detections) {
     const std::vector<ClassScore> scores = shown_scores(detection, names);
@@ -45,7 +45,7 @@ std::string status_json(const Playback& playback, const std::vector<std::string>
     zones += concat(zones.empty() ? "" : ", ", "{\"inside\":", by_name(zone.inside, names),
                     ", \"entered\":", by_name(zone.entered, names), "}");
   }
-  const Totals& totals = playback.totals;
+  const video::Totals& totals = playback.totals;
   return concat("{\"source\":", playback.source, ", \"name\":", io::json_string(playback.name()), R"(, "state":")",
                 state_name(playback), R"(", "fps":)", fixed(totals.rate.recent(), 1),
                 ", \"frames\":", totals.rate.frames(), ", \"dropped\":", totals.dropped,
@@ -53,4 +53,4 @@ std::string status_json(const Playback& playback, const std::vector<std::string>
                 ", \"lines\":[", lines, "], \"zones\":[", zones, "]}");
 }
 
-}  // namespace detector::video
+}  // namespace detector::server

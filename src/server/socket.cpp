@@ -1,4 +1,4 @@
-#include "video/socket.h"
+#include "server/socket.h"
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
@@ -11,11 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace detector::video {
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
+namespace detector::server {
 
 Listener listen_on(const std::string& address, int port) {
   sockaddr_in four{};
@@ -46,4 +42,4 @@ Listener listen_on(const std::string& address, int port) {
   return {std::move(listener), bound, concat("http://", host, ":", bound), loopback};
 }
 
-}  // namespace detector::video
+}  // namespace detector::server

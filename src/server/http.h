@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace detector::video {
+namespace detector::server {
 
 /// A client has said enough with this many bytes.
 inline constexpr std::size_t kLongestRequestLine = 2048;
@@ -28,4 +28,4 @@ std::string stream_head(std::string_view content_type);
 std::string whole_reply(std::string_view status, std::string_view content_type, std::string_view body,
                         std::string_view more_headers = "");
 
-}  // namespace detector::video
+}  // namespace detector::server

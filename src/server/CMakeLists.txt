@@ -1,0 +1,1 @@
+detector_layer(server USES detector_video)
