@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -22,6 +23,10 @@ struct DetectOptions {
   std::vector<int> classes;         ///< Keep only these; empty keeps all.
   std::optional<int> max_boxes;     ///< Keep only this many of the best, or all for 0. Replaces ModelInfo::max_boxes.
   bool masks = true;                ///< Turning it off saves the time of a segmentation model's masks.
+  /// By class id. Each replaces `threshold` for its class, and may be above or below it.
+  std::map<int, float> class_thresholds;
+  /// Polygons, in fractions of the picture. A box whose centre is in one is dropped, before `max_boxes` counts it.
+  std::vector<std::vector<Point>> ignore_zones;
 
   /// The threshold and NMS limit of whichever model runs.
   static DetectOptions of_model() { return {kModelDefault, kModelDefault}; }

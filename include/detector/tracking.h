@@ -16,6 +16,7 @@ namespace detector {
 struct TrackOptions {
   float threshold = 0.25F;  ///< A score must exceed it to start a track. Weaker boxes only continue one.
   int max_missed = 30;      ///< A track ends after it was missing from more than this many updates in a row.
+  std::map<int, float> class_thresholds;  ///< By class id. Each replaces `threshold` for its class.
 };
 
 /// What to show of one frame. The first three vectors have one entry for each object.
@@ -36,7 +37,7 @@ class Tracker {
   Tracker& operator=(Tracker&&) noexcept;
   ~Tracker();
 
-  /// The DetectOptions::threshold that gives `update` the weak boxes too.
+  /// The DetectOptions::threshold that gives `update` the weak boxes too, if it has no `class_thresholds`.
   float detection_threshold() const;
 
   /// Call it for every frame that was run, in order, also for those without detections. `elapsed` is the number of

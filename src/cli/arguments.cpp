@@ -362,7 +362,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   const bool darknet = !is_onnx(draft.files);
   if (darknet && detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);
-  draft.detect.threshold = draft.thresh.value_or(darknet && detect ? 0.24F : kModelDefault);
+  draft.detect.threshold = draft.thresh.general.value_or(darknet && detect ? 0.24F : kModelDefault);
   draft.detect.nms = draft.nms.value_or(darknet && draft.command == Command::valid ? 0.6F : kModelDefault);
   return draft;
 }

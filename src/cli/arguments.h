@@ -8,6 +8,7 @@
 #include "detector/context.h"
 #include "detector/error.h"
 #include "detector/model.h"
+#include "io/box_rules.h"
 #include "io/usage_error.h"
 #include "server/options.h"
 #include "vision/draw_style.h"
@@ -53,6 +54,7 @@ struct Arguments {
   std::vector<std::string> inputs;  ///< The other words, in order: pictures, folders, lists, videos, URLs.
   ModelOptions model;               ///< Complete, with a log sink that writes to stderr.
   DetectOptions detect;             ///< Without `classes` and the model's defaults: see detect_options.
+  io::Thresholds thresh;
   std::vector<std::string> classes;
 
   std::string out;

@@ -46,7 +46,7 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   video::PlayerOptions options;
   options.pipeline = {detect_options(arguments, model), tile_options(arguments), scheduler_options(model, workload),
                       timeouts_of(arguments), arguments.model.log};
-  if (arguments.track) options.tracking.emplace().threshold = options.pipeline.detect.threshold;
+  if (arguments.track) options.tracking = io::track_options(options.pipeline.detect);
   options.make_counter = [&] { return counter_of(arguments); };
   options.frame_skip = arguments.frame_skip;
   options.time_limit_ms = arguments.time_limit_sec * 1000;

@@ -24,6 +24,12 @@ void ignore(Draft& /*draft*/, const FlagValue& /*value*/) {}
 
 float fraction(const FlagValue& value) { return static_cast<float>(value.real(0, 1)); }
 
+void add_thresholds(Draft& draft, const FlagValue& value) {
+  const io::Thresholds more = io::parse_thresholds(value.text, value.flag);
+  if (more.general) draft.thresh.general = more.general;
+  draft.thresh.by_class.insert(draft.thresh.by_class.end(), more.by_class.begin(), more.by_class.end());
+}
+
 void set_device(Draft& draft, const FlagValue& value) {
   const std::string device = lower_case(value.text);
   const std::string kind = device.substr(0, device.find(':'));
@@ -142,8 +148,10 @@ void set_layers(Draft& draft, const FlagValue& value) {
 
 std::vector<Flag> command_flags() {
   return {
-      {"thresh", "T", kTest | kDemo | kServe | kMap, kDarknet,
-       "The score that a box must exceed (the model's, mostly 0.25)", [](Draft& d, V v) { d.thresh = fraction(v); }},
+      {"thresh", "T[,CLASS=T]", kTest | kDemo | kServe, kDarknet,
+       "The score that a box must exceed (the model's, mostly 0.25), and others by class", add_thresholds},
+      {"thresh", "T", kMap, kDarknet, "The score that a box must exceed (the model's, mostly 0.25)",
+       [](Draft& d, V v) { d.thresh.general = fraction(v); }},
       {"nms", "T", kTest | kDemo | kServe | kMap | kValid, kOwn,
        "The overlap at which a box loses (the model's; valid 0.6 with a .cfg); 0 keeps all",
        [](Draft& d, V v) { d.nms = fraction(v); }},
@@ -263,22 +271,6 @@ std::vector<Flag> model_flags() {
   };
 }
 
-// Insertions, deletions, changes and swaps of neighbours.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::vector<std::size_t>> cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
-  for (std::size_t i = 0; i <= a.size(); ++i) {
-    for (std::size_t j = 0; j <= b.size(); ++j) {
-      cost[i][j] = i + j;
-      if (i == 0 || j == 0) continue;
-      cost[i][j] =
-          std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-      if (swapped) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
-    }
-  }
-  return cost.back().back();
-}
-
 }  // namespace
 
 double FlagValue::real(double low, double high) const {
@@ -299,13 +291,7 @@ int FlagValue::integer(int low, int high) const {
 }
 
 std::vector<std::string> FlagValue::items() const {
-  std::vector<std::string> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view part = darknet::trim(std::string_view(text).substr(start, end - start));
-    if (!part.empty()) parts.emplace_back(part);
-    start = end + 1;
-  }
+  std::vector<std::string> parts = io::comma_items(text);
   if (parts.empty()) reject("a list with commas between its items");
   return parts;
 }
@@ -328,24 +314,6 @@ const std::vector<Flag>& all_flags() {
     return all;
   }();
   return flags;
-}
-
-std::string suggest(std::string_view word, const std::vector<std::string>& choices, const std::string& otherwise) {
-  constexpr std::size_t kLongest = 64;
-  constexpr std::size_t kShortestPrefix = 4;
-  const std::string typed = lower_case(word.substr(0, kLongest));
-  std::size_t nearest = typed.size() > 4 ? 3 : 2;
-  std::string advice = otherwise;
-  for (const std::string& choice : choices) {
-    const std::string known = lower_case(choice.substr(0, kLongest));
-    const std::size_t common = std::min(typed.size(), known.size());
-    const bool prefix = common >= kShortestPrefix && typed.compare(0, common, known, 0, common) == 0;
-    const std::size_t distance = std::min(edit_distance(typed, known), prefix ? 2 : kLongest);
-    if (distance >= nearest) continue;
-    nearest = distance;
-    advice = "did you mean " + choice + "?";
-  }
-  return advice;
 }
 
 }  // namespace detector::cli

@@ -7,8 +7,11 @@
 #include <vector>
 
 #include "cli/arguments.h"
+#include "io/suggest.h"
 
 namespace detector::cli {
+
+using io::suggest;
 
 using CommandSet = unsigned;
 
@@ -16,8 +19,7 @@ constexpr CommandSet only(Command command) { return 1U << static_cast<unsigned>(
 
 /// The arguments while they are being read.
 struct Draft : Arguments {
-  std::optional<float> thresh;  ///< The defaults of these two depend on the command.
-  std::optional<float> nms;
+  std::optional<float> nms;  ///< Its default depends on the command.
   std::optional<int> gpu_index;
   std::string model_name;
   std::vector<std::string> model_names;  ///< Of `serve`, whose -model may repeat.
@@ -51,8 +53,5 @@ struct Flag {
 };
 
 const std::vector<Flag>& all_flags();
-
-/// "did you mean X?" for the choice that `word` nearly spells, or else `otherwise`.
-std::string suggest(std::string_view word, const std::vector<std::string>& choices, const std::string& otherwise);
 
 }  // namespace detector::cli

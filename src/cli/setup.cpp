@@ -5,37 +5,11 @@
 #include <vector>
 
 #include "base/text.h"
-#include "cli/flags.h"
-#include "darknet/numbers.h"
-#include "darknet/text_file.h"
 #include "engine/model_defaults.h"
 #include "engine/readers.h"
 #include "graph/resize.h"
 
 namespace detector::cli {
-namespace {
-
-// An exact name comes first, then a name in another letter case, then a number. Classes may share a name.
-std::vector<int> classes_called(const std::string& word, const std::vector<std::string>& names) {
-  std::vector<int> exact;
-  std::vector<int> alike;
-  for (std::size_t id = 0; id < names.size(); ++id) {
-    const std::string_view name = darknet::trim(names[id]);
-    if (name == word) exact.push_back(static_cast<int>(id));
-    if (lower_case(name) == lower_case(word)) alike.push_back(static_cast<int>(id));
-  }
-  if (!alike.empty()) return exact.empty() ? alike : exact;
-  const darknet::Number number = darknet::leading_integer(word);
-  const bool numeric = number.length == word.size();
-  if (numeric && number.value >= 0 && number.value < static_cast<double>(names.size())) {
-    return {static_cast<int>(number.value)};
-  }
-  const std::string choices = concat("give one of the model's class names, or a number from 0 to ", names.size() - 1);
-  throw UsageError("-classes: the model has no class " + darknet::quote(word),
-                   numeric ? choices : suggest(word, names, choices));
-}
-
-}  // namespace
 
 Model load_detector(const Arguments& arguments) { return load_detector(arguments, {1, arguments.model.threads}, {}); }
 
@@ -57,9 +31,8 @@ Model load_detector(const Arguments& arguments, const Workload& workload, const 
 
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model) {
   DetectOptions options = with_model_defaults(arguments.detect, model);
-  for (const std::string& word : arguments.classes) {
-    for (const int id : classes_called(word, model.names)) options.classes.push_back(id);
-  }
+  io::set_thresholds(options, arguments.thresh, model.names, "-thresh");
+  io::set_classes(options, arguments.classes, model.names, "-classes");
   return options;
 }
 

@@ -24,7 +24,8 @@ Model load_detector(const Arguments& arguments);
 /// The same, with each worker's share of the threads, and an input that fits the pictures if the model allows it.
 Model load_detector(const Arguments& arguments, const Workload& workload, const PictureSizeQuery& picture_size);
 
-/// `arguments.detect` with the model's defaults and the classes of -classes. Throws UsageError for an unknown class.
+/// `arguments.detect` with the model's defaults and the classes of -classes and -thresh. Throws UsageError for an
+/// unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
 
 /// Nothing without -tile. A tile has the network's shape, and -tile_size is its longer side.

@@ -15,6 +15,7 @@
 #include "engine/synthetic_image.h"
 #include "graph/resize.h"
 #include "vision/postprocess.h"
+#include "vision/thresholds.h"
 
 namespace detector {
 namespace {
@@ -53,7 +54,7 @@ class Context::State {
     job.options = with_model_defaults(options, model_->info);
     check_options(job.options);
     job.request = frames_request(job.images.data(), job.images.size());
-    job.request.threshold = job.options.threshold;
+    job.request.threshold = lowest_threshold(job.options);
     job.request.prototypes = options.masks;
     executor_->submit(job.request);
     ++in_flight_;
@@ -154,16 +155,20 @@ class Context::State {
       throw Error({model_->files.cfg}, "the network has no [yolo], [Gaussian_yolo] or [region] layer to give boxes",
                   "use a detector's .cfg");
     }
-    for (const auto& [name, value] : {std::pair{"threshold", options.threshold}, std::pair{"NMS limit", options.nms}}) {
-      if (!(value >= 0 && value <= 1)) throw Error(concat("the ", name, " is ", value), "give a value from 0 to 1");
+    check_thresholds(options);
+    check_ignore_zones(options);
+    if (!(options.nms >= 0 && options.nms <= 1)) {
+      throw Error(concat("the NMS limit is ", options.nms), "give a value from 0 to 1");
     }
     if (options.max_boxes.value_or(0) < 0) {
       throw Error(concat("the most boxes to keep is ", *options.max_boxes), "give 1 or more, or 0 to keep all");
     }
-    for (const int id : options.classes) {
+    const auto check_class = [&](int id) {
       if (id < 0 || id >= classes)
         throw Error(concat("there is no class ", id), concat("choose from 0 to ", classes - 1));
-    }
+    };
+    for (const int id : options.classes) check_class(id);
+    for (const auto& [id, threshold] : options.class_thresholds) check_class(id);
   }
 
   // Fills `response_` with the results of the oldest request, which are finite for each image that has no error.

@@ -9,11 +9,18 @@ namespace {
 
 bool share_batch(const DetectRequest& a, const DetectRequest& b) {
   const auto fields = [](const DetectOptions& options) {
-    const auto& [threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks] =
+    const auto& [threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks, class_thresholds, ignore_zones] =
         options;  // A new option fails to compile here.
-    return std::tie(threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks);
+    return std::tie(threshold, nms, nms_kind, agnostic_nms, classes, max_boxes, masks, class_thresholds);
   };
-  return !a.tiling && !b.tiling && fields(a.options) == fields(b.options);
+  const auto same_zone = [](const std::vector<Point>& one, const std::vector<Point>& other) {
+    return std::equal(one.begin(), one.end(), other.begin(), other.end(),
+                      [](Point p, Point q) { return p.x == q.x && p.y == q.y; });
+  };
+  const auto& zones = a.options.ignore_zones;
+  return !a.tiling && !b.tiling && fields(a.options) == fields(b.options) &&
+         std::equal(zones.begin(), zones.end(), b.options.ignore_zones.begin(), b.options.ignore_zones.end(),
+                    same_zone);
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ void run_views(Context& context, std::size_t batch, const std::vector<ImageView>
 // The model's limit on boxes is meant for one input. The caller's is for the whole picture, and must not cost an object
 // its parts before they are merged.
 DetectOptions options_of_a_tile(DetectOptions options, const ModelInfo& model) {
+  options.ignore_zones.clear();  // They are in fractions of the whole picture.
   if (options.max_boxes.value_or(0) > 0) {
     options.max_boxes = model.max_boxes == 0 ? 0 : std::max(*options.max_boxes, model.max_boxes);
   }
@@ -82,6 +83,7 @@ void check_tile_options(const TileOptions& tiling) {
 BatchResult detect_tiled(const Model& model, Context& context, int batch, const ImageView& image,
                          const DetectOptions& options, const TileOptions& tiling) {
   check_tile_options(tiling);
+  check_ignore_zones(options);
   if (batch < 1) throw Error(concat("the batch is ", batch), "give the one that the context was opened with");
   const ModelInfo& info = model.info();
   const std::vector<Tile> tiles = plan_tiles(image.width, image.height, info.input, tiling);
@@ -97,7 +99,10 @@ BatchResult detect_tiled(const Model& model, Context& context, int batch, const 
 
   const Stopwatch watch;
   std::vector<Detection> merged = merge_tiles(
-      tiles, result.images, {seam_limit(info, each.nms), each.agnostic_nms || info.agnostic_nms, each.threshold});
+      tiles, result.images,
+      {seam_limit(info, each.nms), each.agnostic_nms || info.agnostic_nms, each.threshold, each.class_thresholds});
+  const auto ignored = [&](const Detection& detection) { return is_ignored(detection.box, options); };
+  merged.erase(std::remove_if(merged.begin(), merged.end(), ignored), merged.end());
   keep_best(merged, options.max_boxes.value_or(0));
   result.images.resize(1);
   result.images.front() = std::move(merged);

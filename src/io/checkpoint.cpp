@@ -72,6 +72,12 @@ std::string classes_text(const std::vector<int>& classes) {
   return text;
 }
 
+std::string thresholds_text(const DetectOptions& options) {
+  std::string text = concat(options.threshold);
+  for (const auto& [id, threshold] : options.class_thresholds) text += concat(",", id, "=", threshold);
+  return text;
+}
+
 std::string points_text(const std::vector<Point>& points) {
   std::string text;
   for (const Point& point : points) text += concat(text.empty() ? "" : ",", point.x, ",", point.y);
@@ -112,7 +118,8 @@ Settings settings_of(const PictureRunOptions& options, const ModelInfo& model) {
           {"-task", task_text(model.task == Task::segment && !options.detect.masks ? Task::detect : model.task)},
           {"-max_boxes", max_boxes == 0 ? "" : concat(max_boxes)},
           {"-precision", options.precision == Precision::automatic ? "" : precision_name(options.precision)},
-          {"-thresh", concat(options.detect.threshold)},
+          {"-thresh", thresholds_text(options.detect)},
+          {"-ignore_zone", shapes_text(options.detect.ignore_zones)},
           {"-nms", concat(options.detect.nms)},
           {"-agnostic_nms", flag(options.detect.agnostic_nms)},
           {"-classes", classes_text(options.detect.classes)},

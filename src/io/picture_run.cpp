@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "darknet/paths.h"
 #include "engine/model_defaults.h"
+#include "io/box_rules.h"
 #include "io/inputs.h"
 #include "io/label_text.h"
 #include "io/passwords.h"
@@ -46,7 +47,7 @@ PictureRun::PictureRun(const Model& model, Workload workload, PictureRunOptions 
       options_(resolved(std::move(options), info_)),
       list_(list),
       callbacks_(std::move(callbacks)),
-      tracker_({options_.detect.threshold}),
+      tracker_(track_options(options_.detect)),
       counter_(options_.count_lines, options_.count_zones),
       guard_(std::move(guard)),
       files_(options_, guard_, list == nullptr),
@@ -60,8 +61,7 @@ PictureRun::PictureRun(const Model& model, Workload workload, PictureRunOptions 
 PicturePipelineOptions PictureRun::pipeline_options_for(Workload workload) const {
   workload.pictures = list_ != nullptr ? list_->paths.size() : 0;
   workload.tiled = options_.tiling.has_value();
-  DetectOptions detect = options_.detect;
-  if (options_.track) detect.threshold = tracker_.detection_threshold();
+  const DetectOptions detect = options_.track ? with_weak_boxes(options_.detect) : options_.detect;
   return pipeline_options(info_, detect, options_.tiling, workload);
 }
 

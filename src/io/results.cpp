@@ -121,6 +121,11 @@ std::string json_frame(const FrameInfo& frame, const std::vector<Detection>& det
   return json_text(frame, detections, names, track_ids, false);
 }
 
+std::string json_line(const FrameInfo& frame, const std::vector<Detection>& detections,
+                      const std::vector<std::string>& names, const TrackIds& track_ids) {
+  return json_text(frame, detections, names, track_ids, true);
+}
+
 ResultWriter::ResultWriter(const std::string& path, ResultFormat format, std::vector<std::string> names,
                            const ResultOptions& options)
     : format_(format), names_(std::move(names)), options_(options), layout_(layout_of(format, options)) {

@@ -34,6 +34,10 @@ using TrackIds = std::vector<std::int64_t>;
 std::string json_frame(const FrameInfo& frame, const std::vector<Detection>& detections,
                        const std::vector<std::string>& names, const TrackIds& track_ids = {});
 
+/// The frame object of a .jsonl file, with its newline.
+std::string json_line(const FrameInfo& frame, const std::vector<Detection>& detections,
+                      const std::vector<std::string>& names, const TrackIds& track_ids = {});
+
 struct ResultOptions {
   /// For a source that has no end. The file is a log: it goes on after the frames of earlier runs, is valid after each
   /// frame, and has one writer. One that holds other columns or another format is refused.

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <utility>
 
+#include "io/box_rules.h"
+
 namespace detector::video {
 namespace {
 
 PipelineOptions for_pipeline(const PlayerOptions& options) {
   PipelineOptions chosen = options.pipeline;
-  if (options.tracking) chosen.detect.threshold = Tracker(*options.tracking).detection_threshold();
+  if (options.tracking) chosen.detect = io::with_weak_boxes(chosen.detect);
   return chosen;
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "detector/tracking.h"
+#include "vision/places.h"
 
 namespace detector {
 namespace {
@@ -13,10 +14,7 @@ namespace {
 // How far a centre must get beyond a line or a border, in sizes of its box. Detectors tremble by about a third of it.
 constexpr float kClearance = 0.15F;
 
-// Positive to the right of the line, and in proportion to the distance from it.
-float offset_from(const CountLine& line, Point p) {
-  return (line.to.x - line.from.x) * (p.y - line.from.y) - (line.to.y - line.from.y) * (p.x - line.from.x);
-}
+float offset_from(const CountLine& line, Point p) { return offset_from(line.from, line.to, p); }
 
 float distance_in_boxes(const CountLine& line, const Box& box) {
   const double x = (static_cast<double>(line.from.x) - box.x) / box.w;
@@ -37,48 +35,12 @@ int passage(const CountLine& line, Point before, Point after) {
   return ends_right ? 1 : -1;
 }
 
-CountLine border_of(const CountZone& zone, std::size_t i) {
-  return {zone.corners[i], zone.corners[(i + 1) % zone.corners.size()]};
-}
-
-bool contains(const CountZone& zone, Point p) {
-  bool inside = false;
-  for (std::size_t i = 0; i < zone.corners.size(); ++i) {
-    const CountLine border = border_of(zone, i);
-    const bool spans = (border.from.y > p.y) != (border.to.y > p.y);
-    if (spans && (offset_from(border, p) > 0) == (border.to.y > border.from.y)) inside = !inside;
-  }
-  return inside;
-}
-
 bool is_clear_of(const CountZone& zone, const Box& box) {
   for (std::size_t i = 0; i < zone.corners.size(); ++i) {
-    if (distance_in_boxes(border_of(zone, i), box) < kClearance) return false;
+    if (distance_in_boxes({zone.corners[i], zone.corners[(i + 1) % zone.corners.size()]}, box) < kClearance)
+      return false;
   }
   return true;
-}
-
-void check_point(Point p, const std::string& owner) {
-  if (p.x >= 0 && p.x <= 1 && p.y >= 0 && p.y <= 1) return;
-  throw Error(concat(owner, " has the point ", p.x, ",", p.y, " outside the picture"),
-              "give fractions of its width and height, from 0 to 1");
-}
-
-void check_line(const CountLine& line, const std::string& name) {
-  check_point(line.from, name);
-  check_point(line.to, name);
-  if (line.from.x == line.to.x && line.from.y == line.to.y)
-    throw Error(name + " has no length", "give two different points");
-}
-
-void check_zone(const CountZone& zone, const std::string& name) {
-  constexpr float kRounding = 1e-7F;
-  bool has_area = false;
-  for (std::size_t i = 0; i < zone.corners.size(); ++i) {
-    check_point(zone.corners[i], name);
-    has_area = has_area || std::abs(offset_from(border_of(zone, i), zone.corners[0])) > kRounding;
-  }
-  if (!has_area) throw Error(name + " has no area", "give 3 or more corners that are not in one line");
 }
 
 struct Visit {
@@ -98,11 +60,11 @@ class Counter::State {
  public:
   State(const std::vector<CountLine>& lines, const std::vector<CountZone>& zones) {
     for (const CountLine& line : lines) {
-      check_line(line, concat("line ", counts_.lines.size() + 1));
+      check_line(line.from, line.to, concat("line ", counts_.lines.size() + 1));
       counts_.lines.push_back({line, {}, {}});
     }
     for (const CountZone& zone : zones) {
-      check_zone(zone, concat("zone ", counts_.zones.size() + 1));
+      check_zone(zone.corners, concat("zone ", counts_.zones.size() + 1));
       counts_.zones.push_back({zone, {}, {}});
     }
   }
@@ -116,9 +78,8 @@ class Counter::State {
     for (const std::int64_t id : tracks.missing) kept.insert(histories_.extract(id));
     for (std::size_t i = 0; i < tracks.ids.size(); ++i) {
       const Box& box = tracks.detections[i].box;
-      // A box may reach so far outside that its centre would go round the end of a line across the whole picture.
-      constexpr float kInset = 1e-4F;
-      const Box seen = {std::clamp(box.x, kInset, 1 - kInset), std::clamp(box.y, kInset, 1 - kInset), box.w, box.h};
+      const Point centre = within_picture({box.x, box.y});
+      const Box seen = {centre.x, centre.y, box.w, box.h};
       kept.insert(histories_.extract(tracks.ids[i]));
       const auto [entry, is_new] = kept.try_emplace(tracks.ids[i]);
       History& history = entry->second;
@@ -151,7 +112,7 @@ class Counter::State {
     for (std::size_t i = 0; i < counts_.zones.size(); ++i) {
       ZoneCounts& counts = counts_.zones[i];
       Visit& visit = history.visits[i];
-      visit.inside = contains(counts.zone, {box.x, box.y}) || (visit.inside && !is_clear_of(counts.zone, box));
+      visit.inside = contains(counts.zone.corners, {box.x, box.y}) || (visit.inside && !is_clear_of(counts.zone, box));
       if (!visit.inside) continue;
       ++counts.inside[class_id];
       if (!std::exchange(visit.counted, true)) ++counts.entered[class_id];

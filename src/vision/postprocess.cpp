@@ -10,7 +10,9 @@
 #include "vision/box_tree.h"
 #include "vision/masks.h"
 #include "vision/nms.h"
+#include "vision/places.h"
 #include "vision/rotated_box.h"
+#include "vision/thresholds.h"
 
 namespace detector {
 namespace {
@@ -21,6 +23,15 @@ void keep_classes(Candidates& candidates, const std::vector<int>& classes) {
   for (const int id : classes) wanted[id] = true;
   for (std::size_t i = 0; i < candidates.scores.size(); ++i) {
     if (!wanted[i % wanted.size()]) candidates.scores[i] = 0;
+  }
+}
+
+// The back end has applied the lowest of the thresholds.
+void apply_class_thresholds(Candidates& candidates, const DetectOptions& options) {
+  if (options.class_thresholds.empty()) return;
+  for (std::size_t i = 0; i < candidates.scores.size(); ++i) {
+    float& score = candidates.scores[i];
+    if (score > 0 && score <= threshold_of(options, static_cast<int>(i % candidates.classes))) score = 0;
   }
 }
 
@@ -42,9 +53,13 @@ Box bounded(Box box) {
 
 float clipped(float fraction) { return std::clamp(fraction, 0.0F, 1.0F); }
 
+Box clipped(const Box& box) {
+  const Edges edges = edges_of(box);
+  return box_of({clipped(edges.left), clipped(edges.top), clipped(edges.right), clipped(edges.bottom)});
+}
+
 void clip(Detection& detection) {
-  const Edges edges = edges_of(detection.box);
-  detection.box = box_of({clipped(edges.left), clipped(edges.top), clipped(edges.right), clipped(edges.bottom)});
+  detection.box = clipped(detection.box);
   for (Keypoint& point : detection.keypoints) point = {clipped(point.x), clipped(point.y), point.score};
 }
 
@@ -145,14 +160,17 @@ std::vector<Detection> Postprocessor::run(Candidates& candidates, int width, int
     candidate.box = bounded(undo_placement(candidate.box, frame.placement, input));
   }
   keep_classes(candidates, options.classes);
+  apply_class_thresholds(candidates, options);
   const NmsOptions nms = {options.nms_kind.value_or(rules.nms_kind), rules.nms_beta, rules.nms_free ? 0 : options.nms,
                           options.agnostic_nms || rules.agnostic_nms};
   if (rules.nms_free && nms.agnostic) keep_best_class(candidates);
 
+  const bool clips = rules.clip && head.task != Task::obb;
   std::vector<Survivor> survivors;
   for (const std::size_t box : zero_suppressed(candidates, nms, rotated)) {
     Survivor survivor = {detection_of(candidates, box), box};
-    if (!survivor.scores.empty()) survivors.push_back(std::move(survivor));
+    if (survivor.scores.empty() || is_ignored(clips ? clipped(survivor.box) : survivor.box, options)) continue;
+    survivors.push_back(std::move(survivor));
   }
   if (!is_darknet_head(head.kind)) {
     std::sort(survivors.begin(), survivors.end(), [](const Survivor& a, const Survivor& b) {
@@ -171,10 +189,20 @@ std::vector<Detection> Postprocessor::run(Candidates& candidates, int width, int
     if (masks && survivor.mask.pixels.empty()) continue;
     if (head.task == Task::pose) add_keypoints(survivor, extras, head, frame);
     if (head.task == Task::obb) add_corners(survivor, rotated[survivor.candidate], frame);
-    if (rules.clip && head.task != Task::obb) clip(survivor);
+    if (clips) clip(survivor);
     detections.push_back(std::move(static_cast<Detection&>(survivor)));
   }
   return detections;
+}
+
+void check_ignore_zones(const DetectOptions& options) {
+  for (const std::vector<Point>& zone : options.ignore_zones) check_zone(zone, "an ignore zone");
+}
+
+bool is_ignored(const Box& box, const DetectOptions& options) {
+  return std::any_of(options.ignore_zones.begin(), options.ignore_zones.end(), [&](const std::vector<Point>& zone) {
+    return contains(zone, within_picture({box.x, box.y}));
+  });
 }
 
 void keep_best(std::vector<Detection>& detections, int most) { keep_best_scores(detections, most); }

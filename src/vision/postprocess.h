@@ -26,6 +26,12 @@ struct Postprocessor {
   std::vector<Detection> run(Candidates& candidates, int width, int height, const DetectOptions& options) const;
 };
 
+/// Throws Error for one that leaves the picture or has no area.
+void check_ignore_zones(const DetectOptions& options);
+
+/// Whether its centre is in one of the ignore zones.
+bool is_ignored(const Box& box, const DetectOptions& options);
+
 /// Keeps the `most` best scores, or all for 0, and the detections that have one of them, in their order.
 void keep_best(std::vector<Detection>& detections, int most);
 

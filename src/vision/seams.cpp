@@ -9,6 +9,7 @@
 #include "vision/masks.h"
 #include "vision/nms.h"
 #include "vision/rotated_box.h"
+#include "vision/thresholds.h"
 #include "vision/tile_views.h"
 
 namespace detector {
@@ -223,7 +224,7 @@ std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, const std::ve
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       if (contest.is_taken(i)) continue;
       const Piece object = merges ? contest.gather(i, options.limit) : pieces[i];
-      if (object.score.confidence > options.threshold) objects.push_back(object);
+      if (object.score.confidence > threshold_of(options, object.score.class_id)) objects.push_back(object);
     }
   }
   return detections_of(std::move(objects), tiles[0]);

@@ -1,6 +1,7 @@
 // From the boxes of overlapping tiles to one box for each object.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "detector/types.h"
@@ -12,6 +13,7 @@ struct MergeOptions {
   float limit = 0.45F;  ///< As in NMS: boxes that overlap more are one object, and 0 keeps every box.
   bool agnostic = false;
   float threshold = 0;  ///< A box that still ends at a seam has its score halved, and must then exceed this.
+  std::map<int, float> class_thresholds;
 };
 
 /// `found[i]` is in fractions of `tiles[i]`, and `tiles[0]` is the whole picture. The result is in fractions of the

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,6 +11,7 @@
 #include "vision/box_filter.h"
 #include "vision/box_tree.h"
 #include "vision/nms.h"
+#include "vision/thresholds.h"
 
 namespace detector {
 namespace {
@@ -55,17 +57,32 @@ bool has_class(const Detection& detection, int class_id) {
                      [&](const ClassScore& score) { return score.class_id == class_id; });
 }
 
+bool is_strong(const Detection& detection, const TrackOptions& options) {
+  return detection.confidence > threshold_of(options, detection.class_id);
+}
+
+// A box's best class may miss its threshold while a weaker one exceeds its own. The box is then of the weaker class.
+std::vector<Detection> with_strong_classes_first(std::vector<Detection> detections, const TrackOptions& options) {
+  for (Detection& detection : detections) {
+    for (const ClassScore& score : detection.scores) {
+      if (score.confidence <= threshold_of(options, score.class_id)) continue;
+      if (is_strong(detection, options) && score.confidence <= detection.confidence) continue;
+      detection.class_id = score.class_id;
+      detection.confidence = score.confidence;
+    }
+  }
+  return detections;
+}
+
 // The detections of one frame, and which are spoken for.
 class Frame {
  public:
-  Frame(const std::vector<Detection>& detections, float threshold)
-      : detections_(detections), threshold_(threshold), tree_(boxes_of(detections)), free_(detections.size()) {
+  Frame(const std::vector<Detection>& detections, const TrackOptions& options)
+      : detections_(detections), options_(options), tree_(boxes_of(detections)), free_(detections.size()) {
     for (std::size_t i = 0; i < detections.size(); ++i) free_[i] = is_usable(detections[i].box) && !has_surer_twin(i);
   }
 
-  bool is_free(std::size_t i, bool strong) const {
-    return free_[i] && (detections_[i].confidence > threshold_) == strong;
-  }
+  bool is_free(std::size_t i, bool strong) const { return free_[i] && is_strong(detections_[i], options_) == strong; }
 
   void match(std::vector<Track>& tracks, Stage stage) {
     std::vector<std::vector<WeightedEdge>> edges(tracks.size());
@@ -93,7 +110,8 @@ class Frame {
     bool found = false;
     tree_.visit_near(own.box, kTwinOverlap, [&](std::size_t i) {
       const Detection& other = detections_[i];
-      const bool surer = other.confidence > own.confidence || (other.confidence == own.confidence && i < index);
+      const bool surer = std::tuple(is_strong(other, options_), other.confidence, index) >
+                         std::tuple(is_strong(own, options_), own.confidence, i);
       found = found || (surer && other.class_id != own.class_id && iou(own.box, other.box) > kTwinOverlap);
     });
     return found;
@@ -129,15 +147,15 @@ class Frame {
   }
 
   const std::vector<Detection>& detections_;
-  float threshold_;
+  const TrackOptions& options_;
   BoxTree tree_;
   std::vector<bool> free_;
 };
 
-Detection without_weak_classes(Detection detection, float threshold) {
+Detection without_weak_classes(Detection detection, const TrackOptions& options) {
   std::vector<ClassScore>& scores = detection.scores;
   const auto is_weak = [&](const ClassScore& s) {
-    return s.confidence <= threshold && s.class_id != detection.class_id;
+    return s.confidence <= threshold_of(options, s.class_id) && s.class_id != detection.class_id;
   };
   scores.erase(std::remove_if(scores.begin(), scores.end(), is_weak), scores.end());
   return detection;
@@ -151,24 +169,28 @@ class Tracker::State {
     if (options.threshold == kModelDefault) {
       throw Error("a tracker has no model whose threshold it could take", "give it ModelInfo::threshold");
     }
-    if (!(options.threshold >= 0 && options.threshold <= 1)) {
-      throw Error(concat("the threshold is ", options.threshold), "give a value from 0 to 1");
-    }
+    check_thresholds(options);
     if (options.max_missed < 0) {
       throw Error(concat("the number of frames that a track may miss is ", options.max_missed), "give 0 or more");
     }
   }
 
-  float detection_threshold() const { return std::min(0.1F, options_.threshold / 2); }
+  float detection_threshold() const { return std::min(0.1F, lowest_threshold(options_) / 2); }
 
   Tracks update(const std::vector<Detection>& detections, std::int64_t elapsed) {
+    if (options_.class_thresholds.empty()) return advance(detections, elapsed);
+    return advance(with_strong_classes_first(detections, options_), elapsed);
+  }
+
+ private:
+  Tracks advance(const std::vector<Detection>& detections, std::int64_t elapsed) {
     constexpr std::int64_t kLongestPrediction = 1000;
     const auto frames = static_cast<double>(std::clamp<std::int64_t>(elapsed, 1, kLongestPrediction));
     for (Track& track : tracks_) {
       track.filter.predict(frames);
       track.detection = -1;
     }
-    Frame frame(detections, options_.threshold);
+    Frame frame(detections, options_);
     for (const Stage stage : {Stage::strong, Stage::weak, Stage::widened}) frame.match(tracks_, stage);
     follow(detections);
     for (std::size_t i = 0; i < detections.size(); ++i) {
@@ -178,7 +200,6 @@ class Tracker::State {
     return report(detections);
   }
 
- private:
   void follow(const std::vector<Detection>& detections) {
     for (Track& track : tracks_) {
       if (track.detection < 0) {
@@ -214,7 +235,7 @@ class Tracker::State {
     }
     for (std::size_t i = 0; i < detections.size(); ++i) {
       if (owners[i] == nullptr) continue;
-      result.detections.push_back(without_weak_classes(detections[i], options_.threshold));
+      result.detections.push_back(without_weak_classes(detections[i], options_));
       result.ids.push_back(owners[i]->id);
       result.classes.push_back(owners[i]->class_id);
     }
