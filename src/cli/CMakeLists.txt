@@ -1,4 +1,4 @@
-detector_layer(cli FOLDERS demo flags USES detector_server)
+detector_layer(cli FOLDERS demo flags help USES detector_server)
 
 # main() stands apart, so that the simulator can link the same layers to another platform.
 add_executable(detector_program main/main.cpp)

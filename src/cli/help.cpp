@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include <iterator>
 #include <string_view>
 
 #include "base/text.h"
@@ -11,15 +12,7 @@
 namespace detector::cli {
 namespace {
 
-struct Page {
-  Command command;
-  const char* summary;
-  const char* usage;
-  const char* details;
-  const char* examples;
-};
-
-constexpr Page kPages[] = {
+constexpr HelpPage kPages[] = {
     {Command::test, "Find objects in pictures", "[DATA] [MODEL] [PICTURE | FOLDER | 'PATTERN' | LIST.txt]...",
      "Prints the boxes and draws them in predictions.jpg. Without an input it reads paths from stdin.\n"
      "In a pattern, ** stands for any number of folders.\n"
@@ -90,25 +83,25 @@ std::string overview() {
   std::string text =
       "detector runs YOLO models, from ONNX or Darknet files.\n\nUsage: detector COMMAND [FILE]... "
       "[FLAG]...\n\nCommands:\n";
-  for (const Page& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
+  for (const HelpPage& page : kPages) text += format("  %-14s%s\n", command_name(page.command), page.summary);
   return text +
+         "  completion    Print the completion script for bash or zsh\n"
+         "  manual        Print the man page\n"
          "\nExamples:\n"
          "  detector test photo.jpg\n"
          "  detector demo yolo11n.onnx road.mp4\n"
          "  detector map voc.data\n"
          "  detector pull yolox-s && detector test -model yolox-s dog.jpg\n"
          "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights dog.jpg\n"
-         "\nFiles are told apart by extension; DATA is a .data or .names file. Flags take one dash or two, anywhere.\n"
-         "MODEL is an .onnx file, a .cfg file with its .weights, or -model NAME after `detector pull NAME`.\n"
-         "Without one, the built-in model runs, which knows the 20 classes of PASCAL VOC.\n"
+         "\n" +
+         kGeneralRules +
          "`detector COMMAND --help` lists a command's flags, and `detector --version` the build's switches.\n"
          "Exit status: 0 done, 1 an input or output failed, 2 wrong usage.\n";
 }
 
-std::string page_text(const Page& page) {
+std::string page_text(const HelpPage& page) {
   std::string flags;
-  for (const Flag& flag : all_flags()) {
-    if ((flag.commands & only(page.command)) == 0 || flag.help.empty()) continue;
+  for (const Flag& flag : listed_flags(page.command)) {
     flags += format("  %-24s%s\n", concat("-", flag.name, " ", flag.value).c_str(), std::string(flag.help).c_str());
   }
   const bool takes_model = std::string_view(page.usage).find("MODEL") != std::string_view::npos;
@@ -119,8 +112,18 @@ std::string page_text(const Page& page) {
 
 }  // namespace
 
+std::vector<HelpPage> help_pages() { return {std::begin(kPages), std::end(kPages)}; }
+
+std::vector<Flag> listed_flags(Command command) {
+  std::vector<Flag> listed;
+  for (const Flag& flag : all_flags()) {
+    if ((flag.commands & only(command)) != 0 && !flag.help.empty()) listed.push_back(flag);
+  }
+  return listed;
+}
+
 std::string help_text(Command command) {
-  for (const Page& page : kPages) {
+  for (const HelpPage& page : kPages) {
     if (page.command == command) return page_text(page);
   }
   return overview();
@@ -131,6 +134,7 @@ std::string version_text() {
   return concat("detector ", build.version, "\nGPU=", build.gpu, " CUDNN=", build.cudnn,
                 " CUDNN_HALF=", build.cudnn_half, " OPENCV=", build.opencv, " OPENMP=", build.openmp,
                 " OPENCL=", build.opencl, " LIBJPEG=", DETECTOR_LIBJPEG, " FFMPEG=", DETECTOR_FFMPEG,
+                " HTTP=", DETECTOR_HTTP, " YAML=", DETECTOR_YAML,
                 "\nGPU architectures: ", build.gpu_architectures.empty() ? "none" : build.gpu_architectures,
                 "\nCPU instruction set: ", build.cpu_isa, "\n");
 }

@@ -62,11 +62,24 @@ int run_command(const Arguments& arguments) {
   return kExitUsage;
 }
 
+// These two commands only print a text, and take none of the flags.
+int print_document(const std::vector<std::string>& words) {
+  if (words.front() == "completion") {
+    print(completion_script(words.size() == 2 ? words.back() : ""));
+  } else if (words.size() == 1) {
+    print(manual_page());
+  } else {
+    throw UsageError("manual takes no other words", "read it with `detector manual | man -l -`");
+  }
+  return kExitDone;
+}
+
 }  // namespace
 
 int run_program(const std::vector<std::string>& words) {
   prepare_process();
   try {
+    if (!words.empty() && (words.front() == "completion" || words.front() == "manual")) return print_document(words);
     return run_command(words.empty() ? Arguments() : parse_arguments(words));
   } catch (const UsageError& error) {
     report_error(error);
