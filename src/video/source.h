@@ -78,7 +78,8 @@ std::unique_ptr<Source> open_video(const std::string& name, const LogSink& log =
 void load_readers(const std::vector<std::string>& names, const LogSink& log);
 
 inline constexpr const char* kRebuildWithFfmpeg =
-    "install libavformat-dev, libswscale-dev and libswresample-dev, and rebuild with `make FFMPEG=1`";
+    "install libavformat-dev, libswscale-dev and libswresample-dev, and rebuild with `make FFMPEG=1`, or with pip if "
+    "pip installed it";
 
 /// "FILE: PURPOSE needs FFmpeg or OpenCV..."
 [[noreturn]] void fail_without_video_libraries(const std::string& file, const std::string& purpose);
