@@ -28,10 +28,6 @@ foreach(layer base graph darknet passes onnx runtime backends/reference backends
   add_subdirectory(src/${layer})
 endforeach()
 target_include_directories(detector_base PUBLIC ${PROJECT_BINARY_DIR}/generated)
-if(SKBUILD)  # pip wants only the Python module.
-  add_subdirectory(python)
-  return()
-endif()
 if(DETECTOR_FFMPEG)
   add_subdirectory(src/video/ffmpeg)
 endif()
@@ -39,7 +35,12 @@ if(DETECTOR_OPENCV)
   add_subdirectory(src/video/opencv)
 endif()
 get_property(modules GLOBAL PROPERTY detector_modules)
+if(SKBUILD)  # pip wants only the Python module and the program.
+  add_subdirectory(python)
+  return()
+endif()
 include(cmake/products.cmake)
+include(packaging/packaging.cmake)
 
 if(DETECTOR_TESTS)
   enable_testing()

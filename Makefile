@@ -2,9 +2,10 @@
 #
 #   make                  detects CUDA, cuDNN and OpenCV, and says what it chose
 #   make GPU=1 CUDNN=1 CUDNN_HALF=1 TARGET=xavier
-#   make install | test | simulated | configure | clean
+#   make install | package | test | simulated | configure | clean
 
 BUILD = build
+DIST = dist
 PREFIX ?= /usr/local
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell nproc))
 # Only from the command line: many programs have a DEBUG in the environment.
@@ -35,7 +36,7 @@ compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
 # Only the default tree has links in the root, so that building another one leaves ./detector alone.
 link = $(if $(filter build,$(BUILD)),ln -sf $(BUILD)/$1 $2)
 
-.PHONY: all configure simulated test install clean
+.PHONY: all configure simulated test install package clean
 .NOTPARALLEL:
 
 all: configure
@@ -68,6 +69,11 @@ test: all
 install: configure
 	@$(compile) --target products
 	@cmake --install $(BUILD) --prefix $(call quote,$(PREFIX))
+
+package: configure
+	@$(compile) --target products
+	@umask 022 && cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+	@mkdir -p $(call quote,$(DIST)) && mv -v $(BUILD)/packages/detector[-_]* $(call quote,$(DIST))
 
 clean:
 	$(if $(wildcard $(BUILD)/CMakeCache.txt),rm -rf $(BUILD))

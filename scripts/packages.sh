@@ -46,6 +46,7 @@ BUILD_NEEDS=(
   libswresample/swresample.h=libswresample-dev CL/cl.h=opencl-c-headers ./microhttpd.h=libmicrohttpd-dev
   ./yaml.h=libyaml-dev
 )
+PACKAGE_NEEDS=(dpkg-shlibdeps=dpkg-dev)
 TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
   curl=curl openssl=openssl /etc/OpenCL/vendors/pocl.icd=pocl-opencl-icd
   "/usr/lib/$(uname -m)-linux-gnu/gstreamer-1.0/libgst"{app.so=gstreamer1.0-plugins-base,jpeg.so=gstreamer1.0-plugins-good})

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Builds a copy of the checkout, installs it, deletes the copy and moves the installed tree. The program must still
 # detect, also through its OpenCV module, and so must a project that links the library by CMake or by pkg-config.
-# Arguments go to make.
+# The man page, the completions, the units and the packages of `make package` are checked too. Arguments go to make.
 set -euo pipefail
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.." && pwd)
 source "$root/scripts/packages.sh"
-install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" pkg-config=pkg-config
+install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" "${PACKAGE_NEEDS[@]}" pkg-config=pkg-config man=man-db zsh=zsh \
+  systemd-analyze=systemd
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -25,6 +26,7 @@ mkdir checkout
 tar -C "$root" --exclude=./.git --exclude='./build*' -c . | tar -C checkout -x
 if [[ -v CCACHE_BASEDIR ]]; then export CCACHE_BASEDIR=$work/checkout; fi
 expect "make install" "bin/detector" make -C checkout install PREFIX=/opt/detector DESTDIR="$work/staged" "$@"
+expect "make package" ".deb" make -C checkout package DIST="$work/dist" "$@"
 rm -r checkout
 prefix="$work/moved prefix"
 mv staged/opt/detector "$prefix"
@@ -45,6 +47,23 @@ if [[ $version =~ (FFMPEG|OPENCV)=1 ]]; then
   ln -s "$prefix/bin/detector" linked
   expect "the program finds its module, even through a link" "$found" ./linked demo "${model[@]}" spot.mp4 -dont_show
 fi
+
+expect "the man page and the completions follow --help" OK \
+  env PREFIX="$prefix" python3 -B "$root/tests/checks/check_documents.py"
+
+tar -xf dist/detector-*.tar.gz
+expect "the tarball's program detects" "$found" detector-*/bin/detector test "${model[@]}" "$picture" -dont_show
+dpkg-deb --raw-extract dist/detector_*.deb deb
+expect "so does the .deb's" "$found" deb/usr/bin/detector test "${model[@]}" "$picture" -dont_show
+expect "the .deb has the model, the page and the completions" "" ls deb/usr/share/{detector/weights/builtin.weights16,\
+man/man1/detector.1.gz,bash-completion/completions/detector,zsh/vendor-completions/_detector}
+expect "its settings are a conffile" "bind: 127.0.0.1" cat "deb$(<deb/DEBIAN/conffiles)"
+[[ $version != *HTTP=1* ]] || expect "it depends on what is loaded for serving" libmicrohttpd12 grep ^Depends: deb/DEBIAN/control
+expect "but not on the video libraries" "" bash -c '! grep -E "^Depends:.*lib(av|opencv)" deb/DEBIAN/control'
+# systemd only warns of a wrong setting. It looks for the program in the system's folders, where this one is not.
+sed -i "s|^ExecStart=detector|ExecStart=$work/deb/usr/bin/detector|" deb/usr/lib/systemd/system/*
+expect "systemd has no complaint about the units" "" \
+  bash -c 'systemd-analyze verify --man=no "$@" >complaints 2>&1 && ! grep detector complaints' - deb/usr/lib/systemd/system/*
 
 expect "CMake finds the package" "written" cmake -S "$root/tests/project/client" -B client -DCMAKE_PREFIX_PATH="$prefix"
 expect "the CMake project builds" "client" cmake --build client

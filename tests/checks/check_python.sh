@@ -4,7 +4,7 @@
 #   tests/checks/check_python.sh [make] [pip] [git]    all three, or those named
 #
 #   make  `make install`, with the tree moved afterwards
-#   pip   `pip install .` into a clean environment, then the package's tests
+#   pip   `pip install .` into a clean environment, then its `detector` command and the package's tests
 #   git   the same with `pip install git+file://...` of the last commit, as on a machine that has only a compiler
 #
 # The package's tests compare it with the program: the one that `make` installed, else DETECTOR_PROGRAM, else the
@@ -18,7 +18,7 @@ for way in "$@"; do
   [[ $way =~ ^(make|pip|git)$ ]] || { echo "there is no check $way; choose from: make pip git" >&2 && exit 2; }
 done
 
-install_missing "${BUILD_NEEDS[@]}" git=git curl=curl
+install_missing "${BUILD_NEEDS[@]}" git=git curl=curl ffmpeg=ffmpeg
 "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
 "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || install_packages python3-dev
 [[ -z ${DETECTOR_PROGRAM:-} ]] || DETECTOR_PROGRAM=$(realpath "$DETECTOR_PROGRAM")
@@ -39,6 +39,21 @@ expect() {
     exit 1
   fi
   echo "ok: $1"
+}
+
+# fails_with STATUS COMMAND...
+fails_with() {
+  local status=0
+  "${@:2}" || status=$?
+  ((status == $1))
+}
+
+# check_command ENVIRONMENT PICTURE: the wheel's program, on a picture that its build can read.
+check_command() {
+  local quiet=(-dont_show -out boxes.json)
+  expect "the command finds the person" person: "$1/bin/detector" test "$2" "${quiet[@]}"
+  expect "so does python -m detector" person: "$1/bin/python" -m detector test "$2" "${quiet[@]}"
+  expect "the command's exit status comes through" "did you mean -thresh" fails_with 2 "$1/bin/detector" test -tresh 1
 }
 
 # check_package ENVIRONMENT
@@ -63,6 +78,9 @@ check_pip() {
   "$python" -m venv from-folder
   rm -rf "${root:?}/$SKBUILD_BUILD_DIR"
   expect "pip install ., which uses CUDA if there is one" $choice from-folder/bin/pip install -v --no-compile "$root"
+  check_command from-folder "$picture"
+  ffmpeg -v error -nostdin -i "$picture" -pix_fmt yuv420p portrait.mp4
+  expect "the command reads video" person: from-folder/bin/detector demo portrait.mp4 -dont_show
   check_package from-folder
 }
 
@@ -71,9 +89,14 @@ check_git() {
   "$python" -m venv from-git
   mkdir bare
   for tool in cc c++ gcc g++ as ld ar ranlib strip git sh uname; do ln -s "$(command -v $tool)" bare; done
-  expect "pip install git+file://, without CMake, make, stb, libjpeg or CUDA" "Pillow will decode all" \
-    env PATH="$work/bare" CMAKE_ARGS="-DGPU=0 -DCMAKE_DISABLE_FIND_PACKAGE_JPEG=ON -DCMAKE_IGNORE_PATH=/usr/include/stb" \
+  local without="-DGPU=0 -DFFMPEG=0 -DHTTP=0 -DYAML=0 -DCMAKE_DISABLE_FIND_PACKAGE_JPEG=ON -DCMAKE_IGNORE_PATH=/usr/include/stb"
+  expect "pip install git+file://, without CMake, make, CUDA or any library" "Pillow will decode all" \
+    env PATH="$work/bare" CMAKE_ARGS="$without" \
     from-git/bin/pip install -v --no-compile "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+  ffmpeg -v error -nostdin -i "$picture" portrait.ppm -pix_fmt yuv420p bare.mp4
+  check_command from-git portrait.ppm
+  expect "the command names what PNG needs" libstb-dev fails_with 1 from-git/bin/detector test "$picture"
+  expect "and what video needs" libavformat-dev fails_with 1 from-git/bin/detector demo bare.mp4
   check_package from-git
 }
 
