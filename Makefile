@@ -72,7 +72,7 @@ install: configure
 
 package: configure
 	@$(compile) --target products
-	@umask 022 && cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+	@umask 022 && cpack --config $(BUILD)/CPackConfig.cmake -B "$$(realpath $(BUILD))/packages"
 	@mkdir -p $(call quote,$(DIST)) && mv -v $(BUILD)/packages/detector[-_]* $(call quote,$(DIST))
 
 clean:
