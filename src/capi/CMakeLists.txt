@@ -5,7 +5,7 @@ file(GLOB darknet_sources CONFIGURE_DEPENDS libdarknet/*.cpp)
 set(darknet_exports ${CMAKE_CURRENT_SOURCE_DIR}/libdarknet/exports.map)
 add_library(darknet SHARED ${darknet_sources})
 target_include_directories(darknet INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(darknet PRIVATE detector_engine detector_platform)
+target_link_libraries(darknet PRIVATE detector_server detector_platform)
 target_link_options(darknet PRIVATE LINKER:--version-script=${darknet_exports} LINKER:--gc-sections
   LINKER:-Bsymbolic-functions)  # A program's own `init` or `free_image` must not replace ours.
 if(NOT SANITIZE)  # Clang leaves the sanitizers' runtime to the program.

@@ -1,1 +1,6 @@
-detector_layer(server USES detector_video)
+detector_layer(server FOLDERS http USES detector_video detector_http_header)
+if(NOT DETECTOR_HTTP)
+  get_target_property(sources detector_server SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/http/(daemon|exchange|microhttpd)\\.cpp$")
+  set_target_properties(detector_server PROPERTIES SOURCES "${sources};http/absent/absent.cpp")
+endif()

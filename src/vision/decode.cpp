@@ -28,15 +28,6 @@ constexpr std::size_t kMaxFileBytes = std::numeric_limits<int>::max();  // stb a
 constexpr std::size_t kMaxPipedBytes = std::size_t{256} << 20;
 constexpr std::size_t kLargeFileBytes = std::size_t{32} << 20;
 
-PixelFormat format_for_network(int channels, const std::string& name) {
-  if (channels < 1 || channels > kMaxPictureChannels) {
-    throw Error({name},
-                concat("a picture has 1 to ", kMaxPictureChannels, " channels, but ", channels, " are asked for"),
-                "give such a network tensors instead of pictures");
-  }
-  return channels == 1 ? PixelFormat::grey : channels == 3 ? PixelFormat::rgb : PixelFormat::rgba;
-}
-
 // stb ignores the largest value that the header gives, and misreads 16-bit samples.
 void decode_pnm(std::string_view bytes, const ImageHeader& header, Image& image) {
   ImageView stored = {reinterpret_cast<const std::uint8_t*>(bytes.data()) + header.data_offset,
@@ -147,6 +138,15 @@ void load(const std::string& path, int channels, std::string& file, Image& image
 }
 
 }  // namespace
+
+PixelFormat format_for_network(int channels, const std::string& name) {
+  if (channels < 1 || channels > kMaxPictureChannels) {
+    throw Error({name},
+                concat("a picture has 1 to ", kMaxPictureChannels, " channels, but ", channels, " are asked for"),
+                "give such a network tensors instead of pictures");
+  }
+  return channels == 1 ? PixelFormat::grey : channels == 3 ? PixelFormat::rgb : PixelFormat::rgba;
+}
 
 void decode_image_into(std::string_view file, const std::string& name, PixelFormat format, Image& image) {
   decode(file, read_image_header(file, name), name, format, image);

@@ -10,6 +10,9 @@
 
 namespace detector {
 
+/// What a network of that many channels takes. `name` is for the Error.
+PixelFormat format_for_network(int channels, const std::string& name);
+
 /// Like load_image. The buffer for the file's bytes is kept too, by the calling thread.
 void load_image_into(const std::string& path, int channels, Image& image);
 

@@ -118,10 +118,10 @@ class HeaderReader {
   void set_size(std::uint64_t width, std::uint64_t height) {
     if (width == 0 || height == 0) fail(concat("its header gives a size of ", width, "x", height));
     if (width > kMaxImagePixels / height) {
-      throw Error({name_},
-                  concat("the picture has ", width, "x", height, " pixels, more than the limit of ",
-                         kMaxImagePixels / 1'000'000, " megapixels"),
-                  "shrink it or cut it into parts");
+      throw OversizedImage({name_},
+                           concat("the picture has ", width, "x", height, " pixels, more than the limit of ",
+                                  kMaxImagePixels / 1'000'000, " megapixels"),
+                           "shrink it or cut it into parts");
     }
     header_.width = width;
     header_.height = height;

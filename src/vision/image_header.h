@@ -45,6 +45,12 @@ class DamagedImage : public Error {
   using Error::Error;
 };
 
+/// It has more than kMaxImagePixels.
+class OversizedImage : public Error {
+ public:
+  using Error::Error;
+};
+
 [[noreturn]] void fail_damaged_image(const std::string& name, const char* kind, const std::string& cause);
 
 }  // namespace detector

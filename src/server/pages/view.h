@@ -5,10 +5,6 @@
 
 namespace detector::server {
 
-inline constexpr std::string_view kViewPolicy =
-    "Content-Security-Policy: default-src 'none'; img-src 'self' data:; connect-src 'self'; "
-    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\r\n";
-
 // One picture at a time, since a browser opens only six connections to a host and each stream keeps one.
 inline constexpr std::string_view kViewPage = R"page(<!doctype html>
 <html lang="en">
@@ -41,6 +37,9 @@ inline constexpr std::string_view kViewPage = R"page(<!doctype html>
 const byId = id => document.getElementById(id);
 const add = (parent, tag, text = '') => Object.assign(parent.appendChild(document.createElement(tag)), {textContent: text});
 const buttons = new Map();
+const key = new URLSearchParams(location.search).get('api_key');
+// From the origin, since a browser fetches nothing relative to an address that holds a password.
+const address = (path, query = {}) => `${location.origin}${path}?${new URLSearchParams(key ? {...query, api_key: key} : query)}`;
 let chosen = 0, shown = 0, opened = 0;
 
 function addTable(title, columns) {
@@ -76,17 +75,17 @@ function show({sources}) {
   for (const source of sources) showButton(source, source === current);
   byId('counts').replaceChildren();
   if (!current) return;
-  if (shown !== current.source) byId('picture').src = `/source/${shown = current.source}?${++opened}`;
+  if (shown !== current.source) byId('picture').src = address(`/source/${shown = current.source}`, {opened: ++opened});
   document.body.className = current.state === 'playing' ? '' : 'stale';
   addTable('In the picture', {now: current.objects});
-  current.lines.forEach((line, index) => addTable('Line ' + (index + 1), line));
-  current.zones.forEach((zone, index) => addTable('Zone ' + (index + 1), zone));
+  current.lines.forEach((line, index) => addTable(line.name || 'Line ' + (index + 1), {forward: line.forward, backward: line.backward}));
+  current.zones.forEach((zone, index) => addTable(zone.name || 'Zone ' + (index + 1), {inside: zone.inside, entered: zone.entered}));
 }
 
 async function refresh() {
   const abort = new AbortController(), timer = setTimeout(() => abort.abort(), 5000);
   try {
-    show(await (await fetch('/status', {signal: abort.signal})).json());
+    show(await (await fetch(address('/status'), {signal: abort.signal})).json());
     byId('notice').textContent = '';
   } catch {
     byId('notice').textContent = 'detector is not answering. Trying again.';

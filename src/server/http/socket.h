@@ -14,6 +14,8 @@ struct Listener {
   bool loopback = false;
 };
 
+bool is_loopback(const std::string& address);
+
 /// `address` is IPv4 or IPv6, in numbers. A `port` of 0 takes any that is free. Throws Error.
 Listener listen_on(const std::string& address, int port);
 

@@ -1,4 +1,4 @@
-#include "server/socket.h"
+#include "server/http/socket.h"
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
@@ -12,6 +12,12 @@
 #include "base/text.h"
 
 namespace detector::server {
+
+bool is_loopback(const std::string& address) {
+  in6_addr six{};
+  if (inet_pton(AF_INET6, address.c_str(), &six) != 1) return address.rfind("127.", 0) == 0;
+  return IN6_IS_ADDR_LOOPBACK(&six) || (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == 127);
+}
 
 Listener listen_on(const std::string& address, int port) {
   sockaddr_in four{};
@@ -38,8 +44,7 @@ Listener listen_on(const std::string& address, int port) {
                                      : "give -bind an address of this machine");
   }
   const int bound = ntohs(is_six ? six.sin6_port : four.sin_port);
-  const bool loopback = is_six ? IN6_IS_ADDR_LOOPBACK(&six.sin6_addr) : address.rfind("127.", 0) == 0;
-  return {std::move(listener), bound, concat("http://", host, ":", bound), loopback};
+  return {std::move(listener), bound, concat("http://", host, ":", bound), is_loopback(address)};
 }
 
 }  // namespace detector::server

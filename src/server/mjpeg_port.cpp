@@ -1,4 +1,4 @@
-#include "server/ports.h"
+#include "server/mjpeg_port.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "server/http.h"
-#include "server/view_page.h"
+#include "server/pages/view.h"
 #include "vision/encode.h"
 #include "vision/pixels.h"
 
@@ -18,14 +17,6 @@ namespace {
 constexpr std::size_t kLeadingChannel = 0;
 constexpr int kMjpegQuality = 40;  // Darknet's.
 
-Protocol json_protocol() {
-  Protocol protocol;
-  protocol.answer = [](const std::string& /*path*/) { return Reply{stream_head("application/json") + "[\n", 0}; };
-  protocol.separator = ", \n";
-  protocol.ending = "\n]";
-  return protocol;
-}
-
 /// Darknet puts no line break after the picture.
 std::string mjpeg_part(const Image& picture) {
   const std::string jpeg = encode_jpeg(picture.view(), kMjpegQuality);
@@ -34,14 +25,11 @@ std::string mjpeg_part(const Image& picture) {
 
 }  // namespace
 
-JsonPort::JsonPort(const std::string& address, int port) : broadcaster_(address, port, json_protocol()) {}
-
-void JsonPort::send(std::string frame) {
-  broadcaster_.publish(0, std::make_shared<const std::string>(std::move(frame)));
-}
-
-MjpegPort::MjpegPort(const std::string& address, int port, std::size_t sources)
-    : sources_(sources), broadcaster_(address, port, protocol()), encoder_([this] { encode(); }) {}
+MjpegPort::MjpegPort(const HttpOptions& options, std::size_t sources)
+    : sources_(sources),
+      broadcast_({"multipart/x-mixed-replace; boundary=mjpegstream", "", "", "", true}),
+      server_(start_http_server(options, {[this](const Request& request) { return answer(request); }})),
+      encoder_([this] { encode(); }) {}
 
 MjpegPort::~MjpegPort() {
   {
@@ -50,37 +38,26 @@ MjpegPort::~MjpegPort() {
   }
   changed_.notify_one();
   encoder_.join();
+  broadcast_.close();
 }
 
-Protocol MjpegPort::protocol() {
-  Protocol protocol;
-  protocol.answer = [this](const std::string& path) { return answer(path); };
-  protocol.request_ms = 2000;  // A browser connects before it knows what it wants.
-  protocol.skips = true;
-  return protocol;
-}
-
-Reply MjpegPort::answer(const std::string& path) {
-  if (path == "/view" || path == "/view/")
-    return {whole_reply("200 OK", "text/html; charset=utf-8", kViewPage, kViewPolicy), std::nullopt};
-  if (path == "/status") {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    return {whole_reply("200 OK", "application/json", status_), std::nullopt};
-  }
+Reply MjpegPort::answer(const Request& request) {
+  const std::string& path = request.path;
+  if (path == "/view" || path == "/view/") return page_reply(kViewPage);
+  if (path == "/status") return status_reply(status());
+  if (path == "/health") return health_reply(status());
+  if (path == "/metrics") return metrics_reply(status());
   std::size_t channel = kLeadingChannel;
   if (constexpr std::string_view kStart = "/source/"; path.rfind(kStart, 0) == 0) {
     const char* end = path.data() + path.size();
-    if (std::from_chars(path.data() + kStart.size(), end, channel).ptr != end || channel < 1 || channel > sources_) {
-      return {
-          whole_reply("404 Not Found", "text/plain", concat("The sources are numbered from 1 to ", sources_, ".\n")),
-          std::nullopt};
-    }
+    if (std::from_chars(path.data() + kStart.size(), end, channel).ptr != end || channel < 1 || channel > sources_)
+      throw Refusal(404, "there is no such source", concat("they are numbered from 1 to ", sources_));
   }
-  return {stream_head("multipart/x-mixed-replace; boundary=mjpegstream"), channel};
+  return broadcast_.join(request, channel);
 }
 
 bool MjpegPort::has_clients(std::size_t source, bool leading) const {
-  return broadcaster_.has_clients(source) || (leading && broadcaster_.has_clients(kLeadingChannel));
+  return broadcast_.has_clients(source) || (leading && broadcast_.has_clients(kLeadingChannel));
 }
 
 void MjpegPort::send(std::size_t source, bool leading, const ImageView& picture) {
@@ -93,9 +70,14 @@ void MjpegPort::send(std::size_t source, bool leading, const ImageView& picture)
   changed_.notify_one();
 }
 
-void MjpegPort::set_status(std::string json) {
+void MjpegPort::set_status(std::vector<SourceStatus> status) {
   const std::lock_guard<std::mutex> lock(mutex_);
-  status_ = std::move(json);
+  status_ = std::move(status);
+}
+
+std::vector<SourceStatus> MjpegPort::status() {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return status_;
 }
 
 void MjpegPort::encode() {
@@ -110,8 +92,8 @@ void MjpegPort::encode() {
     lock.unlock();
     try {
       const auto part = std::make_shared<const std::string>(mjpeg_part(taken.mapped().picture));
-      broadcaster_.publish(source, part);
-      if (taken.mapped().leading) broadcaster_.publish(kLeadingChannel, part);
+      broadcast_.publish(source, part);
+      if (taken.mapped().leading) broadcast_.publish(kLeadingChannel, part);
     } catch (const std::exception&) {
       // A frame that JPEG or the memory cannot hold is skipped, as for a slow client.
     }
