@@ -48,6 +48,7 @@ BUILD_NEEDS=(
 )
 PACKAGE_NEEDS=(dpkg-shlibdeps=dpkg-dev)
 TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
+  fc-match=fontconfig /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf=fonts-dejavu-core
   curl=curl openssl=openssl /etc/OpenCL/vendors/pocl.icd=pocl-opencl-icd
   "/usr/lib/$(uname -m)-linux-gnu/gstreamer-1.0/libgst"{app.so=gstreamer1.0-plugins-base,jpeg.so=gstreamer1.0-plugins-good})
 

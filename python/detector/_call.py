@@ -10,7 +10,7 @@ from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, Ty
 
 from . import _engine, _obb
 from ._boxes import Boxes
-from ._checks import fraction, number
+from ._checks import class_ids, fraction, number
 from ._checks import whole as whole
 from ._engines import Choice
 from ._files import FilePath, OutputGuard
@@ -78,22 +78,6 @@ def _check_keywords(options: Mapping[str, object], keywords: type) -> None:
     for name, (value, advice) in FIXED.items():
         if bool(options.get(name, value)) != value:
             raise TypeError(f"{name} can only be {value}; {advice}")
-
-
-def _class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) -> list[int]:
-    ids = []
-    for wanted in [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes:
-        if isinstance(wanted, str):
-            found = [i for i, name in names.items() if name == wanted]
-            found = found or [i for i, name in names.items() if name.casefold() == wanted.strip().casefold()]
-        else:
-            found = [int(wanted)] if wanted in names else []
-        if not found:
-            raise ValueError(
-                f"there is no class {wanted!r}; give one of `names`, or a number from 0 to {len(names) - 1}"
-            )
-        ids += found
-    return ids
 
 
 def _tiles(options: Options) -> tuple[int, float] | None:
@@ -167,7 +151,7 @@ class Call:
         self._max_boxes = min(max(self._most, 1), MAX_INT) if traits.limits_boxes and "max_det" in options else None
         self._rect = options.get("rect") if self._tiles is None else False
         classes = options.get("classes")
-        self._classes = [] if classes is None else _class_ids(classes, names)
+        self._classes = [] if classes is None else class_ids(classes, names)
         self._wants_nothing = classes is not None and not self._classes
         self._batch = whole("batch", options.get("batch", 1), 1, MAX_BATCH)
         self._queued = queued
@@ -222,6 +206,7 @@ class Call:
         for picture, (found, times) in zip(batch, outcomes):
             speed = dict(zip(("preprocess", "inference", "postprocess"), times))
             height, width = picture.pixels.shape[:2]
+            candidates = found
             if tracking is not None:
                 found = tracking.update(found, picture)
             found.keep_surest(self._most)
@@ -233,6 +218,9 @@ class Call:
             result._guard = self._guard
             if tracking is not None:
                 result.counts = tracking.tracker.counts(self._names)
+                result._candidates = Boxes(candidates.rows()[0], (height, width))
+                result._earlier = tuple(tracking.tracker._past)
+                tracking.tracker._past.append(result.boxes)
             if self._verbose:
                 print(f"{result!r} {sum(speed.values()):.1f} ms", file=sys.stderr)
             yield result

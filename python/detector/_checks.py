@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from typing import Mapping, TypeVar
+from typing import Iterable, Mapping, TypeVar
 
 Meaning = TypeVar("Meaning")
 
@@ -32,3 +32,19 @@ def choice(name: str, value: str | None, meanings: Mapping[str, Meaning]) -> Mea
     if not isinstance(value, str) or value.lower() not in meanings:
         raise ValueError(f"{name} is {value!r}; choose from {', '.join(meanings)}")
     return meanings[value.lower()]
+
+
+def class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) -> list[int]:
+    ids = []
+    for wanted in [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes:
+        if isinstance(wanted, str):
+            found = [i for i, name in names.items() if name == wanted]
+            found = found or [i for i, name in names.items() if name.casefold() == wanted.strip().casefold()]
+        else:
+            found = [int(wanted)] if wanted in names else []
+        if not found:
+            raise ValueError(
+                f"there is no class {wanted!r}; give one of `names`, or a number from 0 to {len(names) - 1}"
+            )
+        ids += found
+    return ids

@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from ._errors import Error
 
 USUAL_FPS: float
+MAX_LINE_WIDTH: int
+LEAST_FONT_SIZE: int
+MAX_FONT_SIZE: int
+RECENT_FRAMES: int
 
 _Points = Sequence[tuple[float, float]]
 _Patch = tuple[int, int, NDArray[np.uint8]]  # A mask's left, top and pixels.
-_Tally = tuple[_Points, dict[int, int], dict[int, int]]
+_Tally = tuple[str, _Points, dict[int, int], dict[int, int]]
 
 class Task(Enum):
     detect = 0
@@ -52,7 +56,24 @@ class Detections:
     def keypoints(self, count: int, scores: bool, /) -> NDArray[np.float32]: ...
     def corners(self) -> NDArray[np.float32]: ...
     def masks(self) -> list[_Patch]: ...
-    def draw(self, pixels: NDArray[np.uint8], names: Sequence[str], /) -> None: ...
+
+class DrawStyle:
+    """As src/vision/draw_style.h describes it."""
+
+    boxes: bool
+    masks: bool
+    keypoints: bool
+    counts: bool
+    ids: bool
+    names: bool
+    confidences: bool
+    colour_by_track: bool
+    trail: int
+    line_width: int
+    font_size: int
+    font: str
+    blur: bool
+    blurred_classes: list[int]
 
 class Tracker:
     def __init__(
@@ -132,8 +153,16 @@ def decode_picture(file: bytes, name: bytes, channels: int, /) -> NDArray[np.uin
 
 def mask_outline(mask: _Patch, width: int, height: int, /) -> NDArray[np.float32]: ...
 def mask_polygons(mask: _Patch, width: int, height: int, /) -> list[NDArray[np.float32]]: ...
-def draw_counts(
-    pixels: NDArray[np.uint8], lines: Sequence[_Tally], zones: Sequence[_Tally], names: Sequence[str], /
+def draw(
+    pixels: NDArray[np.uint8],
+    found: Detections,
+    names: Sequence[str],
+    earlier: Sequence[Detections],
+    candidates: Detections,
+    lines: Sequence[_Tally],
+    zones: Sequence[_Tally],
+    style: DrawStyle,
+    /,
 ) -> None: ...
 def is_model_file(name: str, /) -> bool: ...
 def files_of_model(name: str, names: bytes, /) -> tuple[bytes, bytes, bytes]: ...

@@ -15,15 +15,16 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator, List
 
-import numpy as np
-
-from . import _engine, _pictures, _tables
+from . import _drawing, _engine, _pictures, _tables
 from ._boxes import Boxes
 from ._errors import log
 from ._files import FilePath, OutputGuard, write_file
-from ._tracking import Counts, draw_counts
+from ._tracking import Counts
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._drawing import PlotOptions
     from ._keypoints import Keypoints
     from ._masks import Masks
     from ._obb import OBB
@@ -42,6 +43,9 @@ class Result:
     obb: OBB | None = None
 
     counts: Counts | None = None  # Of the lines and zones, up to this frame, if it was tracked.
+    _earlier: tuple[Boxes, ...] = ()  # The tracks of the frames before, the oldest first.
+    _candidates: Boxes | None = None  # All that the tracker was given, for the blur.
+    _is_part = False  # It was indexed, so the boxes that were left out must not come back as a blur.
     _guard: OutputGuard | None = None  # Of the call that gave it.
 
     def __init__(self, picture: Picture, boxes: Boxes, names: dict[int, str], speed: dict[str, float]) -> None:
@@ -54,36 +58,24 @@ class Result:
         self.frame = picture.frame  # In a video, from 1.
         self.time_ms = picture.time_ms  # In a video, from its first frame.
 
-    def plot(self) -> Pixels:
-        """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, ids, lines, zones and counts."""
-        pixels = _pictures.as_bgr(self.orig_img).copy()
-        names = [self._name(class_id) for class_id in range(int(self.boxes.cls.max(initial=0)) + 1)]
-        found = _engine.Detections(
-            np.ascontiguousarray(self.boxes.data),
-            pixels.shape[1],
-            pixels.shape[0],
-            self._ids(),
-            None if self.keypoints is None else np.ascontiguousarray(self.keypoints.data),
-            None if self.obb is None else np.ascontiguousarray(self.obb.xyxyxyxy),
-            None if self.masks is None else self.masks.patches,
-        )
-        found.draw(pixels, names)
-        if self.counts is not None:
-            draw_counts(pixels, self.counts)
-        return pixels
+    def plot(self, **options: Unpack[PlotOptions]) -> Pixels:
+        """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, trails, lines, zones and counts."""
+        return _drawing.plot(self, options)
 
-    def show(self) -> None:
+    def show(self, **options: Unpack[PlotOptions]) -> None:
         """Shows `plot()` in the notebook, or else in the system's picture viewer."""
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if hasattr(shell, "kernel"):
-            sys.modules["IPython.display"].display(self)
+        if not hasattr(shell, "kernel"):
+            _pictures.to_pillow(self.plot(**options)).show()
+        elif options:
+            sys.modules["IPython.display"].display_jpeg(_notebook_jpeg(self.plot(**options)), raw=True)
         else:
-            _pictures.to_pillow(self.plot()).show()
+            sys.modules["IPython.display"].display(self)
 
-    def save(self, filename: FilePath | None = None) -> str:
+    def save(self, filename: FilePath | None = None, **options: Unpack[PlotOptions]) -> str:
         """Writes `plot()` in the format of the extension, by default to results_NAME.jpg, and returns the path."""
         name = f"results_{self._stem()}.jpg" if filename is None else str(filename)
-        self._write(name, _pictures.encode(self.plot(), name))
+        self._write(name, _pictures.encode(self.plot(**options), name))
         return name
 
     def save_txt(self, txt_file: FilePath, save_conf: bool = False) -> str:
@@ -153,6 +145,7 @@ class Result:
         for name in ("boxes", "masks", "keypoints", "obb"):
             if (rows := getattr(self, name)) is not None:
                 setattr(chosen, name, rows[index])
+        chosen._is_part = True
         return chosen
 
     def __iter__(self) -> Iterator[Result]:
@@ -165,11 +158,7 @@ class Result:
         return f"<Result {place}: {found}>"
 
     def _repr_jpeg_(self) -> bytes:
-        picture = _pictures.to_pillow(self.plot())
-        picture.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
-        file = io.BytesIO()
-        picture.save(file, "JPEG", quality=90)
-        return file.getvalue()
+        return _notebook_jpeg(self.plot())
 
 
 class Results(List[Result]):
@@ -183,6 +172,14 @@ class Results(List[Result]):
         ]
         rest = len(self) - len(figures)
         return "".join(figures) + (f"<p>and {rest} more</p>" if rest else "")
+
+
+def _notebook_jpeg(pixels: Pixels) -> bytes:
+    picture = _pictures.to_pillow(pixels)
+    picture.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()
 
 
 def _unused_paths(folder: Path, stem: str, extension: str) -> Iterator[Path]:

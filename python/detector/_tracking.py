@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any, Mapping, NamedTuple, Sequence, Tuple
 
 import numpy as np
@@ -16,6 +17,7 @@ Points = Tuple[Tuple[float, float], ...]
 Shapes = Sequence[Any]  # One shape or several; each as x1, y1, x2, y2... or as points.
 
 MAX_INT = 2**31 - 1
+KEPT_FRAMES = 100  # For drawing trails.
 
 
 class LineCounts(NamedTuple):
@@ -78,6 +80,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forgets all tracks and counts; ids start from 1 again."""
+        self._past: deque[Boxes] = deque(maxlen=KEPT_FRAMES)
         try:
             self._engine = _engine.Tracker(*self._settings())
         except Error as error:
@@ -136,14 +139,3 @@ class TrackingSession:
         self.tracker._engine.skip(min(picture.outage - self._outage, self.tracker._max_missed + 1))
         self._video, self._frame, self._outage = video, frame, picture.outage
         return self.tracker._engine.update(found, elapsed)
-
-
-def draw_counts(pixels: np.ndarray[Any, Any], counts: Counts) -> None:
-    numbers: dict[str, int] = {}
-
-    def numbered(tally: LineCounts | ZoneCounts) -> tuple[Points, dict[int, int], dict[int, int]]:
-        first, second = ({numbers.setdefault(k, len(numbers)): n for k, n in named.items()} for named in tally[1:])
-        return tally.points, first, second
-
-    lines, zones = [numbered(line) for line in counts.lines], [numbered(zone) for zone in counts.zones]
-    _engine.draw_counts(pixels, lines, zones, list(numbers))

@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "bindings.h"
 #include "io/label_text.h"
-#include "vision/draw.h"
 
 namespace detector::python {
 namespace {
@@ -193,11 +192,6 @@ void construct(Detections* self, const Rows& rows, int width, int height, const 
   new (self) Detections(from_rows(rows, width, height, ids, {keypoints, corners, masks}));
 }
 
-void draw(const Detections& found, const Drawable& pixels, const std::vector<std::string>& names) {
-  const WithoutGil released;
-  draw_detections(canvas_of(pixels), found.detections, names, found.ids);
-}
-
 auto to_points(const Polygon& polygon) {
   std::vector<float> values;
   for (const Point& point : polygon) values.insert(values.end(), {point.x, point.y});
@@ -235,8 +229,7 @@ void bind_detections(nb::module_& module) {
       .def("rows", to_rows)
       .def("keypoints", to_keypoints)
       .def("corners", to_corners)
-      .def("masks", to_patches)
-      .def("draw", draw);
+      .def("masks", to_patches);
   module.def("mask_polygons", polygons_of);
   module.def("mask_outline", outline_of);
 }

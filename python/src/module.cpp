@@ -88,6 +88,7 @@ NB_MODULE(_engine, module) {
   nb::object error_class = nb::module_::import_("detector._errors").attr("Error");
   nb::register_exception_translator(translate_error, error_class.release().ptr());
   bind_detections(module);
+  bind_drawing(module);
   bind_model(module);
   bind_tracking(module);
   bind_inputs(module);

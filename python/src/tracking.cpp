@@ -9,13 +9,11 @@
 #include "bindings.h"
 #include "detections.h"
 #include "detector/tracking.h"
-#include "vision/draw_counts.h"
 
 namespace detector::python {
 namespace {
 
 using Points = std::vector<std::pair<float, float>>;
-using Tally = std::tuple<Points, ClassCounts, ClassCounts>;
 
 CountZone zone_of(const Points& points) {
   CountZone zone;
@@ -63,15 +61,6 @@ struct Tracking {
   Counter counter;
 };
 
-void draw(const Drawable& pixels, const std::vector<Tally>& lines, const std::vector<Tally>& zones,
-          const std::vector<std::string>& names) {
-  Counts counts;
-  for (const auto& [points, forward, backward] : lines) counts.lines.push_back({line_of(points), forward, backward});
-  for (const auto& [points, inside, entered] : zones) counts.zones.push_back({zone_of(points), inside, entered});
-  const WithoutGil released;
-  draw_counts(canvas_of(pixels), counts, names);
-}
-
 }  // namespace
 
 void bind_tracking(nb::module_& module) {
@@ -81,7 +70,6 @@ void bind_tracking(nb::module_& module) {
       .def("skip", &Tracking::skip)
       .def("counts", &Tracking::counts)
       .def_prop_ro("detection_threshold", [](const Tracking& self) { return self.tracker.detection_threshold(); });
-  module.def("draw_counts", draw);
 }
 
 }  // namespace detector::python

@@ -74,7 +74,8 @@ struct Arguments {
   std::vector<std::vector<float>> count_lines;  ///< Each is x1, y1, x2, y2, in fractions of the picture.
   std::vector<std::vector<float>> count_zones;  ///< Each is x and y of three corners or more.
 
-  DrawStyle style;
+  DrawStyle style;  ///< Without the classes of -blur: see draw_style.
+  std::vector<std::string> blur;
 
   // serve, and the ports of demo
   server::PortOptions ports;

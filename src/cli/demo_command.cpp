@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/demo/log_filter.h"
 #include "cli/demo/summary.h"
+#include "cli/flags/drawing.h"
 #include "cli/interrupt.h"
 #include "cli/setup.h"
 #include "io/box_text.h"
@@ -57,8 +58,8 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   outputs.video = arguments.out_filename;
   outputs.picture_prefix = arguments.prefix;
   if (arguments.save_crops) outputs.crops_folder = io::crops_folder(arguments.out_dir);
-  outputs.style = arguments.style;
-  outputs.style.marks = !arguments.dontdraw_bbox && !arguments.benchmark;
+  outputs.style = draw_style(arguments, model);
+  if (arguments.dontdraw_bbox || arguments.benchmark) outputs.style.marks = false;
   outputs.window = !arguments.dont_show && !arguments.benchmark && arguments.prefix.empty();
   outputs.track_ids = arguments.track;
   outputs.log = arguments.model.log;

@@ -8,6 +8,7 @@
 #include "base/opencv_module.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/flags/drawing.h"
 #include "cli/interrupt.h"
 #include "cli/setup.h"
 #include "engine/readers.h"
@@ -55,7 +56,7 @@ io::PictureRunOptions run_options(const Arguments& arguments, const ModelInfo& m
   options.out = arguments.out;
   options.out_dir = arguments.out_dir;
   options.last_drawing = "predictions.jpg";
-  options.style = arguments.style;
+  options.style = draw_style(arguments, model);
   options.save_crops = arguments.save_crops;
   options.save_labels = arguments.save_labels;
   options.journal = arguments.inputs.empty() ? isatty(STDIN_FILENO) == 0 : list.paths.size() > 1;

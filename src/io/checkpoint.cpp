@@ -130,6 +130,9 @@ Settings settings_of(const PictureRunOptions& options, const ModelInfo& model) {
           {"-count_line", shapes_text(options.count_lines)},
           {"-count_zone", shapes_text(options.count_zones)},
           {"-out_dir", place(options.out_dir)},
+          {"-blur", options.style.blur && options.style.blurred_classes.empty()
+                        ? "all"
+                        : classes_text(options.style.blurred_classes)},
           {"-save_crops", flag(options.save_crops)},
           {"-save_labels", flag(options.save_labels)},
           {kFolderKey, fs::current_path()},

@@ -68,7 +68,7 @@ PicturePipelineOptions PictureRun::pipeline_options_for(Workload workload) const
 bool PictureRun::results_grow() const { return list_ == nullptr && result_format(options_.out) != ResultFormat::json; }
 
 void PictureRun::open() {
-  check_style(options_.style, info_.names);
+  check_style(options_.style);
   if (!options_.out_dir.empty()) make_folder(options_.out_dir);
   if (!options_.out.empty()) open_results();
 }
@@ -226,7 +226,7 @@ void PictureRun::track(Picture& picture, Annotation& annotation) {
   annotation.counts = counter_.update(tracks);
   trails_.follow(tracks.detections, tracks.ids, options_.style);
   annotation.trails = trails_;
-  picture.detections = std::move(tracks.detections);
+  annotation.candidates = std::exchange(picture.detections, std::move(tracks.detections));
   annotation.track_ids = std::move(tracks.ids);
 }
 
@@ -235,7 +235,8 @@ ImageView PictureRun::draw(Picture& picture, Annotation& annotation) const {
   if (std::exchange(annotation.drawn, true)) return image.view();
   if (image.format != PixelFormat::rgb) image = to_rgb(image.view());
   draw_scene(canvas_of(image),
-             {picture.detections, info_.names, annotation.track_ids, annotation.counts, annotation.trails},
+             {picture.detections, info_.names, annotation.track_ids, annotation.counts, annotation.trails,
+              &annotation.candidates},
              options_.style);
   return image.view();
 }

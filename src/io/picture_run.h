@@ -61,6 +61,7 @@ class PictureRun {
     bool failed_before = false;  // In an earlier run, which gave the picture a frame_id.
     TrackIds track_ids;
     Trails trails;
+    std::vector<Detection> candidates;  // What the tracker was given.
     Counts counts;
     bool drawn = false;
     EncodedFiles encoded;

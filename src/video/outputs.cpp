@@ -52,7 +52,7 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
     any_stream_ = any_stream_ || input.stream;
     number_sources_ = number_sources_ || (inputs_ > 1 && input.endless && !input.in_turn);
   }
-  check_style(options_.style, names_);
+  check_style(options_.style);
   declare_files(inputs);
   check_files(inputs);
   window_ = options_.window && can_show_windows();
@@ -94,7 +94,8 @@ void Outputs::add(const Playback& playback, Frame& frame, bool leading, bool ref
   const bool to_port = options_.audience != nullptr && options_.audience->wants_picture(playback.source, leading);
   if (to_window || screen.video || to_picture || to_port) {
     draw_scene(frame.image.canvas(),
-               {frame.detections, names_, playback.track_ids, playback.counter.counts(), playback.trails},
+               {frame.detections, names_, playback.track_ids, playback.counter.counts(), playback.trails,
+                &playback.candidates},
                options_.style);
   }
   if (to_port) options_.audience->send_picture(playback.source, leading, frame.image.view());

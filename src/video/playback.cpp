@@ -20,7 +20,7 @@ void Playback::track(Frame& frame) {
     counter.update(tracker->update({}));
   Tracks tracks = tracker->update(frame.detections, elapsed);
   counter.update(tracks);
-  frame.detections = std::move(tracks.detections);
+  candidates = std::exchange(frame.detections, std::move(tracks.detections));
   track_ids = std::move(tracks.ids);
 }
 

@@ -44,6 +44,7 @@ struct Playback {
   std::optional<Tracker> tracker;
   Counter counter;
   Trails trails;
+  std::vector<Detection> candidates;  ///< What the tracker was given of the latest frame.
   std::vector<std::int64_t> track_ids;
   std::vector<Detection> detections;  ///< Of the latest frame.
   std::int64_t last_number = 0;

@@ -14,7 +14,7 @@ if(NOT DETECTOR_STB)
   set_source_files_properties(stb_decode.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 # stb lets integers wrap and shifts negative numbers, and has more functions than we call.
-set_source_files_properties(stb_decode.cpp encode.cpp PROPERTIES
+set_source_files_properties(stb_decode.cpp encode.cpp font_file.cpp PROPERTIES
                             COMPILE_OPTIONS "-fwrapv;-fno-sanitize=shift;-Wno-unused-function")
 # Masks have a few loops over every pixel, which -O2 alone leaves scalar.
 set_source_files_properties(masks.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

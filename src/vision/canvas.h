@@ -18,6 +18,20 @@ struct Colour {
 constexpr Colour kBlack = {0, 0, 0};
 constexpr Colour kWhite = {255, 255, 255};
 
+/// In pixels. `right` and `bottom` are just outside it.
+struct Rect {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+
+  int width() const { return right - left; }
+  int height() const { return bottom - top; }
+  bool meets(const Rect& other) const {
+    return left < other.right && other.left < right && top < other.bottom && other.top < bottom;
+  }
+};
+
 /// A writable ImageView, in any format. What is drawn outside it is clipped.
 struct Canvas {
   std::uint8_t* pixels = nullptr;
@@ -31,6 +45,14 @@ struct Canvas {
   void blend(int x, int y, Colour colour, float opacity) const;
   /// The pixels of row `y` from `left` up to `right`.
   void blend_row(int left, int right, int y, Colour colour, float opacity) const;
+
+  /// (x, y) must be on the canvas.
+  std::uint8_t* pixel_at(int x, int y) const;
+
+  // From fractions of the canvas.
+  Point in_pixels(Point p) const { return {p.x * static_cast<float>(width), p.y * static_cast<float>(height)}; }
+  /// Clipped to the canvas.
+  Rect rect_of(const Box& box) const;
 };
 
 inline Canvas canvas_of(Image& image) { return {image.pixels.data(), image.width, image.height, image.format, 0}; }

@@ -8,7 +8,9 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "vision/colours.h"
 #include "vision/draw.h"
+#include "vision/draw_shapes.h"
 #include "vision/font.h"
 
 namespace detector {
@@ -21,30 +23,26 @@ constexpr int kGap = 10;
 constexpr Colour kGrid = {225, 225, 225};
 
 Image blank(int width, int height, const std::string& title) {
-  width = std::max(width, text_width(title, kTitleLetters) + 2 * kGap);
+  width = std::max(width, Font::named().width(title, kTitleLetters) + 2 * kGap);
   Image image = {width, height, PixelFormat::rgb};
   image.pixels.assign(static_cast<std::size_t>(width) * height * 3, 255);
-  draw_text(canvas_of(image), title, (width - text_width(title, kTitleLetters)) / 2, 30, kTitleLetters, kBlack);
+  Font::named().draw(canvas_of(image), title, (width - Font::named().width(title, kTitleLetters)) / 2, 30,
+                     kTitleLetters, kBlack);
   return image;
 }
 
 std::string short_name(const std::vector<std::string>& names, int class_id) {
-  constexpr std::size_t kLongest = 24;
-  const std::string name = drawable_name(names.at(class_id), class_id);
-  return name.size() > kLongest ? name.substr(0, kLongest - 3) + "..." : name;
-}
-
-Colour mix(Colour from, Colour to, double share) {
-  const auto channel = [&](int a, int b) { return static_cast<std::uint8_t>(std::lround(a + (b - a) * share)); };
-  return {channel(from.red, to.red), channel(from.green, to.green), channel(from.blue, to.blue)};
+  constexpr int kWidest = 186;  // What the legend has room for.
+  return Font::named().shortened(label_name(Font::named(), names, class_id), kLetters, kWidest);
 }
 
 void draw_centred(const Canvas& canvas, const std::string& text, int x, int y, Colour colour, int size = kLetters) {
-  draw_text(canvas, text, x - text_width(text, size) / 2, y + size / 2, size, colour);
+  Font::named().draw(canvas, text, x - Font::named().width(text, size) / 2, y + size / 2, size, colour);
 }
 
 void draw_upwards(const Canvas& canvas, const std::string& text, int x, int middle) {
-  draw_text(canvas, text, x, middle + text_width(text, kLetters) / 2, kLetters, kBlack, TextDirection::upwards);
+  Font::named().draw(canvas, text, x, middle + Font::named().width(text, kLetters) / 2, kLetters, kBlack,
+                     TextDirection::upwards);
 }
 
 // The square in which curves are drawn.
@@ -123,8 +121,8 @@ Image precision_chart(std::vector<ClassCurve> curves, const std::vector<std::str
   const auto add_to_legend = [&](const std::string& label, double value, Colour colour) {
     if (legend_y > kPlotBottom) return;
     canvas.fill(kLegendLeft, legend_y - 8, kLegendLeft + 20, legend_y - 3, colour);
-    draw_text(canvas, fixed(100 * value, 1) + "%", kLegendLeft + 28, legend_y, kLetters, kBlack);
-    draw_text(canvas, label, kLegendLeft + 88, legend_y, kLetters, kBlack);
+    Font::named().draw(canvas, fixed(100 * value, 1) + "%", kLegendLeft + 28, legend_y, kLetters, kBlack);
+    Font::named().draw(canvas, label, kLegendLeft + 88, legend_y, kLetters, kBlack);
     legend_y += kLegendRow;
   };
   const auto count = static_cast<double>(curves.size());
@@ -158,10 +156,11 @@ Image confusion_chart(const Confusion& confusion, const std::vector<std::string>
   int cell = size <= 10 ? 56 : 30;
   for (const auto& [classes, count] : confusion) {
     const std::size_t total = counts[axis.place.at(classes.first)][axis.place.at(classes.second)] += count;
-    cell = std::max(cell, text_width(std::to_string(total), kDigits) + 6);
+    cell = std::max(cell, Font::named().width(std::to_string(total), kDigits) + 6);
   }
   int label_width = 0;
-  for (const std::string& label : axis.labels) label_width = std::max(label_width, text_width(label, kLetters));
+  for (const std::string& label : axis.labels)
+    label_width = std::max(label_width, Font::named().width(label, kLetters));
   const int left = label_width + 5 * kGap;
   const int bottom = kTitleSpace + size * cell;
 
@@ -171,9 +170,9 @@ Image confusion_chart(const Confusion& confusion, const std::vector<std::string>
   for (int row = 0; row < size; ++row) {
     const std::string& label = axis.labels[row];
     const int middle = row * cell + (cell + kLetters) / 2;
-    const int width = text_width(label, kLetters);
-    draw_text(canvas, label, left - kGap - width, kTitleSpace + middle, kLetters, kBlack);
-    draw_text(canvas, label, left + middle, bottom + kGap + width, kLetters, kBlack, TextDirection::upwards);
+    const int width = Font::named().width(label, kLetters);
+    Font::named().draw(canvas, label, left - kGap - width, kTitleSpace + middle, kLetters, kBlack);
+    Font::named().draw(canvas, label, left + middle, bottom + kGap + width, kLetters, kBlack, TextDirection::upwards);
     const double total = std::accumulate(counts[row].begin(), counts[row].end(), 0.0);
     for (int column = 0; column < size; ++column) {
       const std::size_t count = counts[row][column];

@@ -5,11 +5,49 @@
 #include <vector>
 
 #include "detector/tracking.h"
-#include "vision/canvas.h"
+#include "vision/lettering.h"
 
 namespace detector {
 
-/// Each line has an arrow that points forward. `names` has one for each class; hidden classes are left out.
-void draw_counts(const Canvas& canvas, const Counts& counts, const std::vector<std::string>& names);
+/// The figures stand in one panel at the top left. Each line and zone has a colour and a tag with its name.
+class CountsDrawing {
+ public:
+  /// `names` has one for each class; hidden classes are left out. `canvas` and `counts` must outlive it.
+  CountsDrawing(const Canvas& canvas, const Counts& counts, const std::vector<std::string>& names,
+                const DrawStyle& style);
+
+  /// The panel, and then the tags. None covers another.
+  const std::vector<Rect>& plates() const { return plates_; }
+
+  /// The zones, and the lines with an arrow that points forward. They go under the boxes.
+  void draw_places() const;
+
+  /// The panel and the tags. They go over the boxes.
+  void draw_text() const;
+
+ private:
+  struct Tag {
+    Caption caption;
+    Rect plate;
+    Colour colour;
+  };
+  struct Cell {
+    std::string text;
+    int x, y;
+    Colour colour;
+  };
+  struct Place;
+
+  void lay_out_panel(const std::vector<Place>& places);
+  void lay_out_tag(const Place& place);
+
+  const Canvas& canvas_;
+  const Counts& counts_;
+  Lettering lettering_;
+  int panel_letters_ = 0;
+  std::vector<Cell> cells_;
+  std::vector<Tag> tags_;
+  std::vector<Rect> plates_;
+};
 
 }  // namespace detector

@@ -6,8 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "vision/draw.h"
-#include "vision/font.h"
+#include "vision/colours.h"
 
 namespace detector {
 namespace {
@@ -26,10 +25,6 @@ constexpr Colour kMiddleColour = {130, 255, 110};
 Colour coco_colour(int from, int to) {
   if (from == 0 || from % 2 != to % 2) return kMiddleColour;
   return from % 2 == 1 ? kLeftColour : kRightColour;
-}
-
-Point in_pixels(float x, float y, const Canvas& canvas) {
-  return {x * static_cast<float>(canvas.width), y * static_cast<float>(canvas.height)};
 }
 
 // Cuts off what lies more than `margin` beyond the canvas. Returns whether anything is left.
@@ -54,13 +49,70 @@ int first_pixel(float place, int side) {
   return static_cast<int>(std::clamp(std::ceil(place - 0.5F), 0.0F, static_cast<float>(side)));
 }
 
+float distance(Point point, const Segment& segment) {
+  const Point along = {segment.to.x - segment.from.x, segment.to.y - segment.from.y};
+  const Point offset = {point.x - segment.from.x, point.y - segment.from.y};
+  const float length = along.x * along.x + along.y * along.y;
+  const float share = length == 0 ? 0 : std::clamp((offset.x * along.x + offset.y * along.y) / length, 0.0F, 1.0F);
+  const Point away = {offset.x - share * along.x, offset.y - share * along.y};
+  return std::sqrt(away.x * away.x + away.y * away.y);
+}
+
+Rect area_of(const Segment& segment, float reach, const Canvas& canvas) {
+  const auto clip = [](float value, int size) {
+    return static_cast<int>(std::clamp(value, 0.0F, static_cast<float>(size)));
+  };
+  return {clip(std::min(segment.from.x, segment.to.x) - reach, canvas.width),
+          clip(std::min(segment.from.y, segment.to.y) - reach, canvas.height),
+          clip(std::max(segment.from.x, segment.to.x) + reach + 1, canvas.width),
+          clip(std::max(segment.from.y, segment.to.y) + reach + 1, canvas.height)};
+}
+
+// A point on the picture's border was clipped to it.
+bool is_shown(const Keypoint& point) {
+  constexpr float kLeastScore = 0.5F;
+  return point.score >= kLeastScore && point.x > 0 && point.x < 1 && point.y > 0 && point.y < 1;
+}
+
+}  // namespace
+
+void draw_segments(const Canvas& canvas, const std::vector<Segment>& segments, float pen, Colour colour) {
+  if (segments.empty()) return;
+  const float reach = pen / 2 + 0.5F;
+  Rect all = area_of(segments.front(), reach, canvas);
+  for (const Segment& segment : segments) {
+    const Rect area = area_of(segment, reach, canvas);
+    all = {std::min(all.left, area.left), std::min(all.top, area.top), std::max(all.right, area.right),
+           std::max(all.bottom, area.bottom)};
+  }
+
+  // Each pixel is blended once, by its nearest segment, or the joints would show.
+  const auto row = static_cast<std::size_t>(all.right - all.left);
+  std::vector<float> coverage(row * (all.bottom - all.top));
+  const auto covered = [&](int x, int y) -> float& { return coverage[(y - all.top) * row + (x - all.left)]; };
+  for (const Segment& segment : segments) {
+    const Rect area = area_of(segment, reach, canvas);
+    for (int y = area.top; y < area.bottom; ++y) {
+      for (int x = area.left; x < area.right; ++x) {
+        const Point centre = {static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F};
+        covered(x, y) = std::max(covered(x, y), reach - distance(centre, segment));
+      }
+    }
+  }
+  for (int y = all.top; y < all.bottom; ++y) {
+    for (int x = all.left; x < all.right; ++x) {
+      if (covered(x, y) > 0) canvas.blend(x, y, colour, std::min(covered(x, y), 1.0F));
+    }
+  }
+}
+
 // By the even-odd rule, row by row.
 void tint(const Canvas& canvas, const std::vector<Polygon>& polygons, Colour colour, float opacity) {
   std::vector<std::pair<int, int>> crossings;  // The row and the column.
   for (const Polygon& polygon : polygons) {
-    Point from = in_pixels(polygon.back().x, polygon.back().y, canvas);
+    Point from = canvas.in_pixels(polygon.back());
     for (const Point corner : polygon) {
-      const Point to = in_pixels(corner.x, corner.y, canvas);
+      const Point to = canvas.in_pixels(corner);
       const int end = first_pixel(std::max(from.y, to.y), canvas.height);
       for (int y = first_pixel(std::min(from.y, to.y), canvas.height); y < end; ++y) {
         const float share = (static_cast<float>(y) + 0.5F - from.y) / (to.y - from.y);
@@ -74,14 +126,6 @@ void tint(const Canvas& canvas, const std::vector<Polygon>& polygons, Colour col
     canvas.blend_row(crossings[i - 1].second, crossings[i].second, crossings[i].first, colour, opacity);
   }
 }
-
-// A point on the picture's border was clipped to it.
-bool is_shown(const Keypoint& point) {
-  constexpr float kLeastScore = 0.5F;
-  return point.score >= kLeastScore && point.x > 0 && point.x < 1 && point.y > 0 && point.y < 1;
-}
-
-}  // namespace
 
 // In short strokes, since draw_segments works on the whole rectangle around what it is given.
 void draw_line(const Canvas& canvas, Segment line, float pen, Colour colour) {
@@ -101,7 +145,7 @@ void draw_outline(const Canvas& canvas, const Polygon& polygon, float pen, Colou
   for (std::size_t i = 0; i < polygon.size(); ++i) {
     const Point from = polygon[i];
     const Point to = polygon[(i + 1) % polygon.size()];
-    draw_line(canvas, {in_pixels(from.x, from.y, canvas), in_pixels(to.x, to.y, canvas)}, pen, colour);
+    draw_line(canvas, {canvas.in_pixels(from), canvas.in_pixels(to)}, pen, colour);
   }
 }
 
@@ -116,9 +160,9 @@ void draw_mask(const Canvas& canvas, const Mask& mask, float pen, Colour colour)
 void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen) {
   constexpr float kPensInABox = 50;  // A distant figure gets a finer pen, which would otherwise blot it out.
   const std::vector<Keypoint>& points = detection.keypoints;
-  const Point size = in_pixels(detection.box.w, detection.box.h, canvas);
+  const Point size = canvas.in_pixels({detection.box.w, detection.box.h});
   pen = std::min(pen, std::max(1.2F, std::max(size.x, size.y) / kPensInABox));
-  const auto place = [&](int i) { return in_pixels(points[i].x, points[i].y, canvas); };
+  const auto place = [&](int i) { return canvas.in_pixels({points[i].x, points[i].y}); };
   const bool coco = points.size() == kCocoKeypoints;
   for (const auto& [from, to] : kCocoLimbs) {
     if (!coco || !is_shown(points[from]) || !is_shown(points[to])) continue;

@@ -1,17 +1,29 @@
 // Lines, outlines, masks and keypoints on a picture. All are anti-aliased, and a `pen` is a line's width in pixels.
 #pragma once
 
+#include <vector>
+
 #include "detector/types.h"
 #include "vision/canvas.h"
-#include "vision/glyphs.h"
 
 namespace detector {
+
+struct Segment {
+  Point from;
+  Point to;
+};
+
+/// In pixels, with round ends. The work grows with the rectangle around them all.
+void draw_segments(const Canvas& canvas, const std::vector<Segment>& segments, float pen, Colour colour);
 
 /// In pixels. It may be of any length, and reach far beyond the canvas.
 void draw_line(const Canvas& canvas, Segment line, float pen, Colour colour);
 
 /// In fractions of the canvas.
 void draw_outline(const Canvas& canvas, const Polygon& polygon, float pen, Colour colour);
+
+/// Fills polygons, which are in fractions of the canvas.
+void tint(const Canvas& canvas, const std::vector<Polygon>& polygons, Colour colour, float opacity);
 
 /// Translucent, with an outline. The mask's picture is stretched over the canvas.
 void draw_mask(const Canvas& canvas, const Mask& mask, float pen, Colour colour);

@@ -1,28 +1,44 @@
-// Text and lines on a canvas.
+// Text on a canvas. Text is UTF-8, and a `size` is the height of a capital in pixels.
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "vision/canvas.h"
-#include "vision/glyphs.h"
 
 namespace detector {
 
-/// A class's name in the letters that the font has. Latin letters lose their accents. If others are missing, as in
-/// another script, the class's number stands in for them: "#12".
-std::string drawable_name(std::string_view utf8, int class_id);
-
-/// `size` is the height of a capital in pixels.
-int text_width(std::string_view text, int size);
-
 enum class TextDirection { rightwards, upwards };
 
-/// (x, y) is where the baseline starts.
-void draw_text(const Canvas& canvas, std::string_view text, int x, int y, int size, Colour colour,
-               TextDirection direction = TextDirection::rightwards);
+/// Characters are set one by one from left to right, without shaping. One that the font lacks comes from another
+/// installed font, or else from the built-in one. Several threads may use a font at once.
+class Font {
+ public:
+  /// A file, an installed family, "builtin", or "" for the system's sans-serif font. It is loaded once, and lives as
+  /// long as the process. Throws Error, but never for "".
+  static const Font& named(const std::string& name = "");
 
-/// Anti-aliased, with round ends, in pixels from the top left.
-void draw_segments(const Canvas& canvas, const std::vector<Segment>& segments, float thickness, Colour colour);
+  ~Font();
+
+  /// A name in the characters that can be drawn, cut to `longest` of them. If some cannot be, `stand_in` goes first.
+  std::string drawable(std::string_view name, const std::string& stand_in, std::size_t longest) const;
+
+  int width(std::string_view text, int size) const;
+
+  /// With "..." in place of its end, if it is wider than `most` pixels.
+  std::string shortened(std::string text, int size, int most) const;
+
+  /// (x, y) is where the baseline starts.
+  void draw(const Canvas& canvas, std::string_view text, int x, int y, int size, Colour colour,
+            TextDirection direction = TextDirection::rightwards) const;
+
+ private:
+  explicit Font(const std::string& name);
+
+  class Glyphs;
+  std::unique_ptr<Glyphs> glyphs_;
+};
 
 }  // namespace detector

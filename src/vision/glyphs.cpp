@@ -1,13 +1,34 @@
 #include "vision/glyphs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <iterator>
 #include <sstream>
 #include <string>
+#include <string_view>
+#include <vector>
+
+#include "vision/draw_shapes.h"
 
 namespace detector {
 namespace {
+
+// Glyphs stand on y = 0 and capitals reach this height; y points up.
+constexpr float kGlyphCapital = 14;
+
+struct Glyph {
+  std::vector<Segment> segments;
+  float width = 0;
+};
+
+// The plain letter for each of U+00C0 to U+017F.
+constexpr char32_t kFirstAccented = 0xC0;
+constexpr std::string_view kPlainLetters =
+    "AAAAAAACEEEEIIIIDNOOOOOxOUUUUYPsaaaaaaaceeeeiiiidnooooo/ouuuuypy"
+    "AaAaAaCcCcCcCcDdDdEeEeEeEeEeGgGgGgGgHhHhIiIiIiIiIiIiJjKkkLlLlLlL"
+    "lLlNnNnNnnNnOoOoOoOoRrRrRrSsSsSsSsTtTtTtUuUuUuUuUuUuWwYyYZzZzZzs";
+static_assert(kFirstAccented + kPlainLetters.size() == 0x180);
 
 // Each row is a letter, then strokes separated by ";". A stroke is a run of points "x,y". One marked "~" is a corner
 // that the pen rounds off: it pulls a parabola towards itself. Small letters are 10 high.
@@ -169,9 +190,34 @@ std::vector<Glyph> make_glyphs() {
 
 }  // namespace
 
-const Glyph& glyph(char letter) {
+std::string builtin_spelling(char32_t code) {
+  if (code >= kFirstLetter && code <= kLastLetter) return {static_cast<char>(code)};
+  if (code == U'\u00DF') return "ss";
+  if (code == U'\u00A0') return " ";
+  if (code < kFirstAccented || code - kFirstAccented >= kPlainLetters.size()) return "";
+  return {kPlainLetters[code - kFirstAccented]};
+}
+
+GlyphImage render_builtin(char32_t code, int size) {
   static const std::vector<Glyph> glyphs = make_glyphs();
-  return glyphs[(letter >= kFirstLetter && letter <= kLastLetter ? letter : '?') - kFirstLetter];
+  const Glyph& shape = glyphs[(code >= kFirstLetter && code <= kLastLetter ? code : U'?') - kFirstLetter];
+  const float pen = std::max(1.1F, static_cast<float>(size) / 8.5F);
+  const float scale = (static_cast<float>(size) - pen) / kGlyphCapital;
+  GlyphImage image;
+  // Whole pixels, so that a letter looks the same wherever it stands.
+  image.advance = std::round(shape.width * scale + pen + std::max(1.3F, 1.2F * pen));
+  image.width = static_cast<int>(image.advance) + 1;
+  image.top = -size - size / 2;
+  image.height = 2 * size;
+  image.coverage.resize(static_cast<std::size_t>(image.width) * image.height);
+  const auto place = [&](Point point) {
+    return Point{pen / 2 + point.x * scale, static_cast<float>(-image.top) - pen / 2 - point.y * scale};
+  };
+  std::vector<Segment> segments;
+  segments.reserve(shape.segments.size());
+  for (const Segment& segment : shape.segments) segments.push_back({place(segment.from), place(segment.to)});
+  draw_segments({image.coverage.data(), image.width, image.height, PixelFormat::grey}, segments, pen, kWhite);
+  return image;
 }
 
 }  // namespace detector

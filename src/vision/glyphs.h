@@ -1,27 +1,16 @@
-// The built-in font: printable ASCII as the paths of a round pen.
+// The built-in font, for a system or a build without another: printable ASCII as the paths of a round pen.
 #pragma once
 
-#include <vector>
+#include <string>
 
-#include "detector/point.h"
+#include "vision/font_file.h"
 
 namespace detector {
 
-/// Glyphs stand on y = 0 and capitals reach this height; y points up.
-constexpr float kGlyphCapital = 14;
-constexpr float kGlyphDescent = 4;
+/// A character in ASCII, where a Latin letter loses its accent. Empty for any other.
+std::string builtin_spelling(char32_t code);
 
-struct Segment {
-  Point from;
-  Point to;
-};
-
-struct Glyph {
-  std::vector<Segment> segments;
-  float width = 0;
-};
-
-/// Anything but printable ASCII gives the question mark.
-const Glyph& glyph(char letter);
+/// `size` is the height of a capital. Anything but printable ASCII gives the question mark.
+GlyphImage render_builtin(char32_t code, int size);
 
 }  // namespace detector

@@ -1,9 +1,12 @@
 // All that is drawn on one picture.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "detector/tracking.h"
-#include "vision/draw.h"
-#include "vision/draw_counts.h"
+#include "vision/canvas.h"
 #include "vision/draw_style.h"
 #include "vision/trails.h"
 
@@ -11,19 +14,17 @@ namespace detector {
 
 struct Scene {
   const std::vector<Detection>& detections;
-  const std::vector<std::string>& names;
+  const std::vector<std::string>& names;       ///< One for each class.
   const std::vector<std::int64_t>& track_ids;  ///< Empty, or one for each detection.
   const Counts& counts;
-  const Trails& trails;
+  const Trails& trails;  ///< Empty, or up to and with this frame.
+  /// All that went into the tracker. They are only blurred, so that an object is hidden before it has a track.
+  const std::vector<Detection>* candidates = nullptr;
 };
 
-/// Throws Error if the style cannot serve a model with these classes. Call it before a run.
-inline void check_style(const DrawStyle& /*style*/, const std::vector<std::string>& /*names*/) {}
+/// Throws Error if the style's font cannot be used. Call it before a run.
+void check_style(const DrawStyle& style);
 
-inline void draw_scene(const Canvas& canvas, const Scene& scene, const DrawStyle& style) {
-  if (!style.marks) return;
-  draw_detections(canvas, scene.detections, scene.names, scene.track_ids);
-  draw_counts(canvas, scene.counts, scene.names);
-}
+void draw_scene(const Canvas& canvas, const Scene& scene, const DrawStyle& style);
 
 }  // namespace detector

@@ -8,8 +8,6 @@
 #include "detector/context.h"
 #include "support/support.h"
 #include "vision/assignment.h"
-#include "vision/draw.h"
-#include "vision/draw_counts.h"
 
 namespace detector {
 namespace {
@@ -202,17 +200,6 @@ TEST(Counter, ExplainsWrongShapes) {
   EXPECT_TRUE(mentions(error_of([] { Counter({CountLine{{0.5F, 0.5F}, {0.5F, 0.5F}}}); }), {"no length"}));
   EXPECT_TRUE(mentions(error_of([] { Counter({}, {CountZone{{{0, 0}, {0.5F, 0.5F}, {1, 1}}}}); }), {"no area"}));
   EXPECT_TRUE(mentions(error_of([] { Counter({}, {CountZone{}}); }), {"zone 1", "3 or more"}));
-}
-
-TEST(DrawTracks, IdsAndCountsShowInThePicture) {
-  const auto drawn = [](const Ids& ids, std::int64_t count) {
-    Image image = {200, 100, PixelFormat::rgb, std::vector<std::uint8_t>(60000, 90)};
-    draw_detections(canvas_of(image), {seen(0.2F, 0.9F)}, {"car"}, ids);
-    draw_counts(canvas_of(image), {{{{{0, 0.5F}, {1, 0.5F}}, {{0, count}}, {}}}, {}}, {"car"});
-    return image.pixels;
-  };
-  EXPECT_EQ((std::set{drawn({}, 1), drawn({1}, 1), drawn({2}, 1), drawn({2}, 2)}).size(), 4);
-  EXPECT_EQ(drawn({}, 1).at((50 * 200 + 190) * 3), 255) << "the line";
 }
 
 TEST(Tracker, CarriesKeypointsCornersAndMasks) {

@@ -1,0 +1,103 @@
+"""Drawing a result, through the program's own code."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Iterable, TypedDict
+
+import numpy as np
+
+from . import _engine, _pictures
+from ._checks import choice, class_ids, number, whole
+from ._tracking import KEPT_FRAMES, LineCounts, Points, ZoneCounts
+
+if TYPE_CHECKING:
+    from ._boxes import Boxes
+    from ._files import FilePath
+    from ._pictures import Pixels
+    from ._results import Result
+
+
+class PlotOptions(TypedDict, total=False):
+    """The keywords of `Result.plot`, `show` and `save`."""
+
+    line_width: float | None  # In pixels; by default it suits the picture.
+    font_size: float | None  # Likewise.
+    font: FilePath | None  # A file or an installed family.
+    labels: bool  # By default as `boxes`.
+    conf: bool  # The score in a label.
+    ids: bool  # The track's id in a label.
+    boxes: bool
+    masks: bool
+    keypoints: bool
+    counts: bool  # The panel, lines and zones.
+    color_mode: str  # "class", or "track" or "instance".
+    trail: int  # In frames.
+    blur: bool | int | str | Iterable[int | str] | None  # True or "all" for every box, or classes.
+
+
+def _style(options: PlotOptions, names: dict[int, str]) -> _engine.DrawStyle:
+    for name in sorted(options.keys() - PlotOptions.__annotations__.keys()):
+        raise TypeError(f"there is no keyword {name!r}; choose from {', '.join(PlotOptions.__annotations__)}")
+    style = _engine.DrawStyle()
+    style.boxes = bool(options.get("boxes", True))
+    style.masks = bool(options.get("masks", True))
+    style.keypoints = bool(options.get("keypoints", True))
+    style.counts = bool(options.get("counts", True))
+    style.names = bool(options.get("labels", style.boxes))
+    style.ids = style.names and bool(options.get("ids", True))
+    style.confidences = style.names and bool(options.get("conf", True))
+    modes = {"class": False, "track": True, "instance": True}
+    style.colour_by_track = bool(choice("color_mode", options.get("color_mode"), modes))
+    style.trail = whole("trail", options.get("trail", style.trail), 0, KEPT_FRAMES)
+    if (width := options.get("line_width")) is not None:
+        style.line_width = round(number("line_width", width, 1, _engine.MAX_LINE_WIDTH))
+    if (size := options.get("font_size")) is not None:
+        style.font_size = round(number("font_size", size, _engine.LEAST_FONT_SIZE, _engine.MAX_FONT_SIZE))
+    style.font = os.fsdecode(options.get("font") or "")
+    blur = options.get("blur")
+    if isinstance(blur, (bool, np.bool_)) or (isinstance(blur, str) and blur.lower() == "all"):
+        style.blur = bool(blur)
+    elif blur is not None:
+        style.blurred_classes = class_ids(blur, names)
+        style.blur = bool(style.blurred_classes)
+    return style
+
+
+def plot(result: Result, options: PlotOptions) -> Pixels:
+    style = _style(options, result.names)
+    pixels = _pictures.as_bgr(result.orig_img).copy()
+    height, width = pixels.shape[:2]
+    names = [result._name(class_id) for class_id in range(int(result.boxes.cls.max(initial=0)) + 1)]
+    found = _engine.Detections(
+        np.ascontiguousarray(result.boxes.data),
+        width,
+        height,
+        result._ids(),
+        None if result.keypoints is None else np.ascontiguousarray(result.keypoints.data),
+        None if result.obb is None else np.ascontiguousarray(result.obb.xyxyxyxy),
+        None if result.masks is None else result.masks.patches,
+    )
+
+    def numbered(by_name: dict[str, int]) -> dict[int, int]:
+        names.extend(name for name in by_name if name not in names)
+        return {names.index(name): count for name, count in by_name.items()}
+
+    def tally(place: LineCounts | ZoneCounts) -> tuple[str, Points, dict[int, int], dict[int, int]]:
+        return getattr(place, "name", ""), place.points, numbered(place[1]), numbered(place[2])
+
+    lines = [] if result.counts is None else [tally(line) for line in result.counts.lines]
+    zones = [] if result.counts is None else [tally(zone) for zone in result.counts.zones]
+    past = result._earlier[1 - max(style.trail, _engine.RECENT_FRAMES) :]
+    if result._is_part:
+        past = tuple(boxes[np.isin(boxes.id, result._ids())] for boxes in past if boxes.id is not None)
+    earlier = [_detections(boxes) for boxes in past]
+    candidates = found if result._is_part or result._candidates is None else _detections(result._candidates)
+    _engine.draw(pixels, found, names, earlier, candidates, lines, zones, style)
+    return pixels
+
+
+def _detections(boxes: Boxes) -> _engine.Detections:
+    height, width = boxes.orig_shape
+    ids = [] if boxes.id is None else boxes.id.tolist()
+    return _engine.Detections(np.ascontiguousarray(boxes.data), width, height, ids)

@@ -1,0 +1,123 @@
+// stb_truetype trusts every offset in a font. So the tables that it reads must lie inside the file and match their
+// checksums, which stops a cut or corrupted file. A font that was crafted to do harm still passes.
+#include "vision/font_file.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "build_config.h"
+
+#if DETECTOR_STB
+#define STB_TRUETYPE_IMPLEMENTATION
+#define STBTT_STATIC
+#define STBTT_assert(condition) static_cast<void>(sizeof(condition))  // The library never ends its host.
+#include <stb_truetype.h>
+
+namespace detector {
+namespace {
+
+constexpr std::size_t kLargestFont = std::size_t{256} << 20;
+
+// Big-endian, with zeros beyond the end.
+std::uint32_t word_at(std::string_view bytes, std::size_t at) {
+  std::uint32_t word = 0;
+  for (std::size_t i = at; i < at + 4; ++i) word = word << 8 | (i < bytes.size() ? std::uint8_t(bytes[i]) : 0U);
+  return word;
+}
+
+bool has_checksum(std::string_view tag, std::string_view table, std::uint32_t expected) {
+  std::uint32_t sum = 0;
+  for (std::size_t at = 0; at < table.size(); at += 4) sum += word_at(table, at);
+  // `head` holds the whole file's checksum, which its own leaves out.
+  return sum == expected || (tag == "head" && sum - word_at(table, 8) == expected);
+}
+
+// Returns where the font starts in the file.
+std::size_t check_font(std::string_view bytes, const FontPlace& place) {
+  constexpr std::size_t kHeaderBytes = 12;
+  constexpr std::size_t kRecordBytes = 16;
+  constexpr std::string_view kReadTables[] = {"cmap", "head", "hhea", "hmtx", "maxp", "loca", "glyf", "CFF "};
+  const auto damaged = [&] { return Error({place.path}, "the font is cut short or damaged", "get a new copy"); };
+  const std::size_t start = bytes.substr(0, 4) == "ttcf" ? word_at(bytes, kHeaderBytes + 4UL * place.index) : 0;
+  if (start > bytes.size()) throw damaged();
+  const std::string_view kind = bytes.substr(start, 4);
+  if (word_at(kind, 0) != 0x10000 && kind != "OTTO" && kind != "true") {
+    throw Error({place.path}, "this is no TrueType or OpenType font", "give a .ttf, .otf or .ttc file");
+  }
+  const std::size_t end = start + kHeaderBytes + kRecordBytes * (word_at(bytes, start + 4) >> 16);
+  if (end > bytes.size()) throw damaged();
+  for (std::size_t record = start + kHeaderBytes; record < end; record += kRecordBytes) {
+    const std::string_view tag = bytes.substr(record, 4);
+    if (std::find(std::begin(kReadTables), std::end(kReadTables), tag) == std::end(kReadTables)) continue;
+    const std::size_t offset = word_at(bytes, record + 8);
+    const std::size_t length = word_at(bytes, record + 12);
+    if (offset + length > bytes.size()) throw damaged();
+    if (!has_checksum(tag, bytes.substr(offset, length), word_at(bytes, record + 4))) throw damaged();
+  }
+  return start;
+}
+
+}  // namespace
+
+struct FontFile::State {
+  std::string bytes;
+  stbtt_fontinfo font{};
+  float capital = 0;  // In the font's units.
+};
+
+FontFile::FontFile(const FontPlace& place) : state_(std::make_unique<State>()) {
+  state_->bytes = read_file(place.path, kLargestFont);
+  const auto start = static_cast<int>(check_font(state_->bytes, place));
+  stbtt_fontinfo* font = &state_->font;
+  if (stbtt_InitFont(font, reinterpret_cast<const unsigned char*>(state_->bytes.data()), start) == 0) {
+    throw Error({place.path}, "the font has no TrueType or CFF outlines for Unicode", "give another font");
+  }
+  int top = 0;
+  if (has('H')) stbtt_GetCodepointBox(font, 'H', nullptr, nullptr, nullptr, &top);
+  const float em = 1 / stbtt_ScaleForMappingEmToPixels(font, 1);
+  state_->capital = static_cast<float>(top) > em / 2 ? static_cast<float>(top) : kCapitalsInAnEm * em;
+}
+
+bool FontFile::has(char32_t code) const { return stbtt_FindGlyphIndex(&state_->font, static_cast<int>(code)) != 0; }
+
+GlyphImage FontFile::render(char32_t code, int size, float shift) const {
+  const stbtt_fontinfo* font = &state_->font;
+  const int index = stbtt_FindGlyphIndex(font, static_cast<int>(code));
+  const float scale = static_cast<float>(size) / state_->capital;
+  GlyphImage image;
+  int advance = 0;
+  int right = 0;
+  int bottom = 0;
+  stbtt_GetGlyphHMetrics(font, index, &advance, nullptr);
+  stbtt_GetGlyphBitmapBoxSubpixel(font, index, scale, scale, shift, 0, &image.left, &image.top, &right, &bottom);
+  image.advance = scale * static_cast<float>(advance);
+  if (right <= image.left || bottom <= image.top) return image;
+  image.width = right - image.left;
+  image.height = bottom - image.top;
+  image.coverage.resize(static_cast<std::size_t>(image.width) * image.height);
+  stbtt_MakeGlyphBitmapSubpixel(font, image.coverage.data(), image.width, image.height, image.width, scale, scale,
+                                shift, 0, index);
+  return image;
+}
+
+#else
+
+namespace detector {
+
+struct FontFile::State {};
+
+FontFile::FontFile(const FontPlace& place) {
+  throw Error({place.path}, "this build reads no fonts", "install libstb-dev, and build again");
+}
+
+bool FontFile::has(char32_t /*code*/) const { return false; }
+GlyphImage FontFile::render(char32_t /*code*/, int /*size*/, float /*shift*/) const { return {}; }
+
+#endif
+
+FontFile::~FontFile() = default;
+
+}  // namespace detector
