@@ -1,9 +1,12 @@
 // Following objects through a video, and counting them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -76,6 +79,7 @@ struct ZoneCounts {
   CountZone zone;
   ClassCounts inside;   ///< In the latest frame.
   ClassCounts entered;  ///< So far; each track counts once.
+  ClassCounts visits;   ///< So far; a track that comes back counts again.
 };
 
 /// A plain value, so that a copy can go to another thread. Lines and zones are in the order given.
@@ -84,8 +88,29 @@ struct Counts {
   std::vector<ZoneCounts> zones;
 };
 
-/// Counts the centres of tracked boxes, under Tracks::classes. A centre has to get clear of a line or of a zone's
-/// border, so a box that trembles on one does not count again. Make one for each Tracker.
+/// Where and when a frame was taken.
+struct FrameStamp {
+  std::string source;
+  std::int64_t frame_id = 0;
+  std::optional<double> time_ms;  ///< From the first frame.
+  std::optional<double> unix_ms;  ///< The wall clock, for a live source.
+};
+
+/// A track has crossed a line, or has entered or left a zone.
+struct CountEvent {
+  enum Kind { forward, backward, enter, leave } kind = forward;
+  std::size_t place = 0;  ///< Its index among the lines, or among the zones.
+  std::int64_t track_id = 0;
+  int class_id = 0;
+  FrameStamp frame;
+  std::optional<double> dwell_ms;  ///< With `leave`, if the frames have times: since the track entered.
+};
+
+/// Counts the centres of tracked boxes. A centre has to get clear of a line or of a zone's border, so a box that
+/// trembles on one does not count again. Make one for each Tracker.
+///
+/// A track counts at once, and its counts follow Tracks::classes until it settles: when it ends, or 10 s or 600 updates
+/// after it first counted. From then on it keeps its class. A track that ends in a zone leaves where it was last seen.
 class Counter {
  public:
   /// Throws Error for a point outside 0 to 1, a line without length or a zone without area.
@@ -95,8 +120,15 @@ class Counter {
   ~Counter();
 
   /// Takes each result of Tracker::update in turn, and returns `counts()`.
-  const Counts& update(const Tracks& tracks);
+  const Counts& update(const Tracks& tracks, const FrameStamp& frame = {});
   const Counts& counts() const;
+
+  /// The listener gets each event once its track has settled, in the order of the frames, from inside the other calls.
+  void listen(std::function<void(const CountEvent&)> listener);
+  /// Settles the tracks that have counted, for when frames stop coming for a while.
+  void settle();
+  /// After the last frame: ends the missing tracks and settles the rest. The events then add up to `counts()`.
+  void finish();
 
  private:
   class State;

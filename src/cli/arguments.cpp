@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/config_flags.h"
 #include "cli/console.h"
-#include "cli/flags.h"
 #include "cli/model_words.h"
 #include "darknet/names.h"
 #include "darknet/paths.h"
@@ -23,6 +23,7 @@
 namespace detector::cli {
 namespace {
 
+using io::masked;
 using Words = std::vector<std::string>;
 
 constexpr std::pair<const char*, Command> kCommands[] = {
@@ -32,52 +33,10 @@ constexpr std::pair<const char*, Command> kCommands[] = {
     {"devices", Command::devices}, {"selftest", Command::selftest},  {"train", Command::train},
     {"pull", Command::pull},       {"export", Command::export_onnx}, {"serve", Command::serve}};
 
-// Ultralytics' names for our flags.
-constexpr std::pair<const char*, const char*> kUltralyticsFlags[] = {
-    {"conf", "thresh"}, {"iou", "nms"}, {"imgsz", "size"}, {"max_det", "max_boxes"}};
-
-struct GivenFlag {
-  std::string name;
-  FlagValue value;
-};
-
 struct SortedWords {
   std::vector<GivenFlag> flags;
   Words others;
 };
-
-// Only the inputs of demo need their passwords. A source's name anywhere else is a slip that a message will repeat.
-std::string masked(const std::string& word) {
-  const bool source = word.find("://") != std::string::npos || word.find('!') != std::string::npos;
-  return source && !darknet::path_exists(word) ? io::without_password(word) : word;
-}
-
-// The row of that name which serves `command`, or else its first row, or else null.
-const Flag* find_flag(std::string_view name, Command command) {
-  const Flag* first = nullptr;
-  for (const Flag& flag : all_flags()) {
-    if (flag.name != name) continue;
-    if ((flag.commands & only(command)) != 0) return &flag;
-    if (first == nullptr) first = &flag;
-  }
-  return first;
-}
-
-std::string flag_name(const std::string& word) {
-  if (word.size() < 2 || word[0] != '-') return "";
-  const std::size_t start = word[1] == '-' ? 2 : 1;
-  return word.substr(start, word.find('=') - start);
-}
-
-[[noreturn]] void fail_unknown_flag(const std::string& word) {
-  const std::string cause = "there is no flag " + darknet::quote(word.substr(0, word.find('=')));
-  for (const auto& [theirs, ours] : kUltralyticsFlags) {
-    if (flag_name(word) == theirs) throw UsageError(cause, concat("did you mean -", ours, "?"));
-  }
-  Words names;
-  for (const Flag& flag : all_flags()) names.push_back(concat("-", flag.name));
-  throw UsageError(cause, suggest("-" + flag_name(word), names, "detector --help lists the flags"));
-}
 
 bool is_layer_list(const std::string& word) {
   return !word.empty() && word.find_first_not_of("0123456789,- ") == std::string::npos && word != "--";
@@ -128,23 +87,6 @@ Command command_called(const std::string& word) {
   throw UsageError("there is no command " + darknet::quote(word),
                    file ? "put a command before the files, such as test or demo"
                         : suggest(word, names, "detector --help lists the commands"));
-}
-
-void apply_flag(const GivenFlag& given, Draft& draft) {
-  const Flag& flag = *find_flag(given.name, draft.command);
-  const std::string& name = given.value.flag;
-  const char* command = command_name(draft.command);
-  if (flag.origin == FlagOrigin::absent) {
-    throw UsageError(name + " is not part of this program", std::string(flag.help));
-  }
-  if ((flag.commands & only(draft.command)) != 0) {
-    flag.apply(draft, given.value);
-  } else if (flag.origin == FlagOrigin::darknet) {
-    warn(draft.model.log, {}, concat(name, " has no effect on ", command),
-         flag.commands == 0 ? std::string(flag.help) : "");
-  } else {
-    throw UsageError(concat(command, " has no flag ", name), concat("detector ", command, " --help lists its flags"));
-  }
 }
 
 // Extensions decide. A model file with an unusual one, such as yolo.backup, is known by its place in Darknet's order.
@@ -310,8 +252,47 @@ void choose_model(Draft& draft) {
          "No model is named, so the built-in one runs; `detector pull yolox-s` fetches a good one with 80 classes");
 }
 
-void settle_model(const Words& words, Draft& draft) {
+// Whether the words or -model name a model, which then replaces that of a -config file.
+bool names_a_model(const Words& words, Draft draft) {
+  if (!draft.model_names.empty() || draft.command == Command::serve || draft.command == Command::pull) {
+    return !draft.model_names.empty() || !words.empty();
+  }
   assign_files(words, draft);
+  return !draft.files.cfg.empty() || !draft.files.weights.empty();
+}
+
+// A -config file's words are all the model's, so none is taken for an input, or an input for one of them.
+void assign_config_files(const Words& words, Draft& draft) {
+  Draft own;
+  own.command = draft.command;
+  own.out = draft.out;
+  assign_files(words, own);
+  if (draft.command == Command::pull) {
+    draft.inputs.insert(draft.inputs.end(), own.inputs.begin(), own.inputs.end());
+  } else if (!own.inputs.empty()) {
+    throw UsageError({draft.config}, darknet::quote(masked(own.inputs.front())) + " is not a model or one of its files",
+                     "give a name that `detector pull` knows, an .onnx file, or a .cfg file and a .weights file");
+  }
+  if (!words.empty())
+    draft.files = {own.files.cfg, own.files.weights, draft.files.names.empty() ? own.files.names : draft.files.names};
+}
+
+void check_unattended(const Draft& draft) {
+  const auto counts = [](const SourceArguments& source) {
+    return !source.count_lines.empty() || !source.count_zones.empty();
+  };
+  if (!draft.events.empty() && !counts(draft) && std::none_of(draft.sources.begin(), draft.sources.end(), counts)) {
+    throw UsageError("-events has nothing to count", "add a -count_line or a -count_zone");
+  }
+  if (draft.segment_sec > 0 && draft.out_filename.empty()) {
+    throw UsageError("-segment_sec has no video to cut", "name one with -out_filename");
+  }
+  if (draft.segment_sec == 0 && (draft.keep_segments > 0 || draft.keep_mb > 0)) {
+    throw UsageError("-keep_segments and -keep_mb delete only segments", "give their length with -segment_sec");
+  }
+}
+
+void settle_model(Draft& draft) {
   check_files(draft);
   choose_model(draft);
 }
@@ -320,7 +301,8 @@ void settle_served_models(const Words& words, Draft& draft) {
   for (const ModelWords& model : split_models(words, draft.model_names)) {
     Draft alone = draft;
     alone.model_name = model.pulled;
-    settle_model(model.files, alone);
+    assign_files(model.files, alone);
+    settle_model(alone);
     draft.served.push_back({model.name, alone.files});
   }
 }
@@ -354,11 +336,25 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   if (draft.help || draft.version || draft.command == Command::train) return draft;
   if (others.empty()) throw UsageError("a command is missing", "detector --help lists the commands");
 
+  const ConfigFlags config(flags, draft.command);
+  if (config.quiet()) draft.model.log = silent_log();
+  config.apply(draft);
   for (const GivenFlag& flag : flags) apply_flag(flag, draft);
   if (draft.model.letterbox && draft.model.fit == Fit::stretch) {
     throw UsageError("-letter_box contradicts -fit stretch", "give only one of them");
   }
-  (draft.command == Command::serve ? settle_served_models : settle_model)({others.begin() + 1, others.end()}, draft);
+  const Words typed(others.begin() + 1, others.end());
+  const Words from_config = draft.config.empty() || names_a_model(typed, draft) ? Words() : config.apply_model(draft);
+  if (draft.command == Command::serve) {
+    config.apply_sources(draft);
+    settle_served_models(typed.empty() ? from_config : typed, draft);
+  } else {
+    assign_files(typed, draft);
+    assign_config_files(from_config, draft);
+    config.apply_sources(draft);
+    check_unattended(draft);
+    settle_model(draft);
+  }
   const bool darknet = !is_onnx(draft.files);
   if (darknet && detect && draft.files.names.empty()) draft.files.names = coco_data_near(draft.files.cfg);
   if (draft.gpu_index) apply_gpu_index(*draft.gpu_index, draft.model);

@@ -8,6 +8,7 @@
 #include "detector/context.h"
 #include "detector/error.h"
 #include "detector/model.h"
+#include "detector/tracking.h"
 #include "io/box_rules.h"
 #include "io/usage_error.h"
 #include "server/options.h"
@@ -42,22 +43,39 @@ struct ServedFiles {
   ModelFiles files;
 };
 
+/// The flags that each source of a -config file may set for itself.
+struct SourceArguments {
+  std::string source_name;  ///< Stands for its address in results and messages. May be empty.
+  io::Thresholds thresh;
+  std::vector<std::string> classes;
+  std::string thresh_origin =
+      "-thresh";  ///< For the message about an unknown class, which comes once the model is loaded.
+  std::string classes_origin = "-classes";
+  std::vector<std::vector<Point>> ignore_zones;
+  bool track = false;  ///< Also set by -count_line and -count_zone.
+  std::vector<CountLine> count_lines;
+  std::vector<CountZone> count_zones;
+  int vid_stride = 1;
+};
+
 /// A member that has no comment holds the flag of its name.
-struct Arguments {
+struct Arguments : SourceArguments {
   Command command = Command::none;
   bool help = false;
   bool version = false;
 
-  ModelFiles files;                 ///< `names` is DATA, a .data or .names file, unless `match_classes` is set.
-  std::string data;                 ///< DATA, also where `files.names` is not.
-  bool match_classes = false;       ///< DATA names the data set's classes, and the model keeps its own names.
-  std::vector<std::string> inputs;  ///< The other words, in order: pictures, folders, lists, videos, URLs.
-  ModelOptions model;               ///< Complete, with a log sink that writes to stderr.
-  DetectOptions detect;             ///< Without `classes` and the model's defaults: see detect_options.
-  io::Thresholds thresh;
-  std::vector<std::string> classes;
+  ModelFiles files;                      ///< `names` is DATA, a .data or .names file, unless `match_classes` is set.
+  std::string data;                      ///< DATA, also where `files.names` is not.
+  bool match_classes = false;            ///< DATA names the data set's classes, and the model keeps its own names.
+  std::vector<std::string> inputs;       ///< The other words, in order: pictures, folders, lists, videos, URLs.
+  ModelOptions model;                    ///< Complete, with a log sink that writes to stderr.
+  DetectOptions detect;                  ///< Without `classes` and the model's defaults: see detect_options.
+  std::vector<SourceArguments> sources;  ///< One for each of `inputs`.
+  std::string config;
+  bool quiet = false;
 
   std::string out;
+  std::string events;
   std::string out_dir;
   bool dont_show = false;
   bool ext_output = false;
@@ -66,13 +84,10 @@ struct Arguments {
   bool resume = false;
   int workers = 0;  ///< 0 leaves the choice to the command.
 
-  // Tiling and tracking
+  // Tiling
   bool tile = false;  ///< Also set by -tile_size and -tile_overlap.
   int tile_size = 0;  ///< In pixels of the picture; 0 is automatic.
   std::optional<float> tile_overlap;
-  bool track = false;                           ///< Also set by -count_line and -count_zone.
-  std::vector<std::vector<float>> count_lines;  ///< Each is x1, y1, x2, y2, in fractions of the picture.
-  std::vector<std::vector<float>> count_zones;  ///< Each is x and y of three corners or more.
 
   DrawStyle style;  ///< Without the classes of -blur: see draw_style.
   std::vector<std::string> blur;
@@ -85,6 +100,9 @@ struct Arguments {
   int camera = 0;      ///< -c
   int frame_skip = 0;  ///< -s
   std::string out_filename;
+  double segment_sec = 0;
+  int keep_segments = 0;
+  double keep_mb = 0;
   std::string prefix;
   std::string json_file_output;
   double time_limit_sec = 0;

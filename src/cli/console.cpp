@@ -28,6 +28,8 @@ bool may_reach_terminal(int descriptor) {
 
 std::atomic<bool> progress_shown{false};
 std::atomic<bool> stdout_reserved{false};
+std::atomic<bool> quiet_log{false};
+std::atomic<bool> quiet_print{false};
 
 // A progress line stays until the next write to its terminal wipes it.
 int write_console(int descriptor, std::string_view text, bool is_progress = false) {
@@ -60,7 +62,13 @@ void reserve_stdout_for(const std::string& output) {
   if (io::same_file(path, "/dev/stdout") && !io::same_file(path, "/dev/null")) stdout_reserved = true;
 }
 
+void be_quiet(bool results) {
+  quiet_log = true;
+  quiet_print = !results;
+}
+
 void print(std::string_view text) {
+  if (quiet_print) return;
   if (stdout_reserved) return print_log(text);
   const int failure = write_console(STDOUT_FILENO, text);
   if (failure == 0) return;
@@ -68,23 +76,32 @@ void print(std::string_view text) {
               failure == EPIPE ? "its reader has stopped" : "free some space or send it elsewhere");
 }
 
-void print_log(std::string_view text) { write_console(STDERR_FILENO, text); }
+void print_log(std::string_view text) {
+  if (!quiet_log) write_console(STDERR_FILENO, text);
+}
 
 LogSink stderr_log() {
   return [](Severity severity, const std::string& line) {
-    print_log((severity == Severity::warning ? "warning: " : "") + printable(line) + "\n");
+    write_console(STDERR_FILENO, (severity == Severity::warning ? "warning: " : "") + printable(line) + "\n");
   };
+}
+
+LogSink silent_log() {
+  return [](Severity /*severity*/, const std::string& /*line*/) {};
 }
 
 void report_error(const std::exception& error) {
   const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  print_log("error: " + printable(memory ? "out of memory; free some, or use a smaller input" : error.what()) + "\n");
+  write_console(
+      STDERR_FILENO,
+      "error: " + printable(memory ? "out of memory; free some, or use a smaller input" : error.what()) + "\n");
 }
 
 bool stdout_is_terminal() { return !stdout_reserved && isatty(STDOUT_FILENO) != 0; }
 
 void show_progress(std::string_view line) {
-  if (isatty(STDERR_FILENO) != 0) write_console(STDERR_FILENO, line.substr(0, terminal_columns() - 1), true);
+  if (!quiet_log && isatty(STDERR_FILENO) != 0)
+    write_console(STDERR_FILENO, line.substr(0, terminal_columns() - 1), true);
 }
 
 void ProgressBar::operator()(const io::Progress& progress) {
@@ -109,6 +126,8 @@ void ProgressBar::operator()(const io::Progress& progress) {
                        1000 / each_ms, clock_time(each_ms * static_cast<double>(total - done)).c_str()));
 }
 
-io::Callbacks console_callbacks() { return {stderr_log(), report_error, ProgressBar(), stop_if_interrupted}; }
+io::Callbacks console_callbacks() {
+  return {quiet_log ? silent_log() : stderr_log(), report_error, ProgressBar(), stop_if_interrupted};
+}
 
 }  // namespace detector::cli

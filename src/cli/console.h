@@ -20,6 +20,10 @@ constexpr int kExitUsage = 2;
 /// writes to stderr, and `stdout_is_terminal` is false. `run_program` calls it for the files of `test` and `demo`.
 void reserve_stdout_for(const std::string& output);
 
+/// For -quiet: from now on `print_log` and progress are silent, and so is `print` unless it gives the command's
+/// `results`.
+void be_quiet(bool results);
+
 /// Writes to stdout at once. Throws Error if that fails.
 void print(std::string_view text);
 
@@ -28,6 +32,8 @@ void print_log(std::string_view text);
 
 /// Writes lines to stderr, with "warning: " before a warning.
 LogSink stderr_log();
+/// Takes its place with -quiet.
+LogSink silent_log();
 
 /// Writes "error: ..." to stderr.
 void report_error(const std::exception& error);

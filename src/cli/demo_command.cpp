@@ -37,9 +37,11 @@ std::vector<video::Input> inputs_of(const Arguments& arguments) {
   if (camera) return {video::camera_input(arguments.camera)};
   std::vector<video::Input> inputs;
   inputs.reserve(arguments.inputs.size());
-  for (const std::string& name : arguments.inputs)
-    inputs.push_back(
-        video::named_input(name, timeouts_of(arguments), arguments.model.log, !arguments.out_filename.empty()));
+  for (std::size_t at = 0; at < arguments.inputs.size(); ++at) {
+    inputs.push_back(video::named_input(arguments.inputs[at], timeouts_of(arguments), arguments.model.log,
+                                        !arguments.out_filename.empty()));
+    if (const std::string& name = arguments.sources[at].source_name; !name.empty()) inputs.back().label = name;
+  }
   return inputs;
 }
 
@@ -47,21 +49,26 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   video::PlayerOptions options;
   options.pipeline = {detect_options(arguments, model), tile_options(arguments), scheduler_options(model, workload),
                       timeouts_of(arguments), arguments.model.log};
-  if (arguments.track) options.tracking = io::track_options(options.pipeline.detect);
-  options.make_counter = [&] { return counter_of(arguments); };
+  const bool camera = arguments.sources.empty();
+  for (const SourceArguments& source : camera ? std::vector<SourceArguments>{arguments} : arguments.sources) {
+    options.sources.push_back({detect_options(arguments, source, model), source.vid_stride, source.track,
+                               source.count_lines, source.count_zones});
+    options.outputs.track_ids = options.outputs.track_ids || source.track;
+  }
   options.frame_skip = arguments.frame_skip;
   options.time_limit_ms = arguments.time_limit_sec * 1000;
 
   video::OutputOptions& outputs = options.outputs;
   outputs.results = arguments.out;
   outputs.darknet_json = arguments.json_file_output;
+  outputs.events = arguments.events;
   outputs.video = arguments.out_filename;
+  outputs.segments = {arguments.segment_sec * 1000, arguments.keep_segments, arguments.keep_mb * (1 << 20)};
   outputs.picture_prefix = arguments.prefix;
   if (arguments.save_crops) outputs.crops_folder = io::crops_folder(arguments.out_dir);
   outputs.style = draw_style(arguments, model);
   if (arguments.dontdraw_bbox || arguments.benchmark) outputs.style.marks = false;
   outputs.window = !arguments.dont_show && !arguments.benchmark && arguments.prefix.empty();
-  outputs.track_ids = arguments.track;
   outputs.log = arguments.model.log;
   return options;
 }

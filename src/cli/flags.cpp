@@ -12,7 +12,9 @@
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
 #include "io/device_text.h"
+#include "io/events.h"
 #include "io/kernel_names.h"
+#include "io/place_text.h"
 
 namespace detector::cli {
 namespace {
@@ -99,40 +101,21 @@ void set_tile_overlap(Draft& draft, const FlagValue& value) {
   draft.tile = true;
 }
 
-std::vector<float> coordinates(const FlagValue& value, const std::string& expected) {
-  std::vector<float> numbers;
-  try {
-    for (const std::string& item : value.items()) numbers.push_back(fraction({value.flag, item}));
-  } catch (const UsageError&) {
-    value.reject(expected);
-  }
-  return numbers;
-}
-
 void add_count_line(Draft& draft, const FlagValue& value) {
-  const std::string expected = "two different points as fractions of the picture from 0 to 1, such as 0,0.5,1,0.5";
-  const std::vector<float> ends = coordinates(value, expected);
-  if (ends.size() != 4 || (ends[0] == ends[2] && ends[1] == ends[3])) value.reject(expected);
-  draft.count_lines.push_back(ends);
+  draft.count_lines.push_back(io::parse_line(value.text, value.flag));
   draft.track = true;
-}
-
-// Whether some side makes a triangle with the first corner.
-bool encloses_area(const std::vector<float>& xy) {
-  for (std::size_t at = 2; at + 3 < xy.size(); at += 2) {
-    const float twice = (xy[at] - xy[0]) * (xy[at + 3] - xy[1]) - (xy[at + 2] - xy[0]) * (xy[at + 1] - xy[1]);
-    if (std::abs(twice) > 1e-7F) return true;
-  }
-  return false;
+  io::check_place_names(draft.count_lines, draft.count_zones);
 }
 
 void add_count_zone(Draft& draft, const FlagValue& value) {
-  const std::string expected =
-      "three corners or more around an area, as fractions of the picture from 0 to 1, such as 0,0,0.5,0,0.5,1,0,1";
-  const std::vector<float> corners = coordinates(value, expected);
-  if (corners.size() % 2 != 0 || !encloses_area(corners)) value.reject(expected);
-  draft.count_zones.push_back(corners);
+  draft.count_zones.push_back(io::parse_zone(value.text, value.flag));
   draft.track = true;
+  io::check_place_names(draft.count_lines, draft.count_zones);
+}
+
+void set_events(Draft& draft, const FlagValue& value) {
+  io::check_events_name(value.text);
+  draft.events = value.text;
 }
 
 void set_points(Draft& draft, const FlagValue& value) {
@@ -162,6 +145,9 @@ std::vector<Flag> command_flags() {
        [](Draft& d, V v) { d.detect.max_boxes = v.integer(0, kAnyCount); }},
       {"classes", "a,b", kTest | kDemo | kServe | kValid, kOwn, "Keep only these classes, by name or number",
        [](Draft& d, V v) { d.classes = v.items(); }},
+      {"ignore_zone", "X,Y,...", kTest | kDemo | kServe, kOwn,
+       "Drop the boxes whose centres are in a polygon; may repeat",
+       [](Draft& d, V v) { d.ignore_zones.push_back(io::parse_zone(v.text, v.flag).corners); }},
       {"out", "FILE", kTest | kDemo, kDarknet, "Write the boxes as .json, .jsonl or .csv", set_text<&A::out>},
       {"out", "NAME", kValid, kDarknet, "The name of the result files", set_text<&A::out>},
       {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
@@ -183,15 +169,26 @@ std::vector<Flag> command_flags() {
       {"tile_size", "N", kTiling, kOwn, "A tile's longer side in pixels (automatic); implies -tile", set_tile_size},
       {"tile_overlap", "F", kTiling, kOwn, "The share of a tile that its neighbour covers (0.25); implies -tile",
        set_tile_overlap},
-      {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame", turn_on<&A::track>},
-      {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id", turn_on<&A::track>},
-      {"count_line", "X,Y,X,Y", kTest | kDemo, kOwn,
+      {"track", "", kDemo, kOwn, "Give each object an id that lasts from frame to frame",
+       [](Draft& d, V) { d.track = true; }},
+      {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id",
+       [](Draft& d, V) { d.track = true; }},
+      {"count_line", "[NAME=]X,Y,X,Y", kTest | kDemo, kOwn,
        "Count crossings, in fractions of the picture; may repeat; implies -track", add_count_line},
-      {"count_zone", "X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
+      {"count_zone", "[NAME=]X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
+      {"events", "FILE", kTest | kDemo, kOwn, "Write each crossing, entry and exit as .csv or .jsonl", set_events},
 
+      {"vid_stride", "N", kDemo, kOwn, "Detect only every Nth frame (1)",
+       [](Draft& d, V v) { d.vid_stride = v.integer(1, kAnyCount); }},
       {"c", "N", kDemo, kDarknet, "The camera to use without an input (0)", set_integer<&A::camera, 0, kAnyCount>},
       {"s", "N", kDemo, kDarknet, "Refresh the window every N+1 frames", set_integer<&A::frame_skip, 0, 1'000'000>},
       {"out_filename", "FILE", kDemo, kDarknet, "Write the video with its boxes", set_text<&A::out_filename>},
+      {"segment_sec", "S", kDemo, kOwn, "Cut that video into files of S seconds",
+       [](Draft& d, V v) { d.segment_sec = v.real(0.1, 1e9); }},
+      {"keep_segments", "N", kDemo, kOwn, "Delete all but a source's newest N of those files",
+       set_integer<&A::keep_segments, 1, kAnyCount>},
+      {"keep_mb", "N", kDemo, kOwn, "Delete the oldest of them once a source's exceed N megabytes",
+       [](Draft& d, V v) { d.keep_mb = v.real(0.001, 1e12); }},
       {"prefix", "NAME", kDemo, kDarknet, "Write the frames as NAME_00000001.jpg and so on", set_text<&A::prefix>},
       {"json_file_output", "FILE", kDemo, kDarknet, "Write the boxes as JSON", set_text<&A::json_file_output>},
       {"time_limit_sec", "S", kDemo, kDarknet, "Stop after that many seconds",
@@ -250,6 +247,9 @@ std::vector<Flag> model_flags() {
       {"workspace_mb", "N", kDevice, kOwn, "The most scratch memory for a convolution (64)",
        [](Draft& d, V v) { d.model.workspace_mb = v.integer(0, 1 << 20); }},
 
+      {"config", "FILE", kEvery, kOwn, "Read flags from a YAML file; the command line wins", set_text<&A::config>},
+      {"quiet", "", (kModel & ~only(Command::recall)) | kExport | only(Command::pull), kOwn,
+       "Print no progress, notes or warnings; test and demo print only errors", turn_on<&A::quiet>},
       {"help", "", kEvery, kOwn, "", turn_on<&A::help>},
       {"h", "", kEvery, kOwn, "", turn_on<&A::help>},
       {"version", "", kEvery, kOwn, "", turn_on<&A::version>},

@@ -35,9 +35,14 @@ int run_command(const Arguments& arguments) {
     return kExitDone;
   }
   if (arguments.command == Command::test || arguments.command == Command::demo) {
-    for (const auto& output : {arguments.out, arguments.json_file_output, arguments.out_filename}) {
+    for (const auto& output : {arguments.out, arguments.events, arguments.json_file_output, arguments.out_filename}) {
       reserve_stdout_for(output);
     }
+  }
+  if (arguments.quiet) {
+    const Command command = arguments.command;
+    be_quiet(command != Command::test && command != Command::demo && command != Command::serve &&
+             command != Command::dump);
   }
   switch (arguments.command) {
     case Command::test: return run_test(arguments);

@@ -30,9 +30,14 @@ Model load_detector(const Arguments& arguments, const Workload& workload, const 
 }
 
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model) {
+  return detect_options(arguments, arguments, model);
+}
+
+DetectOptions detect_options(const Arguments& arguments, const SourceArguments& source, const ModelInfo& model) {
   DetectOptions options = with_model_defaults(arguments.detect, model);
-  io::set_thresholds(options, arguments.thresh, model.names, "-thresh");
-  io::set_classes(options, arguments.classes, model.names, "-classes");
+  io::set_thresholds(options, source.thresh, model.names, source.thresh_origin);
+  io::set_classes(options, source.classes, model.names, source.classes_origin);
+  options.ignore_zones = source.ignore_zones;
   return options;
 }
 
@@ -44,23 +49,6 @@ std::optional<TileOptions> tile_options(const Arguments& arguments) {
   return tiling;
 }
 
-std::vector<CountLine> count_lines(const Arguments& arguments) {
-  std::vector<CountLine> lines;
-  for (const std::vector<float>& xy : arguments.count_lines) lines.push_back({{xy[0], xy[1]}, {xy[2], xy[3]}});
-  return lines;
-}
-
-std::vector<CountZone> count_zones(const Arguments& arguments) {
-  std::vector<CountZone> zones;
-  for (const std::vector<float>& xy : arguments.count_zones) {
-    std::vector<Point>& corners = zones.emplace_back().corners;
-    for (std::size_t at = 0; at < xy.size(); at += 2) corners.push_back({xy[at], xy[at + 1]});
-  }
-  return zones;
-}
-
-Counter counter_of(const Arguments& arguments) { return Counter(count_lines(arguments), count_zones(arguments)); }
-
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset) {
   io::OutputGuard guard;
   io::protect_model_files(arguments.files, guard);
@@ -68,6 +56,7 @@ io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& data
   io::protect_dataset(dataset, guard);
   for (const std::string& path : arguments.inputs) guard.protect(path);
   if (!arguments.ports.api_key_file.empty()) guard.protect(arguments.ports.api_key_file);
+  if (!arguments.config.empty()) guard.protect(arguments.config);
   guard.protect("/dev/stdin");
   return guard;
 }

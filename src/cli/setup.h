@@ -8,7 +8,6 @@
 #include "detector/context.h"
 #include "detector/model.h"
 #include "detector/tiling.h"
-#include "detector/tracking.h"
 #include "engine/sizing.h"
 #include "io/dataset.h"
 #include "io/device_text.h"
@@ -24,19 +23,17 @@ Model load_detector(const Arguments& arguments);
 /// The same, with each worker's share of the threads, and an input that fits the pictures if the model allows it.
 Model load_detector(const Arguments& arguments, const Workload& workload, const PictureSizeQuery& picture_size);
 
-/// `arguments.detect` with the model's defaults and the classes of -classes and -thresh. Throws UsageError for an
+/// `arguments.detect` with the model's defaults and -thresh, -classes and -ignore_zone. Throws UsageError for an
 /// unknown class.
 DetectOptions detect_options(const Arguments& arguments, const ModelInfo& model);
+/// The same for one of `arguments.sources`.
+DetectOptions detect_options(const Arguments& arguments, const SourceArguments& source, const ModelInfo& model);
 
 /// Nothing without -tile. A tile has the network's shape, and -tile_size is its longer side.
 std::optional<TileOptions> tile_options(const Arguments& arguments);
 
-/// For -count_line and -count_zone.
-std::vector<CountLine> count_lines(const Arguments& arguments);
-std::vector<CountZone> count_zones(const Arguments& arguments);
-Counter counter_of(const Arguments& arguments);
-
-/// Protects the model's files, those that a .data file names, stdin, `arguments.inputs`, and the data set's files.
+/// Protects the model's files, those that a .data file names, -config, stdin, `arguments.inputs`, and the data set's
+/// files.
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset = {});
 /// Also the files that hold the model's external weights.
 io::OutputGuard guard_inputs(const Arguments& arguments, const Model& model, const io::Dataset& dataset = {});

@@ -51,8 +51,9 @@ io::PictureRunOptions run_options(const Arguments& arguments, const ModelInfo& m
   options.detect = detect_options(arguments, model);
   options.tiling = tile_options(arguments);
   options.track = arguments.track;
-  options.count_lines = count_lines(arguments);
-  options.count_zones = count_zones(arguments);
+  options.count_lines = arguments.count_lines;
+  options.count_zones = arguments.count_zones;
+  options.events = arguments.events;
   options.out = arguments.out;
   options.out_dir = arguments.out_dir;
   options.last_drawing = "predictions.jpg";
@@ -92,7 +93,8 @@ int run_test(const Arguments& arguments) {
   io::PictureRun run(model, workload, run_options(arguments, info, list), from_stdin ? nullptr : &list,
                      guard_inputs(arguments, model), callbacks);
 
-  if (!(arguments.out + arguments.out_dir).empty() || arguments.save_crops || arguments.save_labels) defer_interrupts();
+  if (!(arguments.out + arguments.events + arguments.out_dir).empty() || arguments.save_crops || arguments.save_labels)
+    defer_interrupts();
   run.open();
   try {
     from_stdin ? serve_stdin(run, arguments) : run.detect_all();

@@ -1,1 +1,2 @@
 detector_layer(io USES detector_engine)
+target_link_libraries(detector_io PRIVATE detector_yaml_header)

@@ -84,15 +84,20 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
 }
 
 std::string count_lines(const Counts& counts, const std::vector<std::string>& names) {
+  const auto heading = [](const char* kind, const std::string& name, std::size_t at) {
+    return format("%-11s ", (kind + (name.empty() ? std::to_string(at + 1) : printable(name)) + ":").c_str());
+  };
   std::string text;
   for (std::size_t at = 0; at < counts.lines.size(); ++at) {
-    text +=
-        format("%-12sforward %s, backward %s\n", format("Line %zu:", at + 1).c_str(),
-               by_class(counts.lines[at].forward, names).c_str(), by_class(counts.lines[at].backward, names).c_str());
+    const LineCounts& line = counts.lines[at];
+    text += heading("Line ", line.line.name, at) + "forward " + by_class(line.forward, names) + ", backward " +
+            by_class(line.backward, names) + "\n";
   }
   for (std::size_t at = 0; at < counts.zones.size(); ++at) {
-    text += format("%-12sentered %s, inside %s\n", format("Zone %zu:", at + 1).c_str(),
-                   by_class(counts.zones[at].entered, names).c_str(), by_class(counts.zones[at].inside, names).c_str());
+    const ZoneCounts& zone = counts.zones[at];
+    text += heading("Zone ", zone.zone.name, at) + "entered " + by_class(zone.entered, names) + ", inside " +
+            by_class(zone.inside, names) +
+            (zone.visits == zone.entered ? "" : ", visits " + by_class(zone.visits, names)) + "\n";
   }
   return text;
 }

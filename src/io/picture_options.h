@@ -23,6 +23,7 @@ struct PictureRunOptions {
   std::vector<CountZone> count_zones;
 
   std::string out;           ///< The results; "-" is stdout. Empty for none.
+  std::string events;        ///< The crossings, entries and exits, likewise.
   std::string out_dir;       ///< Gets a drawing of each picture.
   std::string last_drawing;  ///< Without `out_dir`, this JPEG file gets the drawing of the last picture.
   DrawStyle style;

@@ -70,12 +70,19 @@ bool PictureRun::results_grow() const { return list_ == nullptr && result_format
 void PictureRun::open() {
   check_style(options_.style);
   if (!options_.out_dir.empty()) make_folder(options_.out_dir);
+  guard_.declare(options_.out);
+  if (!options_.events.empty()) open_events();  // First, since a resumed run counts its earlier pictures again.
   if (!options_.out.empty()) open_results();
+}
+
+void PictureRun::open_events() {
+  guard_.declare(options_.events);
+  events_.emplace(options_.events, info_.names, RecordFileOptions());
+  counter_.listen([this](const CountEvent& event) { events_->add(event, counter_.counts()); });
 }
 
 void PictureRun::open_results() {
   const std::string& out = options_.out;
-  guard_.declare(out);
   const bool stream = is_stream(output_path(out));
   if (stream && options_.resume) throw UsageError("-resume cannot continue " + out, "give -out a regular file");
   const bool own_drawing = list_ != nullptr && options_.out_dir.empty() && !guard_.is_input(options_.last_drawing);
@@ -123,15 +130,22 @@ bool PictureRun::replay(const JournalEntry& entry) {
   return true;
 }
 
-void PictureRun::finish(bool complete) {
-  const std::string out = output_path(options_.out);
-  // Earlier results must not be replaced with a part, or with none by a run in which nothing was read.
-  if (!complete && !results_grow() && darknet::path_exists(out) && !is_stream(out)) {
-    warn(callbacks_.log, {out}, "the run was stopped, so this file is left as it was", "");
-  } else if (results_ && (any_read_ || (complete && !failed_))) {
-    if (list_ == nullptr && !results_grow()) guard_.check_inputs(out);
-    results_->finish();
+// Earlier results must not be replaced with a part, or with none by a run in which nothing was read.
+bool PictureRun::may_complete(const std::string& name, bool grows, bool complete) const {
+  const std::string path = output_path(name);
+  if (!complete && !grows && darknet::path_exists(path) && !is_stream(path)) {
+    warn(callbacks_.log, {path}, "the run was stopped, so this file is left as it was", "");
+    return false;
   }
+  if (!any_read_ && (!complete || failed_)) return false;
+  if (list_ == nullptr && !grows) guard_.check_inputs(path);
+  return true;
+}
+
+void PictureRun::finish(bool complete) {
+  counter_.finish();
+  if (results_ && may_complete(options_.out, results_grow(), complete)) results_->finish();
+  if (events_ && may_complete(options_.events, false, complete)) events_->finish();
   if (checkpoint_) checkpoint_->close(complete);
 }
 
@@ -223,7 +237,7 @@ void PictureRun::record(Picture& picture, Annotation& annotation) {
 void PictureRun::track(Picture& picture, Annotation& annotation) {
   if (!options_.track) return;
   Tracks tracks = tracker_.update(picture.detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
-  annotation.counts = counter_.update(tracks);
+  annotation.counts = counter_.update(tracks, {picture.path, frame_id_});
   trails_.follow(tracks.detections, tracks.ids, options_.style);
   annotation.trails = trails_;
   annotation.candidates = std::exchange(picture.detections, std::move(tracks.detections));

@@ -10,6 +10,7 @@
 
 #include "io/callbacks.h"
 #include "io/checkpoint.h"
+#include "io/events.h"
 #include "io/picture_files.h"
 #include "io/picture_pipeline.h"
 #include "io/results.h"
@@ -74,7 +75,9 @@ class PictureRun {
 
   PicturePipelineOptions pipeline_options_for(Workload workload) const;
   bool results_grow() const;
+  void open_events();
   void open_results();
+  bool may_complete(const std::string& name, bool grows, bool complete) const;
   bool replay(const JournalEntry& entry);
   bool start(const std::string& path);
   void finish_oldest();
@@ -101,6 +104,7 @@ class PictureRun {
   PicturePipeline pipeline_;
   std::optional<Checkpoint> checkpoint_;
   std::optional<ResultWriter> results_;
+  std::optional<EventWriter> events_;
   std::optional<Annotated> latest_;  // For `last_drawing`.
   std::int64_t frame_id_ = 0;
   std::int64_t tracked_frame_id_ = 0;

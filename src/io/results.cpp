@@ -2,12 +2,15 @@
 
 #include <array>
 #include <cstddef>
+#include <filesystem>
 #include <utility>
 
+#include "base/error.h"
 #include "base/format.h"
 #include "io/escape.h"
 #include "io/inputs.h"
 #include "io/output_guard.h"
+#include "io/wall_clock.h"
 #include "vision/draw.h"
 
 namespace detector::io {
@@ -19,7 +22,8 @@ std::string csv_header(const ResultOptions& options) {
   std::string header =
       "frame_id,filename,time_ms,class_id,name,confidence,center_x,center_y,width,height,left_px,top_px,width_px,"
       "height_px";
-  return header + (options.track_column ? ",track_id" : "") + (options.source_column ? ",source" : "") + "\n";
+  return header + (options.track_column ? ",track_id" : "") + (options.source_column ? ",source" : "") +
+         (options.time_column ? ",time" : "") + "\n";
 }
 
 std::string id_text(const TrackIds& ids, std::size_t index, const char* untracked) {
@@ -63,6 +67,8 @@ std::string json_text(const FrameInfo& frame, const std::vector<Detection>& dete
   std::string text = "{" + next + "\"frame_id\":" + std::to_string(frame.id) + ", ";
   if (frame.source) text += next + "\"source\":" + std::to_string(*frame.source) + ", ";
   if (!frame.filename.empty()) text += next + "\"filename\":" + json_string(frame.filename) + ", ";
+  if (frame.time_ms) text += next + format("\"time_ms\":%.3f, ", *frame.time_ms);
+  if (frame.unix_ms) text += next + "\"time\":\"" + iso_time(*frame.unix_ms) + "\", ";
   text += next + (one_line ? "\"objects\": [" : "\"objects\": [ \n");
   const char* separator = one_line ? "" : "  ";
   for (std::size_t index = 0; index < detections.size(); ++index) {
@@ -96,6 +102,7 @@ std::string csv_rows(const FrameInfo& frame, const std::vector<Detection>& detec
                      box.h * height);
       if (options.track_column) rows += "," + id_text(ids, index, "");
       if (options.source_column) rows += "," + (frame.source ? std::to_string(*frame.source) : "");
+      if (options.time_column) rows += "," + (frame.unix_ms ? iso_time(*frame.unix_ms) : "");
       rows += "\n";
     }
   }
@@ -106,6 +113,22 @@ RecordLayout layout_of(ResultFormat format, const ResultOptions& options) {
   if (format == ResultFormat::json) return {"[\n", ", \n", "\n]", "{\n \"frame_id\":", "\n}"};
   if (format == ResultFormat::jsonl) return {"", "", "", "{\"frame_id\"", "\n"};
   return {csv_header(options), "", "", "", "\n"};
+}
+
+// An upgrade must not stop a camera's log, so one from before the column `time` goes on in its own columns.
+ResultOptions fitted_to_file(const std::string& path, ResultFormat format, ResultOptions options) {
+  if (format != ResultFormat::csv || !options.live || !options.time_column) return options;
+  const std::string target = output_path(path);
+  std::error_code ignored;
+  if (is_stream(target) || !std::filesystem::is_regular_file(target, ignored)) return options;
+  options.time_column = false;
+  const std::string header = csv_header(options);
+  options.time_column = RandomAccessFile(target).read_up_to(0, header.size()) != header;
+  if (!options.time_column) {
+    warn(options.log, {path}, "this log has no column time, and goes on without it",
+         "move it away to start one that has");
+  }
+  return options;
 }
 
 }  // namespace
@@ -128,33 +151,18 @@ std::string json_line(const FrameInfo& frame, const std::vector<Detection>& dete
 
 ResultWriter::ResultWriter(const std::string& path, ResultFormat format, std::vector<std::string> names,
                            const ResultOptions& options)
-    : format_(format), names_(std::move(names)), options_(options), layout_(layout_of(format, options)) {
-  const std::string target = output_path(path);
-  const bool stream = is_stream(target);
-  if (!stream && (options.live || options.growing)) {
-    log_.emplace(target, layout_, options.live ? RecordLog::Mode::append : RecordLog::Mode::replace);
-    return;
-  }
-  if (!stream) check_no_log_writer(target);
-  OutputFile::Options file_options;
-  file_options.sole_writer = options.sole_writer;
-  file_.emplace(target, file_options).write(layout_.header);
-}
+    : format_(format),
+      names_(std::move(names)),
+      options_(fitted_to_file(path, format, options)),
+      file_(path, layout_of(format, options_), {options.live, options.growing, options.sole_writer}) {}
 
 void ResultWriter::add(const FrameInfo& frame, const std::vector<Detection>& detections, const TrackIds& track_ids) {
   const std::string text = format_ == ResultFormat::csv
                                ? csv_rows(frame, detections, names_, track_ids, options_)
                                : json_text(frame, detections, names_, track_ids, format_ == ResultFormat::jsonl);
-  if (log_) log_->add(text);
-  if (file_) file_->write(empty_ ? text : layout_.separator + text);
-  empty_ = false;
+  file_.add(text);
 }
 
-void ResultWriter::finish() {
-  log_.reset();
-  if (!file_) return;
-  file_->write(layout_.footer);
-  file_->commit();
-}
+void ResultWriter::finish() { file_.finish(); }
 
 }  // namespace detector::io

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "detector/error.h"
 #include "detector/types.h"
-#include "io/record_log.h"
+#include "io/record_file.h"
 
 namespace detector::io {
 
@@ -23,8 +23,9 @@ struct FrameInfo {
   std::string filename;  ///< Left out of JSON if empty, as in Darknet's demo.
   int width = 0;
   int height = 0;
-  std::optional<double> time_ms;  ///< The place in a video; CSV only.
+  std::optional<double> time_ms;  ///< The place in a video.
   std::optional<int> source;      ///< Which of several sources that run at once.
+  std::optional<double> unix_ms;  ///< The wall clock, for a live source. It is written as `time`.
 };
 
 /// One for each detection, or none without tracking. Below 1 means no track: null in JSON, and an empty cell in CSV.
@@ -39,13 +40,13 @@ std::string json_line(const FrameInfo& frame, const std::vector<Detection>& dete
                       const std::vector<std::string>& names, const TrackIds& track_ids = {});
 
 struct ResultOptions {
-  /// For a source that has no end. The file is a log: it goes on after the frames of earlier runs, is valid after each
-  /// frame, and has one writer. One that holds other columns or another format is refused.
-  bool live = false;
+  bool live = false;           ///< As for RecordFile, like `sole_writer` and `growing`.
   bool track_column = false;   ///< CSV ends with `track_id`.
   bool source_column = false;  ///< CSV ends with `source`.
-  bool sole_writer = false;    ///< As for OutputFile.
-  bool growing = false;        ///< Like `live`, but the file starts empty.
+  bool sole_writer = false;
+  bool growing = false;
+  bool time_column = false;  ///< CSV ends with `time`, unless it goes on with a log that was begun without it.
+  LogSink log;               ///< Hears of that.
 };
 
 /// Unless it is live or growing, the file appears at `finish`, whole. "-" is stdout. Methods throw Error.
@@ -63,10 +64,7 @@ class ResultWriter {
   ResultFormat format_;
   std::vector<std::string> names_;
   ResultOptions options_;
-  RecordLayout layout_;
-  std::optional<RecordLog> log_;    // Either this,
-  std::optional<OutputFile> file_;  // or this.
-  bool empty_ = true;
+  RecordFile file_;
 };
 
 }  // namespace detector::io

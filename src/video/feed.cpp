@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "io/passwords.h"
 #include "io/source_name.h"
+#include "io/wall_clock.h"
 
 namespace detector::video {
 namespace {
@@ -136,6 +137,7 @@ void Feed::stamp(Frame& frame, const Connection::Arrival& arrival) {
   frame.fps = arrival.fps;
   frame.pixel_aspect = arrival.tags.pixel_aspect;
   frame.live = live_;
+  frame.unix_ms = live_ ? std::optional(io::unix_ms_now()) : std::nullopt;
   frame.read_ms = first ? 0 : arrival.read_ms;  // Starting the decoder is part of the warm-up.
 }
 

@@ -50,6 +50,7 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
     : options_(std::move(options)), inputs_(inputs.size()), names_(std::move(names)), guard_(std::move(guard)) {
   for (const Input& input : inputs) {
     any_stream_ = any_stream_ || input.stream;
+    any_endless_ = any_endless_ || input.endless;
     number_sources_ = number_sources_ || (inputs_ > 1 && input.endless && !input.in_turn);
   }
   check_style(options_.style);
@@ -61,6 +62,7 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
 void Outputs::declare_files(const std::vector<Input>& inputs) {
   guard_.declare(options_.results);
   guard_.declare(options_.darknet_json);
+  guard_.declare(options_.events);
   for (std::size_t source = 0; source <= inputs_; ++source) {
     if (source > 0 && (inputs_ < 2 || !inputs[source - 1].endless)) continue;
     if (!options_.video.empty()) guard_.declare(with_suffix(options_.video, suffix_of(source)));
@@ -70,12 +72,12 @@ void Outputs::declare_files(const std::vector<Input>& inputs) {
 
 // Files are opened as their sources begin. One that is refused then would come after others have been replaced.
 void Outputs::check_files(const std::vector<Input>& inputs) const {
-  for (const std::string& name : {options_.results, options_.darknet_json}) {
+  for (const std::string& name : {options_.results, options_.darknet_json, options_.events}) {
     if (!name.empty() && !is_stream(io::output_path(name))) io::check_no_log_writer(name);
   }
   for (std::size_t index = 0; index < inputs_ && !options_.video.empty(); ++index) {
     const bool beside_others = inputs_ > 1 && !inputs[index].in_turn;
-    check_video_target(with_suffix(options_.video, suffix_of(beside_others ? index + 1 : 0)));
+    check_recording(with_suffix(options_.video, suffix_of(beside_others ? index + 1 : 0)), options_.segments);
   }
 }
 
@@ -102,10 +104,14 @@ void Outputs::add(const Playback& playback, Frame& frame, bool leading, bool ref
   if (screen.video) {
     const std::vector<Sound> sounds = playback.feed.sound().take_until(frame.time_ms);
     if (frame.live) playback.feed.sound().drop_excess();
-    screen.video->write(frame.image.view(), frame.time_ms, frame.pixel_aspect, sounds);
+    screen.video->write(frame, sounds);
   }
   if (to_picture) write_picture(screen, frame.image.view());
   if (to_window) show(screen, frame.image.view());
+}
+
+void Outputs::add(const CountEvent& event, const Counts& counts) {
+  if (events_) events_->add(event, counts);
 }
 
 void Outputs::tend(const std::map<std::size_t, Playback>& playbacks) {
@@ -129,6 +135,7 @@ std::vector<Error> Outputs::finish() {
   std::vector<Error> errors;
   finish_if_open(results_, errors);
   finish_if_open(darknet_json_, errors);
+  finish_if_open(events_, errors);
   for (auto& [source, screen] : screens_) finish_if_open(screen.video, errors);
   return errors;
 }
@@ -141,9 +148,11 @@ Outputs::Screen& Outputs::screen_for(const Playback& playback, const Frame& fram
   if (!fresh) return screen;
   screen.suffix = suffix_of(place->first);
   if (!options_.video.empty()) {
-    const VideoFormat format{frame.image.width(), frame.image.height(), frame.fps, frame.pixel_aspect,
+    const double fps = (frame.fps > 0 ? frame.fps : kUsualFps) / playback.stride;
+    const VideoFormat format{frame.image.width(), frame.image.height(), fps, frame.pixel_aspect,
                              playback.feed.sound().format()};
-    screen.video.emplace(with_suffix(options_.video, screen.suffix), format, frame.live, options_.log);
+    screen.video.emplace(with_suffix(options_.video, screen.suffix), format, frame.live, options_.segments, guard_,
+                         options_.log);
   }
   if (screens_.size() == 1) open_result_files(frame.live || number_sources_);
   return screen;
@@ -152,6 +161,7 @@ Outputs::Screen& Outputs::screen_for(const Playback& playback, const Frame& fram
 void Outputs::open_result_files(bool live) {
   if (const std::size_t slash = options_.picture_prefix.rfind('/'); slash != std::string::npos)
     make_folder(options_.picture_prefix.substr(0, slash + 1));
+  if (!options_.events.empty()) events_.emplace(options_.events, names_, io::RecordFileOptions{live, any_stream_});
   io::ResultOptions options;
   options.live = live;
   if (!options_.darknet_json.empty())
@@ -161,12 +171,14 @@ void Outputs::open_result_files(bool live) {
   options.growing = any_stream_ && format != io::ResultFormat::json;
   options.track_column = options_.track_ids;
   options.source_column = number_sources_;
+  options.time_column = live || (inputs_ > 1 && any_endless_);
+  options.log = options_.log;
   results_.emplace(options_.results, format, names_, options);
 }
 
 void Outputs::write_results(const Playback& playback, const Frame& frame) {
-  io::FrameInfo info{frame.number,         playback.name(), frame.image.width(),
-                     frame.image.height(), frame.time_ms,   std::nullopt};
+  io::FrameInfo info{frame.number,  playback.name(), frame.image.width(), frame.image.height(),
+                     frame.time_ms, std::nullopt,    frame.unix_ms};
   if (number_sources_) info.source = static_cast<int>(playback.source);
   if (results_) results_->add(info, frame.detections, playback.track_ids);
   if (inputs_ < 2) info.filename.clear();  // Darknet's format, which has only ever had one input.

@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "io/events.h"
 #include "io/output_guard.h"
 #include "io/results.h"
 #include "video/audience.h"
 #include "video/playback.h"
-#include "video/writer.h"
+#include "video/recording.h"
 #include "vision/draw_style.h"
 
 namespace detector::video {
@@ -22,7 +23,9 @@ namespace detector::video {
 struct OutputOptions {
   std::string results;       ///< JSON, JSON Lines or CSV, by its extension.
   std::string darknet_json;  ///< Darknet's JSON, whatever its name.
+  std::string events;        ///< CSV or JSON Lines.
   std::string video;
+  SegmentOptions segments;
   std::string picture_prefix;
   std::string crops_folder;
   DrawStyle style;
@@ -44,6 +47,8 @@ class Outputs {
 
   /// Draws on the frame if any output wants a picture. The MJPEG port shows the `leading` source unless asked for one.
   void add(const Playback& playback, Frame& frame, bool leading, bool refresh_window);
+  /// An event of a frame that was added, and the counts of its source.
+  void add(const CountEvent& event, const Counts& counts);
 
   /// After an input's last frame. If it has played to its end, the video gets the rest of its sound.
   void end(const Playback& playback, bool whole);
@@ -61,7 +66,7 @@ class Outputs {
   /// The pictures of the inputs that play in turn, or of one that plays beside others.
   struct Screen {
     std::string suffix;  // Sets its files and its window apart.
-    std::optional<Writer> video;
+    std::optional<Recording> video;
     std::int64_t frames = 0;
     bool shown = false;
   };
@@ -81,9 +86,11 @@ class Outputs {
   const std::vector<std::string> names_;
   io::OutputGuard guard_;
   bool any_stream_ = false;
+  bool any_endless_ = false;
   bool number_sources_ = false;
   std::optional<io::ResultWriter> results_;
   std::optional<io::ResultWriter> darknet_json_;
+  std::optional<io::EventWriter> events_;
   std::map<std::size_t, Screen> screens_;  // By source; 0 is the shared one.
   std::optional<Stopwatch> tended_;
   bool window_ = false;

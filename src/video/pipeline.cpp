@@ -28,6 +28,7 @@ Pipeline::Pipeline(Model model, std::vector<Input> inputs, PipelineOptions optio
     : options_(std::move(options)),
       allocator_(allocator_of(model)),
       scheduler_(std::move(model), for_scheduler(options_)) {
+  options_.lanes.resize(inputs.size(), {options_.detect});
   const auto run_goes_on = [this] {
     return std::any_of(feeds_.begin(), feeds_.end(), [](const Feed& feed) { return feed.keeps_run_going(); });
   };
@@ -154,6 +155,7 @@ void Pipeline::read(Lane& lane) {
       return feed.read(frame);
     };
     for (Frame frame; read_next(frame);) {
+      if ((frame.number - 1) % options_.lanes[lane.input].stride != 0) continue;
       Lock lock(mutex_);
       for_readers_.wait(lock, [&] { return stopped_ || lane.queue.has_room(); });
       if (stopped_) break;
@@ -175,7 +177,7 @@ void Pipeline::read(Lane& lane) {
 void Pipeline::submit_waiting(Lane& lane) {
   Job* job = lane.queue.unsubmitted();
   if (job == nullptr) return;
-  const DetectRequest request{job->frame.image.view(), options_.detect, options_.tiling, lane.source,
+  const DetectRequest request{job->frame.image.view(), options_.lanes[lane.input].detect, options_.tiling, lane.source,
                               lane.queue.live()};
   const auto done = [this, job](DetectResult result) {
     job->frame.detections = std::move(result.detections);

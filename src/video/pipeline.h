@@ -20,12 +20,19 @@
 
 namespace detector::video {
 
+/// What one input does in its own way.
+struct LaneOptions {
+  DetectOptions detect;
+  int stride = 1;  ///< Only frames 1, 1 + stride and so on are detected and given.
+};
+
 struct PipelineOptions {
   DetectOptions detect;
   std::optional<TileOptions> tiling;
   SchedulerOptions scheduler;  ///< The pipeline sets `queue` and `warm_up`.
   Timeouts timeouts;
-  LogSink log;  ///< Hears of lost and regained streams, on their threads.
+  LogSink log;                     ///< Hears of lost and regained streams, on their threads.
+  std::vector<LaneOptions> lanes;  ///< By input. One that has none takes `detect` and every frame.
 };
 
 struct Event {
@@ -88,7 +95,7 @@ class Pipeline {
   std::exception_ptr failure_of(const Lane& lane) const;
   Event collect(Lock& lock);
 
-  const PipelineOptions options_;
+  PipelineOptions options_;
   const std::shared_ptr<const PixelAllocator> allocator_;
   std::deque<Feed> feeds_;
 

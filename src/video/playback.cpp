@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/box_rules.h"
+
 namespace detector::video {
 
-Playback::Playback(std::size_t input, const Feed& source_feed, const std::optional<TrackOptions>& tracking,
-                   Counter empty)
-    : source(input + 1), feed(source_feed), counter(std::move(empty)) {
-  if (tracking) tracker.emplace(*tracking);
+Playback::Playback(std::size_t input, const Feed& source_feed, const SourceRules& rules)
+    : source(input + 1), feed(source_feed), stride(rules.stride), counter(rules.lines, rules.zones) {
+  if (rules.track) tracker.emplace(io::track_options(rules.detect));
+  counter.listen([this](const CountEvent& event) { events.push_back(event); });
 }
 
 void Playback::track(Frame& frame) {
@@ -19,14 +21,14 @@ void Playback::track(Frame& frame) {
   for (std::int64_t left = std::min<std::int64_t>(outage, TrackOptions().max_missed + 1); left > 0; --left)
     counter.update(tracker->update({}));
   Tracks tracks = tracker->update(frame.detections, elapsed);
-  counter.update(tracks);
+  counter.update(tracks, {name(), frame.number, frame.time_ms, frame.unix_ms});
   candidates = std::exchange(frame.detections, std::move(tracks.detections));
   track_ids = std::move(tracks.ids);
 }
 
 void Playback::count(const Frame& frame, double elapsed_ms) {
   totals.rate.count(elapsed_ms);
-  totals.dropped = frame.number - totals.rate.frames();
+  totals.dropped = (frame.number - 1) / stride + 1 - totals.rate.frames();
   totals.read_ms += frame.read_ms;
   totals.times.prepare_ms += frame.times.prepare_ms;
   totals.times.network_ms += frame.times.network_ms;

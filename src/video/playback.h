@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "detector/context.h"
 #include "detector/tracking.h"
 #include "video/feed.h"
 #include "video/rate_meter.h"
@@ -24,9 +25,19 @@ struct Totals {
   double output_ms = 0;
 };
 
+/// What to look for in one input.
+struct SourceRules {
+  DetectOptions detect;  ///< With the model's defaults.
+  int stride = 1;
+  bool track = false;  ///< Without it, the lines and zones count nothing.
+  std::vector<CountLine> lines;
+  std::vector<CountZone> zones;
+};
+
 struct Playback {
-  /// Without `tracking`, the counter stays empty.
-  Playback(std::size_t input, const Feed& source_feed, const std::optional<TrackOptions>& tracking, Counter empty);
+  Playback(std::size_t input, const Feed& source_feed, const SourceRules& rules);
+  Playback(const Playback&) = delete;
+  Playback& operator=(const Playback&) = delete;
 
   /// With tracking, leaves the frame only its tracked boxes, and sets `track_ids` and the counts.
   void track(Frame& frame);
@@ -38,11 +49,13 @@ struct Playback {
 
   const std::size_t source;  ///< Its place among the inputs, from 1.
   const Feed& feed;
+  const int stride;
   bool beside_others = false;  ///< So it has a video, pictures and a window of its own.
   bool ended = false;
 
   std::optional<Tracker> tracker;
   Counter counter;
+  std::vector<CountEvent> events;  ///< Those that the counter has given and nobody has taken.
   Trails trails;
   std::vector<Detection> candidates;  ///< What the tracker was given of the latest frame.
   std::vector<std::int64_t> track_ids;

@@ -12,7 +12,9 @@ namespace {
 
 PipelineOptions for_pipeline(const PlayerOptions& options) {
   PipelineOptions chosen = options.pipeline;
-  if (options.tracking) chosen.detect = io::with_weak_boxes(chosen.detect);
+  for (const SourceRules& source : options.sources) {
+    chosen.lanes.push_back({source.track ? io::with_weak_boxes(source.detect) : source.detect, source.stride});
+  }
   return chosen;
 }
 
@@ -42,6 +44,7 @@ bool Player::play(const PlayerEvents& events) {
     failed_ = true;
     // A file can be played again, so its results are not left half done. A live source's cannot be had again.
     if (!any_live_) return false;
+    salvage_events(events);
   }
   const std::vector<Error> errors = outputs_.finish();
   std::for_each(errors.begin(), errors.end(), events.failed);
@@ -61,12 +64,16 @@ void Player::play_inputs(const PlayerEvents& events) {
     const Event event = pipeline_.next(std::chrono::milliseconds(50));
     if (event.kind == Event::all_ended) return;
     if (event.kind == Event::began) {
-      playbacks_.try_emplace(event.input, event.input, pipeline_.feed(event.input), options_.tracking,
-                             options_.make_counter());
+      playbacks_.try_emplace(event.input, event.input, pipeline_.feed(event.input), options_.sources.at(event.input));
       events.began(playbacks_.at(event.input));
     }
     if (event.kind == Event::detected) report(playbacks_.at(event.input), *event.frame, event.elapsed_ms, events);
     if (event.kind == Event::ended) end(event.input, event.failure, events);
+    for (auto& [input, playback] : playbacks_) {
+      // A camera may be down for days, and its last events must not wait for that.
+      if (playback.feed.state() == FeedState::reconnecting) playback.counter.settle();
+      write_events(playback);
+    }
     outputs_.tend(playbacks_);
   }
 }
@@ -95,9 +102,26 @@ void Player::end(std::size_t input, const std::exception_ptr& failure, const Pla
     events.failed(error);
     failed_ = true;
   }
+  playback.counter.finish();
+  write_events(playback);
   outputs_.end(playback, !stopped_);
   events.ended(playback, !stopped_);
   if (playback.feed.holds_turn()) playbacks_.erase(input);  // The others stay on /view.
+}
+
+void Player::write_events(Playback& playback) {
+  for (const CountEvent& event : std::exchange(playback.events, {})) outputs_.add(event, playback.counter.counts());
+}
+
+void Player::salvage_events(const PlayerEvents& events) {
+  try {
+    for (auto& [input, playback] : playbacks_) {
+      playback.counter.finish();
+      write_events(playback);
+    }
+  } catch (const Error& error) {
+    events.failed(error);
+  }
 }
 
 // Whether no source before it is giving frames.

@@ -16,9 +16,8 @@
 namespace detector::video {
 
 struct PlayerOptions {
-  PipelineOptions pipeline;
-  std::optional<TrackOptions> tracking;  ///< It lowers the pipeline's threshold, since tracking needs weak boxes.
-  std::function<Counter()> make_counter = [] { return Counter(); };  ///< Each input has its own.
+  PipelineOptions pipeline;          ///< The player sets `lanes`.
+  std::vector<SourceRules> sources;  ///< One for each input.
   OutputOptions outputs;
   int frame_skip = 0;        ///< Frames between two that a window shows.
   double time_limit_ms = 0;  ///< From the first frame; 0 is none.
@@ -59,6 +58,8 @@ class Player {
   void play_inputs(const PlayerEvents& events);
   void report(Playback& playback, Frame& frame, double elapsed_ms, const PlayerEvents& events);
   void end(std::size_t input, const std::exception_ptr& failure, const PlayerEvents& events);
+  void write_events(Playback& playback);
+  void salvage_events(const PlayerEvents& events);
   bool leads(const Playback& playback) const;
 
   const PlayerOptions options_;

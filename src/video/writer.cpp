@@ -49,8 +49,7 @@ void check_replaceable(const std::string& path) {
   if (!fs::is_regular_file(status)) fail(path, "this is not a regular file", "name a file on a disk");
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   if (!file.valid()) fail_to_write(path, errno);
-  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    fail(path, "another run is recording to it", "stop that run, or choose another name");
+  check_no_recorder(path);
 }
 
 /// How long before the frame at `time_ms` the sound is first heard.
@@ -60,6 +59,14 @@ double lead_of(const std::vector<Sound>& sounds, double time_ms) {
 }
 
 }  // namespace
+
+void check_video_name(const std::string& path) { container_of(path); }
+
+void check_no_recorder(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.valid() && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    fail(path, "another run is recording to it", "stop that run, or choose another name");
+}
 
 void check_video_target(const std::string& path) {
   check_replaceable(path);

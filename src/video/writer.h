@@ -14,6 +14,9 @@ namespace detector::video {
 
 /// Throws an Error if the extension names no container, or if a file of that name may not be replaced.
 void check_video_target(const std::string& path);
+/// Each throws for one of those causes alone: the extension, or another run that is writing the file.
+void check_video_name(const std::string& path);
+void check_no_recorder(const std::string& path);
 
 /// The video grows as NAME.part.EXT, which plays if the process is killed, and takes its name at `finish`. A `live`
 /// one has its name from its first frame on, when an earlier file of that name becomes NAME.old.EXT.
@@ -31,6 +34,9 @@ class Writer {
 
   /// Writes the clip's last sounds. The next clip, with a clock of its own, follows on.
   void end_clip(const std::vector<Sound>& sounds = {});
+
+  /// Whether a frame has been written since the last `end_clip`.
+  bool in_clip() const { return offset_ms_.has_value(); }
 
   void finish();
 

@@ -43,15 +43,47 @@ bool is_clear_of(const CountZone& zone, const Box& box) {
   return true;
 }
 
+// A frame's stamp, which all that it has seen share, and its place among the updates.
+struct Moment {
+  std::int64_t update = 0;
+  std::shared_ptr<const FrameStamp> frame;
+};
+
+std::optional<double> ms_between(const Moment& earlier, const Moment& later) {
+  if (!earlier.frame->time_ms || !later.frame->time_ms) return std::nullopt;
+  return *later.frame->time_ms - *earlier.frame->time_ms;
+}
+
+// Long enough for a passing object to show all its sides, and short enough for whoever waits for the event.
+bool is_overdue(const Moment& since, const Moment& now) {
+  constexpr double kSettleMs = 10'000;
+  constexpr std::int64_t kSettleUpdates = 600;
+  return ms_between(since, now).value_or(0) >= kSettleMs || now.update - since.update >= kSettleUpdates;
+}
+
+struct QueuedEvent {
+  CountEvent event;
+  bool first_visit = false;
+  bool settled = false;
+};
+
+using EventQueue = std::multimap<std::pair<std::int64_t, std::int64_t>, QueuedEvent>;  // By update, then by track.
+
 struct Visit {
-  bool inside = false;
+  std::optional<Moment> inside_since;
   bool counted = false;
 };
 
 struct History {
+  std::int64_t id = 0;
   Point centre;
   std::vector<int> passages;  // For each line, the sum of those since the centre was last clear of it.
   std::vector<Visit> visits;  // For each zone.
+  Moment last_seen;
+  int class_id = 0;
+  bool settled = false;
+  std::vector<QueuedEvent*> unsettled;
+  Moment first_counted;
 };
 
 }  // namespace
@@ -65,62 +97,147 @@ class Counter::State {
     }
     for (const CountZone& zone : zones) {
       check_zone(zone.corners, concat("zone ", counts_.zones.size() + 1));
-      counts_.zones.push_back({zone, {}, {}});
+      counts_.zones.push_back({zone, {}, {}, {}});
     }
   }
 
-  void update(const Tracks& tracks) {
+  void update(const Tracks& tracks, const FrameStamp& frame) {
     if (tracks.ids.size() != tracks.detections.size() || tracks.classes.size() != tracks.detections.size()) {
       throw Error("the tracks do not have an id and a class for each detection", "pass what Tracker::update returned");
     }
+    now_ = {now_.update + 1, std::make_shared<const FrameStamp>(frame)};
     for (ZoneCounts& zone : counts_.zones) zone.inside.clear();
     std::unordered_map<std::int64_t, History> kept;
     for (const std::int64_t id : tracks.missing) kept.insert(histories_.extract(id));
     for (std::size_t i = 0; i < tracks.ids.size(); ++i) {
-      const Box& box = tracks.detections[i].box;
-      const Point centre = within_picture({box.x, box.y});
-      const Box seen = {centre.x, centre.y, box.w, box.h};
       kept.insert(histories_.extract(tracks.ids[i]));
-      const auto [entry, is_new] = kept.try_emplace(tracks.ids[i]);
-      History& history = entry->second;
-      if (is_new)
-        history = {{seen.x, seen.y}, std::vector<int>(counts_.lines.size()), std::vector<Visit>(counts_.zones.size())};
-      cross_lines(history, seen, tracks.classes[i]);
-      visit_zones(history, seen, tracks.classes[i]);
-      history.centre = {seen.x, seen.y};
+      follow(kept[tracks.ids[i]], tracks.ids[i], tracks.detections[i].box, tracks.classes[i]);
     }
+    for (auto& [id, history] : histories_) end(history);
     histories_ = std::move(kept);
+
+    // A missing track may yet prove to have left its zone in an earlier frame than the events that wait.
+    std::int64_t complete = now_.update;
+    for (auto& [id, history] : histories_) {
+      if (!history.unsettled.empty() && is_overdue(history.first_counted, now_)) settle(history);
+      const bool inside = std::any_of(history.visits.begin(), history.visits.end(),
+                                      [](const Visit& visit) { return visit.inside_since.has_value(); });
+      if (inside && !is_overdue(history.last_seen, now_)) complete = std::min(complete, history.last_seen.update);
+    }
+    release(complete);
+  }
+
+  void settle_all(bool end_missing) {
+    for (auto& [id, history] : histories_) {
+      if (end_missing && history.last_seen.update < now_.update) end(history);
+      if (!history.unsettled.empty()) settle(history);
+    }
+    release(now_.update);
   }
 
   const Counts& counts() const { return counts_; }
+  void listen(std::function<void(const CountEvent&)> listener) { listener_ = std::move(listener); }
 
  private:
-  void cross_lines(History& history, const Box& box, int class_id) {
+  void follow(History& history, std::int64_t id, const Box& box, int class_id) {
+    const Point centre = within_picture({box.x, box.y});
+    if (!history.last_seen.frame) {
+      history.id = id;
+      history.centre = centre;
+      history.passages.resize(counts_.lines.size());
+      history.visits.resize(counts_.zones.size());
+    }
+    history.last_seen = now_;
+    if (!history.settled && history.class_id != class_id) change_class(history, class_id);
+    cross_lines(history, {centre.x, centre.y, box.w, box.h});
+    visit_zones(history, {centre.x, centre.y, box.w, box.h});
+    history.centre = centre;
+  }
+
+  void cross_lines(History& history, const Box& box) {
     for (std::size_t i = 0; i < counts_.lines.size(); ++i) {
-      LineCounts& counts = counts_.lines[i];
+      const CountLine& line = counts_.lines[i].line;
       int& sum = history.passages[i];
-      sum += passage(counts.line, history.centre, {box.x, box.y});
-      if (sum == 0 || distance_in_boxes(counts.line, box) < kClearance) continue;
+      sum += passage(line, history.centre, {box.x, box.y});
+      if (sum == 0 || distance_in_boxes(line, box) < kClearance) continue;
       const bool forward = std::exchange(sum, 0) > 0;
-      const bool is_right = offset_from(counts.line, {box.x, box.y}) > 0;
-      if (forward == is_right) ++(forward ? counts.forward : counts.backward)[class_id];
+      const bool is_right = offset_from(line, {box.x, box.y}) > 0;
+      if (forward == is_right) record(history, forward ? CountEvent::forward : CountEvent::backward, i);
     }
   }
 
   // A centre is in as soon as it is within, since a zone may be narrower than the clearance.
-  void visit_zones(History& history, const Box& box, int class_id) {
+  void visit_zones(History& history, const Box& box) {
     for (std::size_t i = 0; i < counts_.zones.size(); ++i) {
-      ZoneCounts& counts = counts_.zones[i];
-      Visit& visit = history.visits[i];
-      visit.inside = contains(counts.zone.corners, {box.x, box.y}) || (visit.inside && !is_clear_of(counts.zone, box));
-      if (!visit.inside) continue;
-      ++counts.inside[class_id];
-      if (!std::exchange(visit.counted, true)) ++counts.entered[class_id];
+      const CountZone& zone = counts_.zones[i].zone;
+      const bool was_inside = history.visits[i].inside_since.has_value();
+      const bool inside = contains(zone.corners, {box.x, box.y}) || (was_inside && !is_clear_of(zone, box));
+      if (inside != was_inside) record(history, inside ? CountEvent::enter : CountEvent::leave, i);
+      if (inside) ++counts_.zones[i].inside[history.class_id];
+    }
+  }
+
+  // An event happens where its track was last seen.
+  void record(History& history, CountEvent::Kind kind, std::size_t place) {
+    const Moment& at = history.last_seen;
+    QueuedEvent queued = {{kind, place, history.id, history.class_id, *at.frame, std::nullopt}, false, history.settled};
+    if (kind == CountEvent::enter || kind == CountEvent::leave) {
+      Visit& visit = history.visits[place];
+      queued.first_visit = !std::exchange(visit.counted, true);
+      if (visit.inside_since) queued.event.dwell_ms = ms_between(*visit.inside_since, at);
+      visit.inside_since = kind == CountEvent::enter ? std::optional(at) : std::nullopt;
+    }
+    tally(queued, 1);
+    QueuedEvent& stored = queue_.emplace(std::pair(at.update, history.id), std::move(queued))->second;
+    if (history.settled) return;
+    if (history.unsettled.empty()) history.first_counted = at;
+    history.unsettled.push_back(&stored);
+  }
+
+  void tally(const QueuedEvent& queued, int step) {
+    const CountEvent& event = queued.event;
+    const auto add_to = [&](ClassCounts& counts) {
+      if ((counts[event.class_id] += step) == 0) counts.erase(event.class_id);
+    };
+    if (event.kind == CountEvent::forward) add_to(counts_.lines[event.place].forward);
+    if (event.kind == CountEvent::backward) add_to(counts_.lines[event.place].backward);
+    if (event.kind == CountEvent::enter) add_to(counts_.zones[event.place].visits);
+    if (queued.first_visit) add_to(counts_.zones[event.place].entered);
+  }
+
+  void change_class(History& history, int class_id) {
+    history.class_id = class_id;
+    for (QueuedEvent* queued : history.unsettled) {
+      tally(*queued, -1);
+      queued->event.class_id = class_id;
+      tally(*queued, 1);
+    }
+  }
+
+  static void settle(History& history) {
+    history.settled = true;
+    for (QueuedEvent* queued : std::exchange(history.unsettled, {})) queued->settled = true;
+  }
+
+  void end(History& history) {
+    settle(history);
+    for (std::size_t i = 0; i < history.visits.size(); ++i) {
+      if (history.visits[i].inside_since) record(history, CountEvent::leave, i);
+    }
+  }
+
+  void release(std::int64_t last_update) {
+    while (!queue_.empty() && queue_.begin()->second.settled && queue_.begin()->first.first <= last_update) {
+      const auto node = queue_.extract(queue_.begin());
+      if (listener_) listener_(node.mapped().event);
     }
   }
 
   Counts counts_;
+  Moment now_;
   std::unordered_map<std::int64_t, History> histories_;
+  EventQueue queue_;
+  std::function<void(const CountEvent&)> listener_;
 };
 
 Counter::Counter(const std::vector<CountLine>& lines, const std::vector<CountZone>& zones)
@@ -129,11 +246,15 @@ Counter::Counter(Counter&&) noexcept = default;
 Counter& Counter::operator=(Counter&&) noexcept = default;
 Counter::~Counter() = default;
 
-const Counts& Counter::update(const Tracks& tracks) {
-  state_->update(tracks);
+const Counts& Counter::update(const Tracks& tracks, const FrameStamp& frame) {
+  state_->update(tracks, frame);
   return counts();
 }
 
 const Counts& Counter::counts() const { return state_->counts(); }
+
+void Counter::listen(std::function<void(const CountEvent&)> listener) { state_->listen(std::move(listener)); }
+void Counter::settle() { state_->settle_all(false); }
+void Counter::finish() { state_->settle_all(true); }
 
 }  // namespace detector

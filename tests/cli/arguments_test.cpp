@@ -79,7 +79,6 @@ TEST(Arguments, LeavesToAnOnnxModelWhatNoFlagSays) {
 }
 
 TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
-  using Shapes = std::vector<std::vector<float>>;
   const Arguments plain = parse("demo y.cfg y.weights");
   EXPECT_EQ(std::tuple(plain.ports.json_port, plain.ports.mjpeg_port, plain.ports.bind),
             std::tuple(-1, -1, "127.0.0.1"));
@@ -89,8 +88,10 @@ TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
       "-count_line 0,.5,1,.5 -count_line .5,0,.5,1 -count_zone 0,0,1,0,1,1 -tile_size 640 -device OpenCL -i 1");
   EXPECT_EQ(std::tuple(a.ports.json_port, a.ports.mjpeg_port, a.ports.bind), std::tuple(8070, 8090, "::1"));
   EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
-  EXPECT_EQ(a.count_lines, (Shapes{{0, 0.5F, 1, 0.5F}, {0.5F, 0, 0.5F, 1}}));
-  EXPECT_EQ(a.count_zones, (Shapes{{0, 0, 1, 0, 1, 1}}));
+  ASSERT_EQ(a.count_lines.size(), 2U);
+  const CountLine& upright = a.count_lines[1];
+  EXPECT_EQ(std::tuple(upright.from.x, upright.from.y, upright.to.x, upright.to.y), std::tuple(0.5F, 0, 0.5F, 1));
+  EXPECT_EQ(a.count_zones.at(0).corners.size(), 3U);
   EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_size), std::tuple(true, true, 640));
   EXPECT_EQ(a.model.device, "opencl:1");
   EXPECT_TRUE(parse("map c.data y.cfg y.weights -tile_overlap 0.25").tile);

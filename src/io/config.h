@@ -1,0 +1,42 @@
+// A -config file: flags in YAML, and sources with settings of their own. The program and Python each give them meaning.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detector/error.h"
+
+namespace detector::io {
+
+struct Setting {
+  std::string key;  ///< The flag's name, without its dash.
+  /// What would follow the flag on the command line, for each time that it would be given. Passwords are masked.
+  std::vector<std::string> values;
+  Location at;
+};
+
+struct SourceConfig {
+  std::string source;  ///< With its password. A number has become that camera's device.
+  std::string name;    ///< May be empty.
+  std::vector<Setting> settings;
+  Location at;
+};
+
+struct Config {
+  std::vector<Setting> settings;
+  std::vector<std::string> model_files;  ///< The words of `models`, or of a `model` that is a list.
+  Location models_at;
+  std::vector<SourceConfig> sources;
+};
+
+/// A model or a source that is not in the working directory is looked for beside the file. Throws Error.
+Config read_config(const std::string& path);
+
+/// The value of a switch: true, false, yes, no, on, off, 1 or 0. Throws a UsageError that leaves out its place.
+bool is_on(const Setting& setting);
+
+/// The word without its password, if it is a source's name. Only the inputs of `demo` need their passwords; a source's
+/// name anywhere else is a slip that a message will repeat.
+std::string masked(const std::string& word);
+
+}  // namespace detector::io
