@@ -12,11 +12,27 @@ from typing import TYPE_CHECKING
 
 from ._errors import Error
 
-__all__ = ["OBB", "Boxes", "Counts", "Detector", "Error", "Keypoints", "Masks", "Result", "Tracker", "devices", "pull"]
+__all__ = [
+    "OBB",
+    "Boxes",
+    "Config",
+    "Counts",
+    "Detector",
+    "Error",
+    "Event",
+    "Keypoints",
+    "Masks",
+    "Result",
+    "Tracker",
+    "devices",
+    "pull",
+]
 
 if TYPE_CHECKING:
     from ._boxes import Boxes
+    from ._config import Config
     from ._detector import Detector
+    from ._events import Event
     from ._keypoints import Keypoints
     from ._masks import Masks
     from ._models import devices, pull
@@ -30,7 +46,9 @@ else:
     _HOMES = {
         "Boxes": "_boxes",
         "Detector": "_detector",
+        "Config": "_config",
         "Counts": "_tracking",
+        "Event": "_events",
         "Keypoints": "_keypoints",
         "Masks": "_masks",
         "OBB": "_obb",

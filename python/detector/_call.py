@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 import sys
 from contextlib import ExitStack, closing
 from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, TypedDict
@@ -12,7 +13,9 @@ from . import _engine, _obb
 from ._boxes import Boxes
 from ._checks import class_ids, fraction, number
 from ._checks import whole as whole
+from ._config import Config
 from ._engines import Choice
+from ._events import EventTarget
 from ._files import FilePath, OutputGuard
 from ._keypoints import Keypoints
 from ._masks import Masks
@@ -20,8 +23,9 @@ from ._models import Traits
 from ._pictures import Picture
 from ._result_file import ResultFile
 from ._results import Result
+from ._rules import Conf, Shapes, ignore_zones, thresholds
 from ._sources import Source, SourceReader, has_one_size
-from ._tracking import MAX_INT, Shapes, Tracker, TrackingSession
+from ._tracking import MAX_INT, Tracker, TrackingSession
 
 MAX_BATCH = 1024
 LEAST_IOU = 1e-30  # The engine takes 0 to mean no suppression at all.
@@ -37,9 +41,11 @@ FIXED = {
 class Options(TypedDict, total=False):
     """The keywords of a call, which `Detector.predict` describes."""
 
-    conf: float
+    config: FilePath | Config | None
+    conf: Conf
     iou: float
     classes: int | str | Iterable[int | str] | None
+    ignore_zone: Shapes | None
     agnostic_nms: bool
     max_det: int
     batch: int
@@ -69,6 +75,7 @@ class TrackOptions(Options, total=False):
     max_missed: int
     count_line: Shapes | None
     count_zone: Shapes | None
+    events: EventTarget | None
 
 
 def _check_keywords(options: Mapping[str, object], keywords: type) -> None:
@@ -117,6 +124,11 @@ def _batches(pictures: Iterator[Picture], size: int) -> Iterator[list[Picture]]:
         yield batch
 
 
+def _check_apart(out: FilePath | None, events: str | None) -> None:
+    if out is not None and events is not None and os.path.realpath(out) == os.path.realpath(events):
+        raise ValueError(f"out and events are both {events}; give each a file of its own")
+
+
 def _size_to_fit(picture: Picture, stills_too: bool) -> tuple[int, ...] | None:
     return picture.pixels.shape[:2] if stills_too or picture.frame is not None else None
 
@@ -139,10 +151,13 @@ class Call:
         options: Options,
         keywords: type = Options,
         queued: bool = False,
+        label: str = "",
     ) -> None:
         _check_keywords(options, keywords)
         self._names = names
-        self._conf = fraction("conf", options.get("conf", traits.conf))
+        self._label = label  # What results call the source, if not by its address.
+        self._conf = thresholds(options.get("conf", traits.conf), traits.conf, names)
+        self._ignore_zones = ignore_zones(options.get("ignore_zone"))
         self._iou = max(fraction("iou", options.get("iou", traits.iou)), LEAST_IOU)
         self._agnostic = bool(options.get("agnostic_nms"))
         self._tiles = _tiles(options)
@@ -161,10 +176,12 @@ class Call:
         self._timeouts = _timeouts(options)
         self._verbose = options.get("verbose")
         self._guard = OutputGuard()
-        out = options.get("out")
+        out = self._out = options.get("out")
         self._file = None if out is None else ResultFile(out, names, keywords is TrackOptions, self._guard)
-        for file in traits.files if out is not None else ():
+        for file in traits.files if out is not None or keywords is TrackOptions else ():
             self._guard.protect(file)
+        if isinstance(config := options.get("config"), Config):
+            self._guard.protect(config.path)
 
     def results(
         self, engines: Choice, source: Source, stream: bool, tracking: TrackingSession | None = None
@@ -177,7 +194,12 @@ class Call:
         with ExitStack() as stack:
             if self._file is not None:
                 stack.enter_context(self._file)
-            pictures = stack.enter_context(closing(reader.pictures(source)))
+            if tracking is not None:
+                _check_apart(self._out, tracking.events_path)
+                stack.push(lambda failure, *_: tracking.end(failure is None, self._guard))
+            pictures: Iterator[Picture] = stack.enter_context(closing(reader.pictures(source)))
+            if self._label:
+                pictures = (picture._replace(path=self._label) for picture in pictures)
             for batch in _batches(pictures, at_once):
                 if batch[-1].live and not stream:
                     raise ValueError(f"{batch[-1].path} is live, so its results never end; pass stream=True")
@@ -190,8 +212,9 @@ class Call:
 
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
-        conf = self._conf if tracking is None else tracking.tracker.detection_conf
-        conf = 1 if self._wants_nothing else conf  # To the engine, no classes means all.
+        conf, by_class = self._conf if tracking is None else (tracking.tracker.detection_conf, {})
+        if self._wants_nothing:  # To the engine, no classes means all.
+            conf, by_class = 1, {}
         outcomes = model.detect(
             arrays,
             self._queued,
@@ -202,13 +225,15 @@ class Call:
             self._classes,
             self._max_boxes,
             self._tiles,
+            by_class,
+            self._ignore_zones,
         )
         for picture, (found, times) in zip(batch, outcomes):
             speed = dict(zip(("preprocess", "inference", "postprocess"), times))
             height, width = picture.pixels.shape[:2]
             candidates = found
             if tracking is not None:
-                found = tracking.update(found, picture)
+                found = tracking.update(found, picture, self._guard)
             found.keep_surest(self._most)
             if self._file is not None:
                 self._file.add(picture, found)

@@ -34,7 +34,7 @@ def choice(name: str, value: str | None, meanings: Mapping[str, Meaning]) -> Mea
     return meanings[value.lower()]
 
 
-def class_ids(classes: int | str | Iterable[int | str], names: dict[int, str]) -> list[int]:
+def class_ids(classes: int | str | Iterable[int | str], names: Mapping[int, str]) -> list[int]:
     ids = []
     for wanted in [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes:
         if isinstance(wanted, str):

@@ -5,16 +5,30 @@ from __future__ import annotations
 import functools
 import os
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Literal, Mapping, Sequence, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Callable,
+    Generator,
+    Iterable,
+    Literal,
+    Mapping,
+    Sequence,
+    TypeVar,
+    cast,
+    overload,
+)
 
 import numpy as np
 
 from . import _engine
 from ._call import Call, Options, TrackOptions
+from ._config import Config
 from ._engines import Choice, Engines
 from ._files import FilePath
 from ._models import ModelFiles, Settings, Setup, Traits, find_files, listed_names, load
 from ._results import Result, Results
+from ._rules import thresholds
 from ._sources import Source
 from ._submissions import Submissions
 from ._tracking import Tracker, TrackingSession
@@ -22,6 +36,9 @@ from ._tracking import Tracker, TrackingSession
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+TRACKER_KEYWORDS = {"conf", "max_missed", "count_line", "count_zone", "events"}
 MOST_FEEDERS = 32  # Each is a thread.
 
 # OpenMP's threads do not survive a fork, and a child process would wait for them for ever.
@@ -78,6 +95,14 @@ class Detector:
             self._open(find_files(cfg, weights, None), settings, setup)
             self.names = listed_names(names, len(self.names))
 
+    @classmethod
+    def from_config(cls, config: FilePath | Config, **keywords: Any) -> Detector:
+        """The model of a file of the program's -config, set up as it says. The constructor's `keywords` win."""
+        from_file = (config if isinstance(config, Config) else Config(config))._model_keywords()
+        for name in ("cfg", "weights", "names") if keywords.keys() & {"cfg", "weights"} else ():
+            from_file.pop(name, None)
+        return cls(**{**from_file, **keywords})
+
     def _open(self, files: ModelFiles, settings: Settings, setup: Setup) -> None:
         self._files = files
         self._settings = settings
@@ -108,9 +133,11 @@ class Detector:
 
         source: a picture, video, folder, glob pattern, .txt list, numbered pictures (%04d.jpg), URL, .sdp file or
             camera index; a PIL image; a uint8 array of height x width x 3 in BGR order; or a list or generator of them.
-        conf (the model's, mostly 0.25): the score that a box must exceed.
+        config: a `Config`, or its file. It gives the keywords that are left out, and `source` may be one of its names.
+        conf (the model's, mostly 0.25): the score that a box must exceed; by class as {"default": 0.3, "person": 0.5}.
         iou (the model's, 0.45 or 0.7): the overlap above which the weaker box loses.
         classes: keep only these, by number or name.
+        ignore_zone: a polygon in fractions of the picture, or a list of them. Boxes centred in one are dropped.
         agnostic_nms: let classes suppress each other.
         max_det (the model's, mostly 300): the most boxes for a picture. With tiles, no limit unless one is given.
         batch (1): pictures, or tiles, that go through the network together.
@@ -127,7 +154,8 @@ class Detector:
             and for pictures that all have one size, unless there is an `imgsz`.
         imgsz, device, half: replace the constructor's; the first call with new values loads the model again.
         """
-        call = Call(self._traits, self.names, options)
+        source, label, options = self._configured(source, options, False)
+        call = Call(self._traits, self.names, options, label=label)
         engines = self._engines_for(options)
         return call.results(engines, source, True) if stream else Results(call.results(engines, source, False))
 
@@ -148,11 +176,13 @@ class Detector:
 
         conf: the score that a box must exceed to start a track. Weaker ones only continue a track.
         max_missed (30): a track ends after it was missing from more than this many frames in a row.
-        count_line, count_zone: one line or polygon, or a list of them, in fractions of the picture.
+        count_line, count_zone: one line or polygon, a list of them, or a dict of them by name.
+        events: a .csv or .jsonl file for each crossing, entry and exit, or a function that takes an `Event`.
         persist: go on from the last call that had it, for a loop that passes one frame at a time.
         tracker: a `Tracker` to go on with, which has its own values for the keywords above.
         """
-        call = Call(self._traits, self.names, options, TrackOptions)
+        source, label, options = self._configured(source, options, True)
+        call = Call(self._traits, self.names, options, TrackOptions, label=label)
         engines = self._engines_for(options)
         results = call.results(engines, source, stream, self._tracking_session(options))
         return results if stream else Results(results)
@@ -163,7 +193,8 @@ class Detector:
         Submitted pictures that wait at the same time share a batch: of `batch`, or else of 4 on a GPU.
         An array is not copied, so leave it unchanged until the future is done.
         """
-        call = Call(self._traits, self.names, options, queued=True)
+        source, label, options = self._configured(source, options, False)
+        call = Call(self._traits, self.names, options, queued=True, label=label)
         capacity = min(self._open_engines().first.capacity(call.engine_batch), MOST_FEEDERS)
         # Calls may share a generator, a PIL image's open file or a result file, so those wait for their turn.
         stands_alone = isinstance(source, (np.ndarray, str, os.PathLike)) and options.get("out") is None
@@ -177,6 +208,7 @@ class Detector:
         if (submissions := self._submissions.pop(os.getpid(), None)) is not None:
             submissions.close()
         self._engines = None
+        self._drop_persistent()
 
     def __enter__(self) -> Detector:
         return self
@@ -197,27 +229,46 @@ class Detector:
         name = os.fsdecode(os.path.basename(self._files[0]))
         return f"<Detector {name}: {len(self.names)} classes, {self.imgsz[1]}x{self.imgsz[0]}, {self.device}>"
 
+    def _configured(self, source: Source, options: AnyOptions, tracks: bool) -> tuple[Source, str, AnyOptions]:
+        """With `config`: the source to open, its name in that file, and the file's keywords under the caller's."""
+        config = cast(Options, options).get("config")
+        if config is None:
+            return source, "", options
+        config = config if isinstance(config, Config) else Config(config)
+        source, label, from_file = config._call(source, self.names, tracks)
+        for name in TRACKER_KEYWORDS if isinstance(options.get("tracker"), Tracker) else ():
+            from_file.pop(name, None)
+        return source, label, cast(AnyOptions, {**from_file, **options, "config": config})
+
+    def _drop_persistent(self) -> None:
+        kept, self._persistent = self._persistent, None
+        if kept is not None:
+            kept.close()
+
     def _tracking_session(self, options: TrackOptions) -> TrackingSession:
         given = options.get("tracker")
         if isinstance(given, Tracker):
-            if own := options.keys() & {"conf", "max_missed", "count_line", "count_zone"}:
+            if own := options.keys() & TRACKER_KEYWORDS:
                 raise TypeError(f"{min(own)} is given beside a tracker; give it to Tracker() instead")
             return TrackingSession(given, restarts=False)
         if given not in (None, "bytetrack", "bytetrack.yaml"):  # As scripts for Ultralytics name the method.
             raise ValueError(f"tracker is {given!r}; give a detector.Tracker, or leave it out")
+        conf = thresholds(options.get("conf", self._traits.conf), self._traits.conf, self.names)
         tracker = Tracker(
-            options.get("conf", self._traits.conf),
+            {"default": conf.general, **conf.by_class},
             options.get("max_missed", 30),
             options.get("count_line"),
             options.get("count_zone"),
+            options.get("events"),
+            self.names,
         )
         if not options.get("persist"):
-            self._persistent = None
+            self._drop_persistent()
             return TrackingSession(tracker, restarts=True)
         kept = self._persistent = self._persistent or tracker
         if kept._settings() != tracker._settings():
             raise ValueError(
-                "conf, max_missed, count_line or count_zone differs from the last call with persist=True; "
+                "conf, max_missed, count_line, count_zone or events differs from the last call with persist=True; "
                 "repeat them, or start afresh with a call without persist"
             )
         return TrackingSession(kept, restarts=False)

@@ -9,7 +9,8 @@ import numpy as np
 
 from . import _engine, _pictures
 from ._checks import choice, class_ids, number, whole
-from ._tracking import KEPT_FRAMES, LineCounts, Points, ZoneCounts
+from ._rules import Points
+from ._tracking import KEPT_FRAMES, LineCounts, ZoneCounts
 
 if TYPE_CHECKING:
     from ._boxes import Boxes
@@ -84,7 +85,7 @@ def plot(result: Result, options: PlotOptions) -> Pixels:
         return {names.index(name): count for name, count in by_name.items()}
 
     def tally(place: LineCounts | ZoneCounts) -> tuple[str, Points, dict[int, int], dict[int, int]]:
-        return getattr(place, "name", ""), place.points, numbered(place[1]), numbered(place[2])
+        return place.name, place.points, numbered(place[1]), numbered(place[2])
 
     lines = [] if result.counts is None else [tally(line) for line in result.counts.lines]
     zones = [] if result.counts is None else [tally(zone) for zone in result.counts.zones]

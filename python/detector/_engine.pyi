@@ -75,11 +75,38 @@ class DrawStyle:
     blur: bool
     blurred_classes: list[int]
 
+class EventWriter:
+    def __init__(self, path: str, names: Sequence[str], live: bool, /) -> None: ...
+    def finish(self) -> None: ...
+
+def check_events_name(path: str, /) -> None: ...
+
 class Tracker:
     def __init__(
-        self, threshold: float, max_missed: int, lines: Sequence[_Points], zones: Sequence[_Points], /
+        self,
+        threshold: float,
+        class_thresholds: dict[int, float],
+        max_missed: int,
+        lines: Sequence[tuple[str, _Points]],
+        zones: Sequence[tuple[str, _Points]],
+        /,
     ) -> None: ...
-    def update(self, found: Detections, elapsed: int, /) -> Detections: ...
+    def update(
+        self,
+        found: Detections,
+        elapsed: int,
+        source: str,
+        frame_id: int,
+        time_ms: float | None,
+        unix_ms: float | None,
+        /,
+    ) -> Detections: ...
+    def take_events(
+        self, file: EventWriter | None, /
+    ) -> list[tuple[float | None, float | None, str, int, str, str, int, int, float | None]]:
+        """Those since the last call, which also go to `file`: its columns but `name`, with `time` as Unix ms."""
+    def finish(self) -> None: ...
+    def visits(self) -> list[dict[int, int]]: ...
     def skip(self, frames: int, /) -> None:
         """Takes that many frames without boxes."""
     def counts(self) -> list[tuple[dict[int, int], dict[int, int]]]:
@@ -118,6 +145,8 @@ class Model:
         classes: Sequence[int],
         max_boxes: int | None,
         tiles: tuple[int, float] | None,
+        class_thresholds: dict[int, float],
+        ignore_zones: Sequence[_Points],
     ) -> list[tuple[Detections, tuple[float, float, float]]]:
         """Each picture's boxes, and its milliseconds in the three stages. `tiles` is size and overlap."""
     def capacity(self, batch: int, /) -> int: ...
@@ -212,13 +241,40 @@ class OutputFile:
 
 class ResultWriter:
     def __init__(self, path: str, names: Sequence[str], live: bool, tracked: bool, /) -> None: ...
-    def add(self, frame_id: int, filename: str, time_ms: float | None, found: Detections, /) -> None: ...
+    def add(
+        self, frame_id: int, filename: str, time_ms: float | None, unix_ms: float | None, found: Detections, /
+    ) -> None: ...
     def finish(self) -> None: ...
 
 def make_folder(path: str, /) -> None: ...
 def csv_cell(text: str, /) -> str: ...
 def safe_file_name(text: str, /) -> str: ...
 def is_hidden_class(name: str, /) -> bool: ...
+
+# Settings, as src/io/config.h and box_rules.h describe them.
+
+class Setting:
+    key: str
+    values: list[str]
+    line: int
+    def is_on(self) -> bool: ...
+
+class SourceConfig:
+    source: str
+    name: str
+    settings: list[Setting]
+
+class Config:
+    settings: list[Setting]
+    model_files: list[str]
+    sources: list[SourceConfig]
+
+def read_config(path: str, /) -> Config: ...
+def parse_thresholds(text: str, what: str, /) -> tuple[float | None, list[tuple[str, float]]]: ...
+def classes_called(word: str, names: Sequence[str], what: str, /) -> list[int]: ...
+def comma_items(text: str, /) -> list[str]: ...
+def parse_place(text: str, what: str, line: bool, /) -> tuple[str, list[tuple[float, float]]]: ...
+def check_zone(points: _Points, what: str, /) -> None: ...
 
 # Video, as src/video's headers describe it.
 

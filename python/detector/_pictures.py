@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import struct
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,10 +32,15 @@ class Picture(NamedTuple):
     live: bool = False
     outage: int = 0  # How many frames would have come while the source was lost, in all so far.
     input_number: int = 0  # A still picture's place among the call's inputs, from 1, unreadable ones included.
+    unix_ms: float | None = None  # When a live source's frame arrived.
 
     def network_input(self) -> Pixels:
         pixels = self.pixels if self.planes is None else self.planes
         return pixels if pixels.ndim == 3 else pixels[:, :, None]
+
+
+def utc_time(unix_ms: float | None) -> datetime | None:
+    return None if unix_ms is None else datetime.fromtimestamp(unix_ms // 1 / 1000, timezone.utc)
 
 
 def check_array(array: Pixels) -> Pixels:

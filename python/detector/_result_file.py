@@ -29,7 +29,7 @@ class ResultFile:
             if writer is None:
                 path = prepare_output(self._path, self._guard)
                 writer = _engine.ResultWriter(path, self._names, picture.live, self._tracked)
-            writer.add(picture.frame or picture.input_number, picture.path, picture.time_ms, found)
+            writer.add(picture.frame or picture.input_number, picture.path, picture.time_ms, picture.unix_ms, found)
             self._writer = writer
         finally:
             del writer

@@ -57,6 +57,7 @@ class Result:
         self.speed = speed  # Milliseconds of preprocess, inference and postprocess.
         self.frame = picture.frame  # In a video, from 1.
         self.time_ms = picture.time_ms  # In a video, from its first frame.
+        self.time = _pictures.utc_time(picture.unix_ms)  # When a live source's frame arrived.
 
     def plot(self, **options: Unpack[PlotOptions]) -> Pixels:
         """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, trails, lines, zones and counts."""

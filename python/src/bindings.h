@@ -8,6 +8,7 @@ namespace detector::python {
 void bind_detections(nb::module_& module);
 void bind_drawing(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_settings(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_outputs(nb::module_& module);

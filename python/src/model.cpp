@@ -1,4 +1,5 @@
 // Loading a model, and detecting in arrays.
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -39,9 +40,15 @@ void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, con
 
 nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queued, int batch, float threshold,
                 float nms, bool agnostic_nms, const std::vector<int>& classes, std::optional<int> max_boxes,
-                std::optional<std::pair<int, float>> tiles) {
+                std::optional<std::pair<int, float>> tiles, const std::map<int, float>& class_thresholds,
+                const std::vector<std::vector<std::pair<float, float>>>& ignore_zones) {
   DetectRequest request;
   request.options = {threshold, nms, std::nullopt, agnostic_nms, classes, max_boxes};
+  request.options.class_thresholds = class_thresholds;
+  for (const auto& zone : ignore_zones) {
+    std::vector<Point>& corners = request.options.ignore_zones.emplace_back();
+    for (const auto& [x, y] : zone) corners.push_back({x, y});
+  }
   if (tiles) request.tiling = {tiles->first, tiles->second};
   std::vector<DetectRequest> requests(arrays.size(), request);
   std::vector<Image> spares(arrays.size());
@@ -97,7 +104,7 @@ void bind_model(nb::module_& module) {
            "letterbox"_a, "threads"_a, "task"_a.none(), "fit"_a.none(), "bgr"_a.none(), "pixel_range"_a.none(),
            "kernels"_a.none())
       .def("detect", detect, "arrays"_a.noconvert(), "queued"_a, "batch"_a, "threshold"_a, "nms"_a, "agnostic_nms"_a,
-           "classes"_a, "max_boxes"_a.none(), "tiles"_a.none())
+           "classes"_a, "max_boxes"_a.none(), "tiles"_a.none(), "class_thresholds"_a, "ignore_zones"_a)
       .def("capacity", &SharedModel::capacity)
       .def("smallest_input", smallest_input)
       .def_prop_ro("side_files", side_files)

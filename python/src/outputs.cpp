@@ -20,14 +20,16 @@ void open_results(io::ResultWriter* self, const FileName& path, const std::vecto
   io::ResultOptions options;
   options.live = live;
   options.track_column = tracked;
+  options.time_column = live;
   const WithoutGil released;
   new (self) io::ResultWriter(path.path(), io::result_format(path.text), names, options);
 }
 
 void add_results(io::ResultWriter& writer, std::int64_t id, const FileName& filename, std::optional<double> time_ms,
-                 const Detections& found) {
+                 std::optional<double> unix_ms, const Detections& found) {
   const WithoutGil released;
-  writer.add({id, filename.text, found.width, found.height, time_ms, std::nullopt}, found.detections, found.ids);
+  writer.add({id, filename.text, found.width, found.height, time_ms, std::nullopt, unix_ms}, found.detections,
+             found.ids);
 }
 
 void open_file(OutputFile* self, const FileName& path) {
@@ -52,7 +54,7 @@ void bind_outputs(nb::module_& module) {
       .def("check", [](const io::OutputGuard& self, const FileName& output) { self.check(output.path()); });
   nb::class_<io::ResultWriter>(module, "ResultWriter")
       .def("__init__", open_results)
-      .def("add", add_results, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("add", add_results, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def("finish", &io::ResultWriter::finish, nb::call_guard<WithoutGil>());
   nb::class_<OutputFile>(module, "OutputFile")
       .def("__init__", open_file)

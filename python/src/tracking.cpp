@@ -1,5 +1,6 @@
 // Tracking and counting.
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -9,6 +10,9 @@
 #include "bindings.h"
 #include "detections.h"
 #include "detector/tracking.h"
+#include "file_name.h"
+#include "io/events.h"
+#include "io/place_text.h"
 
 namespace detector::python {
 namespace {
@@ -26,24 +30,43 @@ CountLine line_of(const Points& points) {
   return {ends.at(0), ends.at(1)};
 }
 
-Counter counter_of(const std::vector<Points>& lines, const std::vector<Points>& zones) {
+using NamedPoints = std::pair<std::string, Points>;
+
+Counter counter_of(const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones) {
   std::vector<CountLine> count_lines;
   std::vector<CountZone> count_zones;
-  for (const Points& points : lines) count_lines.push_back(line_of(points));
-  for (const Points& points : zones) count_zones.push_back(zone_of(points));
+  for (const auto& [name, points] : lines) count_lines.emplace_back(line_of(points)).name = name;
+  for (const auto& [name, points] : zones) count_zones.emplace_back(zone_of(points)).name = name;
+  io::check_place_names(count_lines, count_zones);
   return Counter(count_lines, count_zones);
 }
 
 /// It keeps the GIL, which is all that guards it.
 struct Tracking {
-  Tracking(float threshold, int max_missed, const std::vector<Points>& lines, const std::vector<Points>& zones)
-      : tracker({threshold, max_missed}), counter(counter_of(lines, zones)) {}
+  Tracking(float threshold, const std::map<int, float>& class_thresholds, int max_missed,
+           const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones)
+      : tracker({threshold, max_missed, class_thresholds}), counter(counter_of(lines, zones)) {
+    counter.listen([this](const CountEvent& event) { events.push_back(event); });
+  }
   Tracking(const Tracking&) = delete;
 
-  Detections update(const Detections& found, std::int64_t elapsed) {
+  Detections update(const Detections& found, std::int64_t elapsed, const FileName& source, std::int64_t frame_id,
+                    std::optional<double> time_ms, std::optional<double> unix_ms) {
     Tracks tracks = tracker.update(found.detections, elapsed);
-    counter.update(tracks);
+    counter.update(tracks, {source.text, frame_id, time_ms, unix_ms});
     return {std::move(tracks.detections), found.width, found.height, std::move(tracks.ids)};
+  }
+
+  nb::list take_events(io::EventWriter* file) {
+    nb::list taken;
+    for (const CountEvent& event : std::exchange(events, {})) {
+      if (file != nullptr) file->add(event, counter.counts());
+      const FrameStamp& frame = event.frame;
+      taken.append(nb::make_tuple(frame.unix_ms, frame.time_ms, FileName{frame.source}, frame.frame_id,
+                                  io::place_name(event, counter.counts()), io::event_name(event.kind), event.track_id,
+                                  event.class_id, event.dwell_ms));
+    }
+    return taken;
   }
 
   void skip(std::int64_t frames) {
@@ -57,16 +80,35 @@ struct Tracking {
     return all;
   }
 
+  std::vector<ClassCounts> visits() const {
+    std::vector<ClassCounts> all;
+    for (const ZoneCounts& zone : counter.counts().zones) all.push_back(zone.visits);
+    return all;
+  }
+
   Tracker tracker;
   Counter counter;
+  std::vector<CountEvent> events;
 };
 
 }  // namespace
 
 void bind_tracking(nb::module_& module) {
+  nb::class_<io::EventWriter>(module, "EventWriter")
+      .def("__init__",
+           [](io::EventWriter* self, const FileName& path, const std::vector<std::string>& names, bool live) {
+             const WithoutGil released;  // Opening a pipe waits for its reader.
+             new (self) io::EventWriter(path.path(), names, {live});
+           })
+      .def("finish", &io::EventWriter::finish);
+  module.def("check_events_name", [](const FileName& path) { io::check_events_name(path.path()); });
   nb::class_<Tracking>(module, "Tracker")
-      .def(nb::init<float, int, const std::vector<Points>&, const std::vector<Points>&>())
-      .def("update", &Tracking::update)
+      .def(nb::init<float, const std::map<int, float>&, int, const std::vector<NamedPoints>&,
+                    const std::vector<NamedPoints>&>())
+      .def("update", &Tracking::update, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("take_events", &Tracking::take_events, nb::arg().none())
+      .def("finish", [](Tracking& self) { self.counter.finish(); })
+      .def("visits", &Tracking::visits)
       .def("skip", &Tracking::skip)
       .def("counts", &Tracking::counts)
       .def_prop_ro("detection_threshold", [](const Tracking& self) { return self.tracker.detection_threshold(); });

@@ -42,7 +42,9 @@ def read_video(
                         log.info("%s: frames are coming", label)
                     number, time_ms, last_arrival_ms = number + 1, start_ms + frame.time_ms, now_ms
                     if (number - 1) % stride == 0:
-                        yield Picture(to_pixels(frame.image, label), label, None, number, time_ms, frame.live, outage)
+                        unix_ms = time.time() * 1000 if frame.live else None
+                        pixels = to_pixels(frame.image, label)
+                        yield Picture(pixels, label, None, number, time_ms, frame.live, outage, unix_ms=unix_ms)
         except Error as error:
             if not policy.may_retry(False):
                 raise

@@ -1,0 +1,66 @@
+// Settings as text, read as the program reads them.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "file_name.h"
+#include "io/box_rules.h"
+#include "io/config.h"
+#include "io/place_text.h"
+#include "vision/places.h"
+
+namespace detector::python {
+namespace {
+
+using Points = std::vector<std::pair<float, float>>;
+
+std::pair<std::string, Points> parse_place(const std::string& text, const std::string& what, bool line) {
+  const auto as_zone = [](const CountLine& ends) { return CountZone{{ends.from, ends.to}, ends.name}; };
+  const CountZone shape = line ? as_zone(io::parse_line(text, what)) : io::parse_zone(text, what);
+  Points points;
+  for (const Point point : shape.corners) points.emplace_back(point.x, point.y);
+  return {shape.name, points};
+}
+
+void check_corners(const Points& points, const std::string& what) {
+  std::vector<Point> corners;
+  for (const auto& [x, y] : points) corners.push_back({x, y});
+  check_zone(corners, what);
+}
+
+std::vector<FileName> file_names(const std::vector<std::string>& words) {
+  std::vector<FileName> names;
+  for (const std::string& word : words) names.push_back({word});
+  return names;
+}
+
+}  // namespace
+
+void bind_settings(nb::module_& module) {
+  nb::class_<io::Setting>(module, "Setting")
+      .def_ro("key", &io::Setting::key)
+      .def_prop_ro("values", [](const io::Setting& self) { return file_names(self.values); })
+      .def_prop_ro("line", [](const io::Setting& self) { return self.at.line; })
+      .def("is_on", io::is_on);
+  nb::class_<io::SourceConfig>(module, "SourceConfig")
+      .def_prop_ro("source", [](const io::SourceConfig& self) { return FileName{self.source}; })
+      .def_ro("name", &io::SourceConfig::name)
+      .def_ro("settings", &io::SourceConfig::settings);
+  nb::class_<io::Config>(module, "Config")
+      .def_ro("settings", &io::Config::settings)
+      .def_prop_ro("model_files", [](const io::Config& self) { return file_names(self.model_files); })
+      .def_ro("sources", &io::Config::sources);
+  module.def("read_config", [](const FileName& path) { return io::read_config(path.path()); });
+  module.def("parse_thresholds", [](const std::string& text, const std::string& what) {
+    const io::Thresholds thresholds = io::parse_thresholds(text, what);
+    return std::pair(thresholds.general, thresholds.by_class);
+  });
+  module.def("classes_called", io::classes_called);
+  module.def("comma_items", [](const std::string& text) { return io::comma_items(text); });
+  module.def("parse_place", parse_place);
+  module.def("check_zone", check_corners);
+}
+
+}  // namespace detector::python

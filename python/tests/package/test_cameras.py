@@ -1,0 +1,133 @@
+"""Thresholds by class, ignore zones, events and the program's -config files."""
+
+import json
+import pickle
+import subprocess
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import detector
+import pytest
+from clips import serving, video_bytes
+from spots import two_spots
+from test_tracking import LEFT_HALF, MIDDLE, traffic, write_video
+
+SITE = """
+models: [{files}]
+device: cpu
+thresh: 0.5
+events: events.csv
+sources:
+  - name: gate
+    source: road.avi
+    count_line: {{middle: [0, 0.5, 1, 0.5]}}
+    count_zone: left=0,0,0.5,0,0.5,1,0,1
+  - name: yard
+    source: road.avi
+    thresh: {{red: 0.99}}
+    count_line: 0,0.5,1,0.5
+"""
+
+
+def names(result):
+    return sorted(row["name"] for row in result.summary())
+
+
+@pytest.mark.parametrize(
+    "options, expected",
+    [
+        ({"conf": {"red": 0.99}}, ["green"]),
+        ({"conf": {"default": 0.99, 1: 0.5}}, ["green"]),
+        ({"conf": {"default": 0.99, "Green": 0.5}}, ["green"]),
+        ({"conf": {"red": 0.99}, "max_det": 1}, ["green"]),
+        ({"conf": {"red": 0.1}, "classes": []}, []),
+        ({"ignore_zone": LEFT_HALF}, ["red"]),
+        ({"ignore_zone": [LEFT_HALF, (0.5, 0, 1, 0, 1, 1, 0.5, 1)]}, []),
+    ],
+)
+def test_boxes_are_chosen_by_class_and_place(model, options, expected):
+    assert names(model(two_spots(), **options)[0]) == expected
+    assert names(model.track(two_spots(), **options)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"conf": {"blue": 0.5}}, "no class 'blue'"),
+        ({"conf": {"red": 50}}, "from 0 to 1"),
+        ({"ignore_zone": [(0, 0), (160, 0), (0, 80)]}, "fractions"),
+        ({"events": "e.csv"}, "nothing to count"),
+        ({"events": "e.txt", "count_line": MIDDLE}, ".csv or .jsonl"),
+        ({"events": "e.csv", "out": "./e.csv", "count_line": MIDDLE}, "a file of its own"),
+    ],
+)
+def test_mistakes_are_explained(model, options, words):
+    with pytest.raises(ValueError, match=words):
+        model.track(two_spots(), **options)
+
+
+def test_events_go_to_a_function_and_counts_have_names(model):
+    events = []
+    video = write_video("road.avi", traffic())
+    results = model.track(video, count_line={"gate": MIDDLE}, count_zone=LEFT_HALF, events=events.append)
+    assert sorted((e.time_ms, e.place, e.event, e.name) for e in events) == [
+        (0, "zone 1", "enter", "red"),
+        (300, "gate", "backward", "green"),
+        (300, "gate", "forward", "red"),
+    ]
+    counts = pickle.loads(pickle.dumps(results[-1].counts))
+    _, forward, _ = counts.lines[0]
+    assert (counts.lines[0].name, forward, counts.zones[0].visits) == ("gate", {"red": 1}, {"red": 1})
+
+
+def test_a_tracker_of_ones_own_keeps_a_log(model):
+    for run in 1, 2:
+        with detector.Tracker(count_line=MIDDLE, events="log.jsonl", names=model.names) as gate:
+            for frame in traffic():
+                model.track(frame, tracker=gate)
+        rows = [json.loads(line) for line in Path("log.jsonl").read_text().splitlines()]
+        assert sorted((row["frame_id"], row["name"]) for row in rows) == [(4, "green")] * run + [(4, "red")] * run
+
+
+def test_a_file_that_is_left_early_gives_no_events_file(model):
+    results = model.track(write_video("road.avi", traffic()), stream=True, count_zone=LEFT_HALF, events="e.csv")
+    next(results)
+    results.close()
+    assert [path.name for path in Path().iterdir() if path.name != "cache"] == ["road.avi"]
+
+
+def test_live_results_and_events_carry_the_wall_clock(model):
+    data = video_bytes("clip.ts", 8, "mpeg2video")
+    with serving(lambda handler: handler.reply(data)) as server:
+        options = {"count_zone": (0, 0, 1, 0, 1, 1, 0, 1), "events": "e.jsonl", "out": "r.jsonl"}
+        results = model.track(server.url + "/live", stream=True, **options)
+        first = next(results)
+        results.close()
+    assert abs(first.time - datetime.now(timezone.utc)) < timedelta(minutes=5)
+    written = first.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    assert [json.loads(Path(name).read_text())["time"] for name in ("e.jsonl", "r.jsonl")] == [written] * 2
+
+
+def test_a_config_gives_the_programs_events(files, program):
+    write_video("road.avi", traffic())
+    Path("site.yaml").write_text(SITE.format(files=", ".join(map(str, files))))
+    config = detector.Config("site.yaml")
+    assert config.sources == ["gate", "yard"]
+    model = detector.Detector.from_config(config)
+    for number, source in enumerate(config.sources, 1):
+        assert model.track(source, config=config)[0].path == source
+        subprocess.run([program, "demo", source, "-config", "site.yaml", "-quiet", "-dont_show"], check=True)
+        assert Path(f"events-{number}.csv").read_text() == Path("events.csv").read_text()
+    assert Path("events.csv").read_text().splitlines()[1:] == [",300.000,yard,4,line 1,backward,1,1,green,"]
+    assert names(model("yard", config=config, conf=0.5)[0]) == ["green", "red"]
+    with pytest.raises(detector.Error, match="replace an input"):
+        model("yard", config=config, out="site.yaml")
+
+
+def test_a_configs_mistakes_name_their_line(model, caplog):
+    Path("bad.yaml").write_text("mjpeg_port: 8090\nthresh: gren=0.5\nsources: ['rtsp://admin:secret@gate/live']\n")
+    config = detector.Config("bad.yaml")
+    assert "bad.yaml:1: mjpeg_port has no effect" in caplog.text
+    assert "secret" not in repr(config)
+    with pytest.raises(detector.Error, match="bad.yaml:2: thresh.*did you mean green"):
+        model(two_spots(), config=config)
