@@ -19,6 +19,11 @@ bool is_names_file(const std::string& word) {
   return extension == ".data" || extension == ".names";
 }
 
+bool is_model_name(const std::string& word) {
+  const std::vector<std::string> names = model_names();
+  return std::find(names.begin(), names.end(), lower_case(word)) != names.end();
+}
+
 /// Moves the NAME of NAME=FILE into the model, and returns the rest.
 std::string take_name(const std::string& word, ModelWords& model) {
   const std::size_t equals = word.find_first_of("=/");
@@ -55,9 +60,14 @@ std::vector<ModelWords> split_models(const std::vector<std::string>& files, cons
   ModelWords open;
   int parts = 0;
   for (const std::string& word : files) {
-    const std::string& file = open.files.emplace_back(take_name(word, open));
-    parts += is_names_file(file) ? 0 : 1;
-    if (parts < 2 && !is_model_file(file)) continue;
+    const std::string file = take_name(word, open);
+    if (parts == 0 && is_model_name(file)) {
+      open.pulled = file;
+    } else {
+      open.files.push_back(file);
+      parts += is_names_file(file) ? 0 : 1;
+      if (parts < 2 && !is_model_file(file)) continue;
+    }
     models.push_back(std::exchange(open, {}));
     parts = 0;
   }

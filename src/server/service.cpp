@@ -144,7 +144,7 @@ ServedModel& Service::model_called(const std::string& name) {
                 "choose from " + joined(models_, [](const ServedModel& model) { return model.name(); }));
 }
 
-void Service::decode(const std::string& file, int channels, Image& image) const try {
+void Service::decode(std::string_view file, int channels, Image& image) const try {
   const ImageHeader header = read_image_header(file, kPictureName);
   if (header.width * header.height > max_pixels_) {
     throw Refusal(413,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "server/deepstack.h"
@@ -38,7 +39,7 @@ class Service {
 
   ServedModel& model_called(const std::string& name);
   Finding find(ServedModel& model, const Request& request, const DetectOptions& options);
-  void decode(const std::string& file, int channels, Image& image) const;
+  void decode(std::string_view file, int channels, Image& image) const;
   Reply deepstack(ServedModel& model, const Request& request);
 
   Reply detect(const Request& request);

@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "build_config.h"
 #include "capi/sample.h"
 #include "darknet/yolo_v2_class.hpp"
+#include "server/client.h"
 
 namespace detector {
 namespace {
@@ -140,6 +142,7 @@ TEST(DetectorWrappers, ShareOneDetector) {
 }
 
 TEST(DetectorWrappers, StreamJsonOnLoopbackAndNeverWait) {
+  if (DETECTOR_HTTP == 0) GTEST_SKIP() << "this build has HTTP=0";
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t length = sizeof address;
@@ -151,24 +154,23 @@ TEST(DetectorWrappers, StreamJsonOnLoopbackAndNeverWait) {
   send_json_custom("0", port, 0);
   ASSERT_EQ(testing::internal::GetCapturedStderr(), "") << "the port must be ours before we connect";
 
-  const int client = socket(AF_INET, SOCK_STREAM, 0);
-  ASSERT_EQ(connect(client, generic, length), 0);
+  test::Client foreign(port, "/", "Host: page.example\r\n");
+  EXPECT_TRUE(mentions(foreign.reply(), {" 403 "}));
+  test::Client client(port);
+  std::string reply = client.read("[\n");
   const Sample sample;
   Detector(sample.cfg, sample.weights, kCpu)
       .send_json_http({{1, 2, 3, 4, 0.5F, 0, 0, 0, NAN, NAN, NAN}}, {"a\"b"}, 7, "c\\d", 0, port);
   send_json_custom("{}", port, 0);
+  reply += client.read("{}");
   const std::string large(1 << 20, ' ');
   for (int i = 0; i < 40; ++i) send_json_custom(large.c_str(), port, 0);
-  std::string reply;
-  char chunk[1 << 16];
-  for (ssize_t count = 0; (count = read(client, chunk, sizeof chunk)) > 0;)
-    reply.append(chunk, count);  // Ends as we were dropped.
-  close(client);
+  EXPECT_LT(client.read().size(), 40 * large.size()) << "one that falls behind is dropped";
   EXPECT_TRUE(mentions(
-      reply.substr(0, 1000),
+      reply,
       {"HTTP/1.0 200 OK\r\n", "application/json\r\n\r\n[\n{\n \"frame_id\":7, \n \"filename\":\"c\\u005cd\"",
        R"("name":"a\u0022b", "absolute_coordinates":{"center_x":1, "center_y":2, "width":3, "height":4}, "confidence":0.500000})",
-       "\n ] \n}, \n{}, \n"}));
+       "\n ] \n}, \n{}"}));
 }
 
 }  // namespace

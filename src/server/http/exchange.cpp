@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <exception>
 #include <memory>
+#include <new>
 #include <utility>
 
 #include "base/text.h"
 #include "darknet/text_file.h"
 #include "server/http/access.h"
+#include "server/http/multipart.h"
 
 namespace detector::server {
 namespace {
@@ -28,30 +29,16 @@ Refusal lacks_key() {
           "give it as the header X-API-Key, a Bearer token, a Basic password or the parameter api_key"};
 }
 
-/// .NET writes `name=image`, as the standard allows, and libmicrohttpd knows only `name="image"`.
-std::string with_quoted_names(std::string_view form) {
-  constexpr std::string_view kStart = "\r\nContent-Disposition: form-data; name=";
-  std::string quoted;
-  quoted.reserve(form.size());
-  for (std::size_t at = form.find(kStart); at != std::string_view::npos; at = form.find(kStart)) {
-    quoted += form.substr(0, at + kStart.size());
-    form.remove_prefix(at + kStart.size());
-    const std::string_view name = form.substr(0, form.find_first_of("\";\r"));
-    if (!name.empty()) quoted.append("\"").append(name).append("\"");
-    form.remove_prefix(name.size());
-  }
-  return quoted.append(form);
-}
-
 }  // namespace
 
 Exchange::Exchange(Gate& gate, MHD_Connection* connection, const char* method, const char* path)
     : gate_(gate), connection_(connection), request_{method, path, {}, {}, socket_of(connection)} {
   announced_bytes_ = std::strtoull(header(MHD_HTTP_HEADER_CONTENT_LENGTH).c_str(), nullptr, 10);
   const std::string type = header(MHD_HTTP_HEADER_CONTENT_TYPE);
+  if (starts_with(type, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA)) kind_ = Body::multipart;
   // curl calls any body URL-encoded, also a picture. Only DeepStack's clients mean it.
-  is_form_ = starts_with(type, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA) ||
-             (starts_with(type, MHD_HTTP_POST_ENCODING_FORM_URLENCODED) && starts_with(request_.path, "/v1/"));
+  if (starts_with(type, MHD_HTTP_POST_ENCODING_FORM_URLENCODED) && starts_with(request_.path, "/v1/"))
+    kind_ = Body::url_encoded;
   try {
     check_head();
   } catch (const Refusal& refusal) {
@@ -70,13 +57,13 @@ void Exchange::check_head() {
                   "call that localhost or 127.0.0.1, in a proxy's Host header too, or start detector with -bind");
   }
   const auto take = [](void* self, MHD_ValueKind /*kind*/, const char* name, const char* value) noexcept {
-    static_cast<Exchange*>(self)->add_field(name, true, value == nullptr ? "" : value);
+    static_cast<Exchange*>(self)->add_from_c(name, true, value == nullptr ? "" : value);
     return MHD_YES;
   };
   mhd().get_connection_values(connection_, MHD_GET_ARGUMENT_KIND, take, this);
   admitted_ = gate_.options.api_key.empty() || shows_key();
   take_key();
-  if (!admitted_ && !is_form_) throw lacks_key();
+  if (!admitted_ && kind_ == Body::picture) throw lacks_key();
   check_size(announced_bytes_);
 }
 
@@ -131,43 +118,47 @@ void Exchange::add(std::string_view bytes) {
 }
 
 const Request& Exchange::finish() {
-  if (!refusal_ && is_form_ && !body_.empty()) read_form();
-  if (!refusal_ && !is_form_) request_.picture = std::move(body_);
+  if (!refusal_ && !body_.empty()) read_body();
   take_key();
   if (refusal_) throw Refusal(*refusal_);
   if (!admitted_) throw lacks_key();
   return request_;
 }
 
-void Exchange::read_form() {
-  constexpr std::size_t kBufferBytes = 16 << 10;
-  const std::string form = with_quoted_names(std::exchange(body_, {}));
-  const auto take = [](void* self, MHD_ValueKind /*kind*/, const char* name, const char* /*file*/, const char* /*type*/,
-                       const char* /*encoding*/, const char* bytes, std::uint64_t offset, std::size_t size) noexcept {
-    auto& exchange = *static_cast<Exchange*>(self);
-    exchange.add_field(name == nullptr ? "" : name, offset == 0, {bytes, size});
-    return exchange.refusal_ ? MHD_NO : MHD_YES;
-  };
-  MHD_PostProcessor* parser = mhd().create_post_processor(connection_, kBufferBytes, take, this);
-  bool sound = parser != nullptr;
-  if (sound) {
-    sound = mhd().post_process(parser, form.data(), form.size()) == MHD_YES;
-    // Only this tells a multipart form that is cut short. It also faults a URL-encoded one that ends in a bare name.
-    sound = mhd().destroy_post_processor(parser) == MHD_YES && sound;
+void Exchange::read_body() {
+  if (kind_ == Body::picture) {
+    request_.picture = body_;
+  } else if (kind_ == Body::url_encoded) {
+    read_url_encoded();
+  } else if (!read_multipart(header(MHD_HTTP_HEADER_CONTENT_TYPE), body_,
+                             [this](auto name, auto value) { add_part(name, value); })) {
+    throw Refusal(400, "the form is damaged or cut short", "check the boundary in its Content-Type header");
   }
-  if (!sound && !refusal_)
-    refusal_.emplace(400, "the form is damaged or cut short", "check the boundary in its Content-Type header");
 }
 
-// It is called from C, so it throws nothing.
-void Exchange::add_field(const char* name, bool starts, std::string_view bytes) try {
-  if (std::string_view(name) == "image" && held_bytes_ > 0) {
-    if (starts && !request_.picture.empty()) throw Refusal(400, "the form has two pictures", "send one in a request");
-    request_.picture.reserve(held_bytes_);
-    request_.picture += bytes;
-    return;
-  }
-  std::string& value = request_.parameters[name];
+void Exchange::add_part(std::string_view name, std::string_view value) {
+  if (name != "image") return add_parameter(name, true, value);
+  if (!request_.picture.empty()) throw Refusal(400, "the form has two pictures", "send one in a request");
+  request_.picture = value;
+}
+
+void Exchange::read_url_encoded() {
+  constexpr std::size_t kBufferBytes = 1024;
+  if (body_.size() > kMostFieldBytes)
+    throw Refusal(400, "a URL-encoded form cannot hold a picture", "send it as the multipart field image");
+  const auto take = [](void* self, MHD_ValueKind /*kind*/, const char* name, const char* /*file*/, const char* /*type*/,
+                       const char* /*encoding*/, const char* bytes, std::uint64_t offset, std::size_t size) noexcept {
+    static_cast<Exchange*>(self)->add_from_c(name, offset == 0, {bytes, size});
+    return MHD_YES;
+  };
+  MHD_PostProcessor* parser = mhd().create_post_processor(connection_, kBufferBytes, take, this);
+  if (parser == nullptr) throw std::bad_alloc();
+  mhd().post_process(parser, body_.data(), body_.size());
+  mhd().destroy_post_processor(parser);
+}
+
+void Exchange::add_parameter(std::string_view name, bool starts, std::string_view bytes) {
+  std::string& value = request_.parameters[std::string(name)];
   if (request_.parameters.size() > kMostFields)
     throw Refusal(400, concat("there are over ", kMostFields, " parameters"), "");
   if (value.size() + bytes.size() > kMostFieldBytes) {
@@ -175,10 +166,12 @@ void Exchange::add_field(const char* name, bool starts, std::string_view bytes) 
                   "a picture's field must be called image");
   }
   value.append(starts && !value.empty() ? "," : "").append(bytes);
+}
+
+void Exchange::add_from_c(const char* name, bool starts, std::string_view bytes) noexcept try {
+  if (!refusal_) add_parameter(name, starts, bytes);
 } catch (const Refusal& refusal) {
   refusal_ = refusal;
-} catch (const std::exception&) {
-  refusal_.emplace(503, "there is not enough memory for the request", "try again shortly");
 }
 
 }  // namespace detector::server

@@ -44,11 +44,16 @@ class Exchange {
   double ms() const { return watch_.ms(); }
 
  private:
+  enum class Body { picture, multipart, url_encoded };
+
   void check_head();
   bool shows_key() const;
   void check_size(std::size_t bytes) const;
-  void read_form();
-  void add_field(const char* name, bool starts, std::string_view bytes);
+  void read_body();
+  void read_url_encoded();
+  void add_part(std::string_view name, std::string_view value);
+  void add_parameter(std::string_view name, bool starts, std::string_view bytes);
+  void add_from_c(const char* name, bool starts, std::string_view bytes) noexcept;
   void take_key();
 
   Gate& gate_;
@@ -58,7 +63,7 @@ class Exchange {
   std::string body_;
   std::size_t announced_bytes_ = 0;
   std::size_t held_bytes_ = 0;
-  bool is_form_ = false;
+  Body kind_ = Body::picture;
   bool admitted_ = false;
   std::optional<Refusal> refusal_;
 };

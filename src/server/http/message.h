@@ -20,8 +20,8 @@ struct Request {
   std::string path;  ///< Decoded, and without its query.
   /// Of the query and of a form, but for the API key. The values of one that repeats are joined by commas.
   std::map<std::string, std::string> parameters;
-  std::string picture;  ///< A form's field `image`, or else the body.
-  int socket = -1;      ///< To ask after the client. It stays open as long as the request and its reply last.
+  std::string_view picture;  ///< A form's field `image`, or else the body.
+  int socket = -1;           ///< To ask after the client. It stays open as long as the request and its reply last.
 };
 
 /// A body that lasts until the connection closes. It is read on the connection's thread.
