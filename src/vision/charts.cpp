@@ -113,7 +113,7 @@ Axis axis_of(const Confusion& confusion, const std::vector<std::string>& names) 
 Image precision_chart(std::vector<ClassCurve> curves, const std::vector<std::string>& names, const std::string& title) {
   constexpr int kLegendLeft = kPlotLeft + kPlotSide + 24;
   constexpr int kLegendRow = 20;
-  Image image = blank(kLegendLeft + 280, kPlotBottom + 60, title);
+  Image image = blank(kLegendLeft + 290, kPlotBottom + 60, title);
   const Canvas canvas = canvas_of(image);
   draw_axes(canvas);
 
@@ -122,7 +122,7 @@ Image precision_chart(std::vector<ClassCurve> curves, const std::vector<std::str
     if (legend_y > kPlotBottom) return;
     canvas.fill(kLegendLeft, legend_y - 8, kLegendLeft + 20, legend_y - 3, colour);
     Font::named().draw(canvas, fixed(100 * value, 1) + "%", kLegendLeft + 28, legend_y, kLetters, kBlack);
-    Font::named().draw(canvas, label, kLegendLeft + 88, legend_y, kLetters, kBlack);
+    Font::named().draw(canvas, label, kLegendLeft + 96, legend_y, kLetters, kBlack);
     legend_y += kLegendRow;
   };
   const auto count = static_cast<double>(curves.size());
