@@ -49,7 +49,8 @@ def flags_in(text):
 
 def flags_of(program):
     source, declaration, _ = PROGRAMS[program]
-    return set(re.findall(declaration, read(source)))
+    parts = (ROOT / source).with_suffix("").glob("*.cpp")  # A folder of the file's name continues its table.
+    return {flag for path in (source, *parts) for flag in re.findall(declaration, read(path))}
 
 
 def examples(text):
