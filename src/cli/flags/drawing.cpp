@@ -46,6 +46,15 @@ void add_blur(Draft& draft, const FlagValue& value) {
   for (const std::string& item : value.items()) draft.blur.push_back(item);
 }
 
+void check_kept(int class_id, const SourceArguments& source, const ModelInfo& model) {
+  DetectOptions kept;
+  io::set_classes(kept, source.classes, model.names, source.classes_origin);
+  if (kept.classes.empty() || std::count(kept.classes.begin(), kept.classes.end(), class_id) > 0) return;
+  throw UsageError(concat(source.classes_origin, " drops the boxes of ", darknet::quote(model.names[class_id]),
+                          ", so -blur cannot hide them"),
+                   "add it to those classes");
+}
+
 }  // namespace
 
 std::vector<Flag> drawing_flags() {
@@ -71,8 +80,6 @@ DrawStyle draw_style(const Arguments& arguments, const ModelInfo& model) {
   if (style.blur && arguments.save_crops) {
     throw UsageError("-save_crops would write the pixels that -blur hides", "leave out one of them");
   }
-  DetectOptions kept;
-  io::set_classes(kept, arguments.classes, model.names, "-classes");
   bool all = false;
   for (const std::string& word : arguments.blur) {
     if (lower_case(word) == "all") {
@@ -80,10 +87,8 @@ DrawStyle draw_style(const Arguments& arguments, const ModelInfo& model) {
       continue;
     }
     for (const int id : io::classes_called(word, model.names, "-blur")) {
-      if (!kept.classes.empty() && std::count(kept.classes.begin(), kept.classes.end(), id) == 0) {
-        throw UsageError("-blur cannot hide " + darknet::quote(word) + ", since -classes drops its boxes",
-                         "add it to -classes");
-      }
+      if (arguments.sources.empty()) check_kept(id, arguments, model);
+      for (const SourceArguments& source : arguments.sources) check_kept(id, source, model);
       style.blurred_classes.push_back(id);
     }
   }
