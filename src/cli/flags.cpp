@@ -173,9 +173,9 @@ std::vector<Flag> command_flags() {
        [](Draft& d, V) { d.track = true; }},
       {"track", "", kTest, kOwn, "Take the pictures as frames, and give each object a lasting id",
        [](Draft& d, V) { d.track = true; }},
-      {"count_line", "[NAME=]X,Y,X,Y", kTest | kDemo, kOwn,
-       "Count crossings, in fractions of the picture; may repeat; implies -track", add_count_line},
-      {"count_zone", "[NAME=]X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
+      {"count_line", "X,Y,X,Y", kTest | kDemo, kOwn,
+       "Count crossings, in fractions of the picture; may repeat and start with NAME=; implies -track", add_count_line},
+      {"count_zone", "X,Y,...", kTest | kDemo, kOwn, "Count objects in a polygon, likewise", add_count_zone},
       {"events", "FILE", kTest | kDemo, kOwn, "Write each crossing, entry and exit as .csv or .jsonl", set_events},
 
       {"vid_stride", "N", kDemo, kOwn, "Detect only every Nth frame (1)",
