@@ -26,6 +26,8 @@ constexpr HelpPage kPages[] = {
      "  detector demo video.mp4 -benchmark\n"
      "  detector demo yolo11n-seg.onnx road.mp4 -out_filename drawn.mp4\n"
      "  detector demo rtsp://camera/stream -classes car -count_line 0,0.5,1,0.5 -mjpeg_port 8090\n"
+     "  detector demo road.mp4 -thresh 0.3,person=0.5 -count_line gate=0,0.5,1,0.5 -events events.csv\n"
+     "  detector demo -config site.yaml -quiet\n"
      "  detector demo cfg/coco.data cfg/yolov4.cfg yolov4.weights road.mp4 -out_filename drawn.mp4\n"},
     {Command::serve, "Find objects in pictures that come over HTTP", "[[NAME=][DATA] MODEL]...",
      "Answers POST /detect and the routes of DeepStack and CodeProject.AI, and prints its URL on stderr.\n"
