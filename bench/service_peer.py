@@ -21,7 +21,7 @@ options.intra_op_num_threads = int(os.environ["PEER_THREADS"])
 session = onnxruntime.InferenceSession(os.environ["PEER_MODEL"], options, providers=["CPUExecutionProvider"])
 entry = session.get_inputs()[0]
 height, width = entry.shape[2:]
-CELLS = np.float32([(x, y, s) for s in (8, 16, 32) for y in range(height // s) for x in range(width // s)])  # type: ignore[arg-type]
+CELLS = np.array([(x, y, s) for s in (8, 16, 32) for y in range(height // s) for x in range(width // s)], np.float32)
 app = FastAPI()
 
 

@@ -147,7 +147,8 @@ TEST(Http, ClosesConnectionsThatIdleOrDribbleButWaitsForASlowRoute) {
                                         }});
   Client patient(server->port());
   EXPECT_EQ(Client(server->port(), "").read(), "");
-  for (const char* start : {"GET / HTTP/1.1\r\nA: ", "POST / HTTP/1.1\r\nContent-Length: 60000\r\n\r\n"}) {
+  for (const char* start :
+       {"GET / HTTP/1.1\r\nA: ", "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 60000\r\n\r\n"}) {
     const Client dribbler(server->port(), "");
     dribbler.say(start);
     int sent = 0;
@@ -165,7 +166,7 @@ TEST(Http, FinishesWhatHasBegunWhenItCloses) {
   Client idle(server->port());
   idle.reply();
   Client uploading(server->port(), "");
-  uploading.say("POST / HTTP/1.1\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n");
+  uploading.say("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n");
   ASSERT_TRUE(mentions(uploading.head(), {" 100 "}));
   const std::future<void> closed = std::async(std::launch::async, [&] { server.reset(); });
   EXPECT_EQ(closed.wait_for(std::chrono::milliseconds(400)), std::future_status::timeout);

@@ -50,7 +50,7 @@ TEST(JsonPort, GivesEachClientAWholeArrayFromWhenItJoined) {
   EXPECT_EQ(head.find("Encoding"), std::string::npos) << head;
   port->send("{1}");
   EXPECT_EQ(early.read("}"), "{1}") << "a frame must not wait for the next";
-  Client late(port->server().port());
+  Client late(port->server().port(), "/", "");  // Without the Host that HTTP/1.1 demands.
   late.read("[\n");
   port->send("{2}");
   port->send("{3}");

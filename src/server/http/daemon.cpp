@@ -70,13 +70,14 @@ class Daemon final : public HttpServer {
  public:
   Daemon(const HttpOptions& options, Listener listener, Site site)
       : gate_{options, listener.loopback}, site_(std::move(site)), port_(listener.port), url_(listener.url) {
-    // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): its callbacks need every other member.
+    // Darknet's clients often write their requests by hand, with no Host.
+    const int strictness = options.unasked_after_ms > 0 ? -1 : 0;
     daemon_.reset(mhd().start_daemon(MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL |
                                          MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ITC,
                                      0, nullptr, nullptr, &on_request, this, MHD_OPTION_NOTIFY_CONNECTION,
                                      &on_connection, this, MHD_OPTION_NOTIFY_COMPLETED, &on_completed, this,
                                      MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-                                     kConnectionBytes, MHD_OPTION_END));
+                                     kConnectionBytes, MHD_OPTION_STRICT_FOR_CLIENT, strictness, MHD_OPTION_END));
     if (!daemon_) throw Error({url_}, "the HTTP server would not start", "check the limits on open files and threads");
     doorman_.emplace(std::move(listener.socket),
                      Doorman::Duties{[this](Descriptor client) { hand_over(std::move(client)); },
