@@ -38,7 +38,7 @@ class Deadlines {
  private:
   using Lock = std::lock_guard<std::mutex>;
 
-  const Stopwatch clock_;
+  Stopwatch clock_;
   std::mutex mutex_;
   std::map<int, double> due_ms_;
 };

@@ -163,7 +163,7 @@ void Doorman::attend(Descriptor client) {
     wait_for(client.get(), POLLRDHUP, kGlanceMs);
   if (has_asked(client.get())) {
     reply = Descriptor();
-    duties_.hand_over(std::move(client));
+    duties_.hand_over(std::exchange(client, Descriptor()));
   }
   --undecided_;
   if (!reply.valid()) return;

@@ -58,7 +58,7 @@ class Exchange {
 
   Gate& gate_;
   MHD_Connection* const connection_;
-  const Stopwatch watch_;
+  Stopwatch watch_;
   Request request_;
   std::string body_;
   std::size_t announced_bytes_ = 0;
