@@ -26,7 +26,7 @@
 #include "onnx/network.h"
 #include "onnx/translate.h"
 #include "passes/optimize.h"
-#include "video/http.h"
+#include "server/http/multipart.h"
 #include "vision/decode.h"
 #include "vision/encode.h"
 #include "vision/exif.h"
@@ -185,12 +185,16 @@ void parse_journal_entry(std::string_view bytes) {
   require(!entry || io::entry_bytes(*entry) == bytes, "an entry reads back");
 }
 
-void parse_request(std::string_view bytes) {
-  const std::string path = video::requested_path(bytes).value_or("/");
-  require(path.size() <= std::max<std::size_t>(bytes.size(), 1), "a path is a part of its request");
-  require(path.find_first_of("?\n") == std::string::npos, "a path ends before its query and its line do");
-  require(bytes.size() < video::kLongestRequestHead || video::requested_host(bytes) != video::Host::not_yet_known,
-          "no request is kept without limit");
+// The first line is the Content-Type.
+void parse_form(std::string_view bytes) {
+  const std::string_view type = bytes.substr(0, bytes.find('\n'));
+  const char* read_to = bytes.data() + type.size();
+  server::read_multipart(type, bytes.substr(type.size()), [&](std::string_view name, std::string_view value) {
+    require(name.find("\r\n") == std::string::npos, "a name lies on one line");
+    require(value.data() > read_to && value.data() + value.size() <= bytes.data() + bytes.size(),
+            "the values are parts of the body, in order");
+    read_to = value.data() + value.size();
+  });
 }
 
 void parse_source_name(std::string_view bytes) {
@@ -258,7 +262,11 @@ const std::vector<Target>& targets() {
       {"picture_header", parse_picture_header, picture_seeds(kExif)},
       {"jpeg", parse_jpeg, jpeg_seeds(kExif)},
       {"journal", parse_journal_entry, {journal_seed()}},
-      {"request", parse_request, {"GET /source/2?t=1 HTTP/1.1\r\nHost: a\r\n\r\n"}},
+      {"form",
+       parse_form,
+       {"multipart/form-data; boundary=\"b\"; charset=x\n--b\r\nContent-Disposition: form-data; "
+        "name=a\r\n\r\n1\r\n--b\r\n"
+        "content-disposition: form-data; filename=\";\"; name=\"image\"\r\nA: b\r\n\r\n\r\n--b--\r\n"}},
       {"source_name", parse_source_name, {"http://a:b%40c@d:80/e?token=f&g=h", "rtspsrc user-pw=\"a b\" ! appsink"}}};
   return kTargets;
 }

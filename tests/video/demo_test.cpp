@@ -3,9 +3,8 @@
 #include <cstdio>
 
 #include "base/text.h"
-#include "video/broadcaster.h"
+#include "video/canned_server.h"
 #include "video/fixtures.h"
-#include "video/http.h"
 #include "video/source.h"
 #include "video/writer.h"
 #include "vision/canvas.h"
@@ -163,22 +162,17 @@ TEST_F(Demo, ASignalEndsARunWhoseSourceIsBlocked) {
 
 TEST_F(Demo, RecordingsOnAServerEndThoughTheyHoldNoLength) {
   ASSERT_EQ(run_in(folder_, "ffmpeg -v error -i in.mp4 -c:v mpeg2video in.ts -frames:v 1 in.jpg").status, 0);
-  video::Protocol files;
-  files.request_ms = 60'000;
-  files.answer = [&](const std::string& path) {
+  const CannedServer server([&](const std::string& path) {
     const std::string bytes = file(path == "/picture" ? "in.jpg" : "in.ts");
-    return video::Reply{path == "/unsized.ts" ? video::stream_head("video/mp2t") + bytes
-                                              : video::whole_reply("200 OK", "application/octet-stream", bytes),
-                        std::nullopt};
-  };
-  const video::Broadcaster server("127.0.0.1", 0, files);
+    return path == "/unsized.ts" ? unsized_reply("video/mp2t", bytes) : sized_reply("application/octet-stream", bytes);
+  });
   const struct {
     const char* path;
     int least, most;
   } cases[] = {{"/sized", 10, 10}, {"/picture", 1, 1}, {"/unsized.ts", 1, 10}};
   for (const auto& c : cases) {
-    const Outcome run = run_in(folder_, concat(kDirtyHeap, "env -u http_proxy timeout 60 ", kDemo,
-                                               server.listener().url, c.path, " -stall_sec 60"));
+    const Outcome run = run_in(
+        folder_, concat(kDirtyHeap, "env -u http_proxy timeout 60 ", kDemo, server.url(), c.path, " -stall_sec 60"));
     EXPECT_EQ(run.status, 0) << c.path << ": " << run.err;
     EXPECT_GE(count(run.out, "AVG_FPS"), c.least) << c.path;
     EXPECT_LE(count(run.out, "AVG_FPS"), c.most) << c.path;
@@ -213,13 +207,8 @@ TEST_F(Demo, NoOutputReplacesAnInputOrAnotherOutput) {
 TEST_F(Demo, ARefusedLiveRunChangesNoFile) {
   SKIP_WITHOUT_FFMPEG();
   ffmpeg("-i in.mp4 -c:v mpeg2video in.ts");
-  video::Protocol camera;
-  camera.request_ms = 60'000;
-  camera.answer = [&](const std::string&) {
-    return video::Reply{video::stream_head("video/mp2t") + file("in.ts"), std::nullopt};
-  };
-  const video::Broadcaster server("127.0.0.1", 0, camera);
-  const std::string url = server.listener().url + "/live ";
+  const CannedServer server([&](const std::string&) { return unsized_reply("video/mp2t", file("in.ts")); });
+  const std::string url = server.url() + "/live ";
   for (const char* name : {"r.mp4", "r-1.mp4", "r-2.mp4", "r.jsonl", "r.csv"}) folder_.write(name, "old");
   const std::string before = shell("md5sum *");
   const struct {

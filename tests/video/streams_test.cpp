@@ -6,16 +6,15 @@
 #include <atomic>
 
 #include "base/text.h"
-#include "video/broadcaster.h"
+#include "video/canned_server.h"
 #include "video/fixtures.h"
-#include "video/http.h"
 
 namespace detector::test {
 namespace {
 
 /// One that was free a moment ago. RTCP takes the next.
 int free_udp_port() {
-  const video::Descriptor probe(socket(AF_INET, SOCK_DGRAM, 0));
+  const Descriptor probe(socket(AF_INET, SOCK_DGRAM, 0));
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   socklen_t size = sizeof address;
   EXPECT_EQ(bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
@@ -42,18 +41,15 @@ class Streams : public VideoTest {
 
 TEST_F(Streams, ARecordingThatIsCutShortGivesItsFramesAndThenFails) {
   ffmpeg(input_ + "-c:v mjpeg in.avi -c:v mpeg4 -movflags faststart in.mp4 -c:v mpeg4 in.mkv");
-  video::Protocol files;
-  files.request_ms = 60'000;
-  files.answer = [&](const std::string& path) {
+  const CannedServer server([&](const std::string& path) {
     // The head of a "broken" reply promises the whole file. A "short" one is a whole copy of a file that was cut.
     const std::string whole = file(path.substr(path.rfind('/') + 1));
     const std::size_t lost = whole.size() / 4;
     const bool broken = path.rfind("/broken", 0) == 0;
-    const std::string reply = video::whole_reply("200 OK", "video/any", whole.substr(0, whole.size() - !broken * lost));
-    return video::Reply{reply.substr(0, reply.size() - broken * lost), std::nullopt};
-  };
-  const video::Broadcaster server("127.0.0.1", 0, files);
-  const std::string fetch = concat("env -u http_proxy timeout 60 ", kDemo, "-out r.jsonl ", server.listener().url);
+    const std::string reply = sized_reply("video/any", whole.substr(0, whole.size() - !broken * lost));
+    return reply.substr(0, reply.size() - broken * lost);
+  });
+  const std::string fetch = concat("env -u http_proxy timeout 60 ", kDemo, "-out r.jsonl ", server.url());
   for (const std::string name : {"in.avi", "in.mp4", "in.mkv"}) {
     const std::string piped =
         concat("head -c ", file(name).size() * 3 / 4, " ", name, " | ", kDemo, "-out r.jsonl /dev/stdin");
@@ -78,10 +74,8 @@ TEST_F(Streams, AnMp4WithItsIndexLastCannotBePiped) {
 
 TEST_F(Streams, NoFileButAnSdpOpensTheNetwork) {
   std::atomic<int> requests{0};
-  video::Protocol counting;
-  counting.answer = [&](const std::string&) { return ++requests, video::Reply{"", std::nullopt}; };
-  const video::Broadcaster server("127.0.0.1", 0, counting);
-  const std::string url = server.listener().url + "/a.ts";
+  const CannedServer server([&](const std::string&) { return ++requests, std::string(); });
+  const std::string url = server.url() + "/a.ts";
   const std::string playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n" + url + "\n#EXT-X-ENDLIST\n";
   const std::string sdp =
       concat("v=0\nc=IN IP4 127.0.0.1\nm=video ", free_udp_port(), " RTP/AVP 96\n", "a=rtpmap:96 H264/90000\n");

@@ -8,9 +8,8 @@
 #include <optional>
 
 #include "base/text.h"
-#include "video/broadcaster.h"
+#include "video/canned_server.h"
 #include "video/fixtures.h"
-#include "video/http.h"
 #include "video/sound.h"
 
 namespace detector::video {
@@ -208,14 +207,9 @@ TEST_F(Writing, ALiveSourceWhoseSoundHasAClockOfItsOwnIsHeard) {
   SKIP_WITHOUT_FFMPEG();
   ffmpeg(two_tones() + "-c:v mpeg2video -c:a mp2 in.ts");
   shift_sound(0, 99, 7200);
-  Protocol camera;
-  camera.request_ms = 60'000;
-  camera.answer = [&](const std::string&) {
-    return Reply{stream_head("video/mp2t") + file("shifted.ts"), std::nullopt};
-  };
-  const Broadcaster server("127.0.0.1", 0, camera);
-  const Outcome run = run_in(
-      folder_, concat("env -u http_proxy ", kDemo, server.listener().url, "/live -reconnects 0 -out_filename r.mkv"));
+  const CannedServer server([&](const std::string&) { return unsized_reply("video/mp2t", file("shifted.ts")); });
+  const Outcome run =
+      run_in(folder_, concat("env -u http_proxy ", kDemo, server.url(), "/live -reconnects 0 -out_filename r.mkv"));
   ASSERT_EQ(run.status, 0) << run.err;
   // The first frames may be dropped, so only the distances are known.
   const std::vector<double> edges = sound_edges("r.mkv");
