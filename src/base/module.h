@@ -6,7 +6,7 @@
 namespace detector {
 
 /// For "OpenCV": loads libdetector_opencv.so, and returns what its function detector_opencv_module gives. That is a
-/// table whose first member is an int, which must equal `version`. Throws Error.
-const void* load_module(const std::string& library, int version);
+/// table whose first member is an int, which must equal `version`. Throws Error, which names Debian's `package`.
+const void* load_module(const std::string& library, const std::string& package, int version);
 
 }  // namespace detector

@@ -37,7 +37,8 @@ const OpenCvModule& opencv_module(const std::string& file, const std::string& pu
   if (DETECTOR_OPENCV == 0)
     throw Error({file}, purpose + " needs OpenCV, and this build has OPENCV=0",
                 "install libopencv-dev and rebuild with `make OPENCV=1`");
-  static const auto* module = static_cast<const OpenCvModule*>(load_module("OpenCV", kOpenCvModuleVersion));
+  static const auto* module =
+      static_cast<const OpenCvModule*>(load_module("OpenCV", "libopencv-dev", kOpenCvModuleVersion));
   return *module;
 }
 

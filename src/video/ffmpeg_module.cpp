@@ -7,7 +7,7 @@ namespace detector::video {
 
 const FfmpegModule* ffmpeg_module() {
   if (DETECTOR_FFMPEG == 0) return nullptr;
-  static const auto* module = static_cast<const FfmpegModule*>(load_module("FFmpeg", kFfmpegModuleVersion));
+  static const auto* module = static_cast<const FfmpegModule*>(load_module("FFmpeg", "ffmpeg", kFfmpegModuleVersion));
   return module;
 }
 
