@@ -21,7 +21,8 @@ ENV DETECTOR_CACHE_DIR=/var/cache/detector
 USER detector
 WORKDIR /var/lib/detector
 EXPOSE 32168
-HEALTHCHECK CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:32168/health"]
+# Any answer counts, since a service with a key refuses this request.
+HEALTHCHECK CMD ["curl", "--silent", "--noproxy", "*", "http://127.0.0.1:32168/health"]
 ENTRYPOINT ["detector"]
 # A published port does not reach the container's own loopback. `docker run -p` says who may connect.
 CMD ["serve", "-config", "/etc/detector/serve.yaml", "-bind", "0.0.0.0"]

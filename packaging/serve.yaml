@@ -10,7 +10,7 @@ bind: 127.0.0.1
 # api_key_file: /etc/detector/key
 
 # The words that `detector serve` takes; the first model is the default. Without any, the built-in model runs.
-# The service cannot see /home or /root.
+# Relative paths start in /etc/detector. The service cannot see /home or /root.
 # models:
-#   - /etc/detector/yolo11n.onnx
-#   - plates=/etc/detector/best.onnx
+#   - yolo11n.onnx
+#   - plates=/srv/models/best.onnx

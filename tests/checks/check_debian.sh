@@ -79,7 +79,7 @@ serving() {
   cat <<EOF
     $(dockerfile ENV 1) setpriv --reuid $(dockerfile USER 1) --regid detector --init-groups $1 &
     for _ in {1..240}; do $(words_of "$(dockerfile HEALTHCHECK 1)") && break; kill -0 \$!; sleep 0.5; done
-    $(words_of "$(dockerfile HEALTHCHECK 1)")
+    $(words_of "$(dockerfile HEALTHCHECK 1)") --fail
     curl --fail --silent --show-error --data-binary @/picture.png http://127.0.0.1:$(dockerfile EXPOSE 1)/detect
     kill -TERM \$! && wait \$!
 EOF
@@ -103,7 +103,7 @@ check_deb() {
     "$(serving "$(words_of "$(dockerfile ENTRYPOINT 1)") $(words_of "$(dockerfile CMD 1)")")"
 
   ffmpeg -v error -nostdin -i "$system/picture.png" -pix_fmt yuv420p "$system/video.mp4"
-  expect "video says what it lacks" FFmpeg "! detector demo video.mp4"
+  expect "video says what it lacks" "package ffmpeg" "! detector demo video.mp4"
   # shellcheck disable=SC2016
   expect "and works with the recommended packages" person: 'apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq --no-install-recommends "$(dpkg-query -Wf "\${Recommends}" detector)"

@@ -51,7 +51,7 @@ std::string choices_of(const Flag& flag) {
 
 Candidates values_of(const Flag& flag) {
   if (flag.name == "model") return {joined(model_names()), true};
-  if (flag.value == "FILE") return {"", true};
+  if (flag.value == "FILE" || flag.name == "font") return {"", true};
   if (flag.value == "DIR") return {"", false, true};
   return {choices_of(flag)};
 }
