@@ -40,8 +40,9 @@ if(DETECTOR_OPENCL AND NOT opencl_folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRE
   target_include_directories(detector_opencl_headers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/opencl)
 endif()
 
-include(cmake/http.cmake)
-include(cmake/yaml.cmake)
+include(cmake/header_only.cmake)
+detector_header_of(HTTP microhttpd.h libmicrohttpd)
+detector_header_of(YAML yaml.h libyaml)
 
 if(NOT want_AVX STREQUAL "auto")
   detector_choose(AVX ${want_AVX} "not needed, since the instruction set is chosen at run time (see -isa)")

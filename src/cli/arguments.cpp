@@ -72,7 +72,9 @@ SortedWords sort_words(const Words& words) {
     if (value.text.empty() && !flag->value.empty()) {
       throw UsageError(value.flag + " needs a value", concat("give ", value.flag, " ", flag->value));
     }
-    sorted.flags.push_back({name, value});
+    // `serve` takes several models, and their order counts.
+    const bool served = name == "model" && !sorted.others.empty() && sorted.others.front() == "serve";
+    served ? sorted.others.push_back(value.text) : sorted.flags.push_back({name, value});
   }
   return sorted;
 }
@@ -254,8 +256,8 @@ void choose_model(Draft& draft) {
 
 // Whether the words or -model name a model, which then replaces that of a -config file.
 bool names_a_model(const Words& words, Draft draft) {
-  if (!draft.model_names.empty() || draft.command == Command::serve || draft.command == Command::pull) {
-    return !draft.model_names.empty() || !words.empty();
+  if (!draft.model_name.empty() || draft.command == Command::serve || draft.command == Command::pull) {
+    return !draft.model_name.empty() || !words.empty();
   }
   assign_files(words, draft);
   return !draft.files.cfg.empty() || !draft.files.weights.empty();
@@ -297,8 +299,10 @@ void settle_model(Draft& draft) {
   choose_model(draft);
 }
 
-void settle_served_models(const Words& words, Draft& draft) {
-  for (const ModelWords& model : split_models(words, draft.model_names)) {
+void settle_served_models(Words words, Draft& draft) {
+  if (!draft.model_name.empty())
+    words.insert(words.begin(), draft.model_name);  // From a config, or before the command.
+  for (const ModelWords& model : split_models(words)) {
     Draft alone = draft;
     alone.model_name = model.pulled;
     assign_files(model.files, alone);

@@ -90,18 +90,11 @@ std::vector<std::string> ConfigFlags::apply_model(Draft& draft) const {
   const std::vector<std::string> known = model_names();
   std::vector<std::string> files;
   for (const std::string& word : config_.model_files) {
-    const std::size_t start = word.find('=') + 1;
-    const std::string name = lower_case(word.substr(start));
-    if (draft.command == Command::pull || std::find(known.begin(), known.end(), name) == known.end()) {
+    const bool takes_several = draft.command == Command::pull || draft.command == Command::serve;
+    if (takes_several || std::find(known.begin(), known.end(), lower_case(word)) == known.end()) {
       files.push_back(word);
-    } else if (draft.command != Command::serve) {
+    } else {
       apply_setting({"model", {word}, config_.models_at}, draft);
-    } else {  // As its files, since -model would come after the others and the first model is the default.
-      const ModelFiles own = named_model(name, "", draft.model.log);
-      for (const std::string& file :
-           {own.names, (start > 0 ? word.substr(0, start) : name + "=") + own.cfg, own.weights}) {
-        if (!file.empty()) files.push_back(file);
-      }
     }
   }
   return files;

@@ -222,7 +222,7 @@ std::vector<Flag> command_flags() {
 std::vector<Flag> model_flags() {
   return {
       {"model", "NAME", kModel | kExport, kOwn, "An .onnx file, or a model that `detector pull` has fetched",
-       [](Draft& d, V v) { d.model_name = d.model_names.emplace_back(v.text); }},
+       [](Draft& d, V v) { d.model_name = v.text; }},
       {"letter_box", "", kPictures | kExport, kDarknet, "Keep the aspect ratio even if the model does not ask for it",
        [](Draft& d, V) { d.model.letterbox = true; }},
       {"size", "WxH", kModel | kExport, kOwn, "Replace the model's input size", set_size},

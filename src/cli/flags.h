@@ -22,7 +22,6 @@ struct Draft : Arguments {
   std::optional<float> nms;  ///< Its default depends on the command.
   std::optional<int> gpu_index;
   std::string model_name;
-  std::vector<std::string> model_names;  ///< Of `serve`, whose -model may repeat.
 };
 
 /// The word after a flag. The conversions throw UsageError.

@@ -19,9 +19,11 @@ bool is_names_file(const std::string& word) {
   return extension == ".data" || extension == ".names";
 }
 
+/// As opposed to a file's. One that `pull` does not know is refused later, with those that it does.
 bool is_model_name(const std::string& word) {
   const std::vector<std::string> names = model_names();
-  return std::find(names.begin(), names.end(), lower_case(word)) != names.end();
+  return std::find(names.begin(), names.end(), lower_case(word)) != names.end() ||
+         (!word.empty() && word.find_first_of("./") == std::string::npos && !darknet::path_exists(word));
 }
 
 /// Moves the NAME of NAME=FILE into the model, and returns the rest.
@@ -34,7 +36,7 @@ std::string take_name(const std::string& word, ModelWords& model) {
 
 /// Darknet's users keep one .cfg for many trainings, so the weights name the model.
 std::string default_name(const ModelWords& model) {
-  if (!model.pulled.empty()) return is_model_file(model.pulled) ? io::stem_of(model.pulled) : model.pulled;
+  if (!model.pulled.empty()) return model.pulled;
   const auto telling = std::find_if(model.files.begin(), model.files.end(), [](const std::string& word) {
     return !is_names_file(word) && io::extension_of(word) != ".cfg";
   });
@@ -55,11 +57,11 @@ void name_models(std::vector<ModelWords>& models) {
 
 }  // namespace
 
-std::vector<ModelWords> split_models(const std::vector<std::string>& files, const std::vector<std::string>& pulled) {
+std::vector<ModelWords> split_models(const std::vector<std::string>& words) {
   std::vector<ModelWords> models;
   ModelWords open;
   int parts = 0;
-  for (const std::string& word : files) {
+  for (const std::string& word : words) {
     const std::string file = take_name(word, open);
     if (parts == 0 && is_model_name(file)) {
       open.pulled = file;
@@ -72,10 +74,6 @@ std::vector<ModelWords> split_models(const std::vector<std::string>& files, cons
     parts = 0;
   }
   if (parts > 0) models.push_back(std::exchange(open, {}));  // It is refused later, for the file that it lacks.
-  for (const std::string& word : pulled) {
-    open.pulled = take_name(word, open);
-    models.push_back(std::exchange(open, {}));
-  }
   if (models.empty()) models.push_back(std::exchange(open, {}));
   if (!open.files.empty() && models.size() > 1)
     throw io::UsageError("it is unclear which model " + open.files[0] + " belongs to", "put it before its model");

@@ -156,6 +156,14 @@ class Running(Base):
             self.assertEqual(cells_in(service.call("/detect?api_key=sesame", THREE).json), [9, 63])
             self.assertEqual(cells_in(service.call("/detect?api_key=sesame&thresh=0.3", THREE).json), [9, 20, 63])
 
+    def test_the_first_model_on_the_command_line_is_the_default(self):
+        for words, names in [
+            (["-model", "builtin", *self.model], ["builtin", "cells"]),
+            ([*self.model, "-model", "voc=builtin", "builtin"], ["cells", "voc", "builtin"]),
+        ]:
+            with serving(*words, "-size", 64, "-workers", 1) as service:
+                self.assertEqual(service.call("/v1/vision/custom/list").json["models"], names)
+
     def test_a_wrong_command_line_says_what_to_change(self):
         for words, advice in [
             (["a/best.onnx", "b/best.onnx"], "gate=best.onnx"),
