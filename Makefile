@@ -8,8 +8,10 @@ BUILD = build
 DIST = dist
 PREFIX ?= /usr/local
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell nproc))
-# Only from the command line: many programs have a DEBUG in the environment.
+# Only from the command line: other programs give these names meanings of their own in the environment.
 DEBUG =
+HTTP =
+YAML =
 
 switches := GPU CUDNN CUDNN_HALF OPENCV OPENMP OPENCL AVX LIBSO TARGET ARCH DEBUG SANITIZE NVCC CUDNN_ROOT STB_INCLUDE_DIR
 switches += OPENCL_INCLUDE_DIR LIBJPEG JPEG_ROOT FFMPEG FFMPEG_ROOT HTTP HTTP_INCLUDE_DIR YAML YAML_INCLUDE_DIR

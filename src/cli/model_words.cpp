@@ -30,6 +30,8 @@ bool is_model_name(const std::string& word) {
 std::string take_name(const std::string& word, ModelWords& model) {
   const std::size_t equals = word.find_first_of("=/");
   if (equals == std::string::npos || equals == 0 || word[equals] != '=' || darknet::path_exists(word)) return word;
+  if (!model.name.empty())
+    throw io::UsageError(concat("a model is given two names: ", model.name, " and ", word), "leave out one");
   model.name = word.substr(0, equals);
   return word.substr(equals + 1);
 }

@@ -69,7 +69,9 @@ int run_command(const Arguments& arguments) {
 
 // These two commands only print a text, and take none of the flags.
 int print_document(const std::vector<std::string>& words) {
-  if (words.front() == "completion") {
+  if (words.size() == 2 && (words.back() == "--help" || words.back() == "-help" || words.back() == "-h")) {
+    print(help_text(Command::none));
+  } else if (words.front() == "completion") {
     print(completion_script(words.size() == 2 ? words.back() : ""));
   } else if (words.size() == 1) {
     print(manual_page());

@@ -51,11 +51,12 @@ server::ModelSetup set_up(Arguments arguments, const ServedFiles& served) {
 
 int run_serve(const Arguments& arguments) {
   allow_all_descriptors();
+  const server::HttpOptions http = server::http_options(arguments.ports, arguments.model.log);
   std::vector<server::ModelSetup> models;
   models.reserve(arguments.served.size());
   for (const ServedFiles& served : arguments.served) models.push_back(set_up(arguments, served));
   defer_interrupts();
-  const server::Service service(std::move(models), arguments.ports, arguments.model.log);
+  const server::Service service(std::move(models), arguments.ports, http);
   // Even with -quiet, if the URL cannot be known otherwise.
   const LogSink log = arguments.ports.port == 0 ? stderr_log() : arguments.model.log;
   inform(log, concat("Serving at ", service.server().url(), "/"));

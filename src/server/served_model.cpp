@@ -53,7 +53,8 @@ std::size_t ServedModel::turns() const {
 
 DetectResult ServedModel::detect(const ImageView& image, const DetectOptions& options, std::size_t load) {
   static std::mutex all_cores;  // The threads of two teams would spin while they wait for each other's cores.
-  const bool lone = lone_ && 2 * load <= static_cast<std::size_t>(crowd_.options().workers);
+  // Waiting for all cores pays if N of them are at least the square root of N times as fast as one.
+  const bool lone = lone_ && load * load <= static_cast<std::size_t>(crowd_.options().workers);
   std::unique_lock<std::mutex> lock(all_cores, std::defer_lock);
   if (lone) lock.lock();
   DetectResult result = wait_for(lone ? *lone_ : crowd_, {image, options, setup_.tiling});

@@ -72,11 +72,10 @@ Reply timed_reply(std::string json, const Finding& finding) {
 
 }  // namespace
 
-Service::Service(std::vector<ModelSetup> models, const PortOptions& options, const LogSink& log)
+Service::Service(std::vector<ModelSetup> models, const PortOptions& options, HttpOptions http)
     : max_pixels_(options.max_pixels),
       models_(start_models(std::move(models))),
       turnstile_(most_turns(models_), static_cast<std::size_t>(options.queue)) {
-  HttpOptions http = http_options(options, log);
   http.port = options.port;
   http.max_body_bytes = options.max_body_bytes;
   http.farewell_ms = std::numeric_limits<double>::infinity();  // Each request has deadlines of its own.
@@ -118,12 +117,8 @@ Reply Service::answer(const Request& request) {
   }
   try {
     return (this->*route->answer)(request);
-  } catch (const Refusal&) {
-    throw;
   } catch (const io::UsageError& error) {
     throw Refusal(400, error.what(), "");
-  } catch (const Error& error) {
-    throw Refusal(500, error.what(), "");
   }
 }
 

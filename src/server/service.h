@@ -21,7 +21,7 @@ namespace detector::server {
 class Service {
  public:
   /// There is at least one model, and the first is the default. It serves once this returns. Throws Error.
-  Service(std::vector<ModelSetup> models, const PortOptions& options, const LogSink& log);
+  Service(std::vector<ModelSetup> models, const PortOptions& options, HttpOptions http);
 
   const HttpServer& server() const { return *server_; }
 

@@ -1,4 +1,5 @@
 // What every port does before a route sees the request.
+#include <filesystem>
 #include <future>
 #include <list>
 #include <random>
@@ -29,6 +30,7 @@ std::string field(const std::string& disposition, const std::string& value) {
 }
 
 constexpr const char* kForm = "Content-Type: multipart/form-data; boundary=b0und\r\n";
+constexpr const char* kUrlEncoded = "Content-Type: application/x-www-form-urlencoded\r\n";
 constexpr const char* kFormEnd = "--b0und--\r\n";
 
 std::string reply_to(const HttpServer& server, const std::string& request) {
@@ -76,13 +78,12 @@ TEST(Http, TakesTheKeyInEachUsualPlaceAndHidesItFromRoutes) {
     for (const std::string& request :
          {post("", "x-api-key: " + key + "\r\n"), post("", "Authorization: Bearer " + key + "\r\n"),
           post("", "Authorization: Basic " + basic + "\r\n"), post("", "", "/?api_key=" + key),
-          post(field("name=\"api_key\"", key) + kFormEnd, kForm),
-          post("api_key=" + key, "Content-Type: application/x-www-form-urlencoded\r\n", "/v1/list")}) {
+          post(field("name=\"api_key\"", key) + kFormEnd, kForm), post("api_key=" + key, kUrlEncoded)}) {
       EXPECT_TRUE(mentions(reply_to(*server, request), {key == "sesame" ? "\r\n\r\n<>." : "WWW-Authenticate: Basic"}))
           << request;
     }
   }
-  EXPECT_TRUE(mentions(reply_to(*server, post("", kForm)), {" 401 "}));
+  EXPECT_TRUE(mentions(reply_to(*server, post("damaged", kForm)), {" 401 "}));
 }
 
 TEST(Http, ReadsFormsAsClientsWriteThem) {
@@ -102,8 +103,8 @@ TEST(Http, ReadsFormsAsClientsWriteThem) {
   EXPECT_TRUE(mentions(reply_to(*server, post(one + one + kFormEnd, kForm)), {" 400 ", "two pictures"}));
   EXPECT_TRUE(mentions(reply_to(*server, post(one, kForm)), {" 400 ", "cut short"}));
   EXPECT_TRUE(mentions(reply_to(*server, post(one, "Content-Type: multipart/form-data\r\n")), {" 400 ", "boundary"}));
-  EXPECT_TRUE(
-      mentions(reply_to(*server, post("a=%", "Content-Type: application/x-www-form-urlencoded\r\n")), {"<a=%>."}));
+  EXPECT_TRUE(mentions(reply_to(*server, post("a=1+%32&&b", kUrlEncoded)), {"<> a=1 2 b=."}));
+  EXPECT_TRUE(mentions(reply_to(*server, post("P5 a=1", kUrlEncoded)), {"<P5 a=1>."}));
 }
 
 TEST(Http, AnswersEveryMutationOfAForm) {
@@ -173,6 +174,47 @@ TEST(Http, FinishesWhatHasBegunWhenItCloses) {
   uploading.say("body");
   EXPECT_TRUE(mentions(uploading.read(), {" 200 ", "<body>"}));
   EXPECT_EQ(idle.read(), "");
+}
+
+TEST(Http, DoesNotWaitForEverForAnUploadWhenItCloses) {
+  HttpOptions options;
+  options.idle_ms = options.farewell_ms = 1e9;
+  options.last_transfer_ms = 100;
+  auto server = start_http_server(options, {echo});
+  Client slow(server->port(), "");
+  slow.say("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 60000\r\nExpect: 100-continue\r\n\r\n");
+  ASSERT_TRUE(mentions(slow.head(), {" 100 "}));
+  const std::future<void> closed = std::async(std::launch::async, [&] { server.reset(); });
+  EXPECT_TRUE(eventually([&] { return !slow.say("x"); }));
+}
+
+TEST(Http, BoundsTheBodiesThatItHoldsAndKeepsStrangersApart) {
+  HttpOptions options = {"127.0.0.1", 0, "sesame"};
+  options.most_held_bytes = 0;
+  const auto server = start_http_server(options, {echo});
+  const std::string picture = field("name=image", std::string(60000, 'x')) + kFormEnd;
+  const std::string stranger = post(picture, kForm);
+  const std::string member = post(field("name=api_key", "sesame") + picture, kForm);
+  std::list<Client> stalled;
+  const auto fill_with = [&](const std::string& request) {
+    return eventually([&] {
+      stalled.emplace_back(server->port(), "").say(request.substr(0, request.size() - 1));
+      return mentions(reply_to(*server, request), {" 503 ", "Retry-After"});
+    });
+  };
+  ASSERT_TRUE(fill_with(stranger));
+  EXPECT_TRUE(mentions(reply_to(*server, member), {" 200 "}));
+  ASSERT_TRUE(fill_with(member));
+  stalled.clear();
+  EXPECT_TRUE(eventually([&] { return mentions(reply_to(*server, member), {" 200 "}); }));
+}
+
+TEST(Http, KeepsNothingOfAConnectionAndSurvivesAFailingRoute) {
+  const auto descriptors = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); };
+  const auto server = start_http_server({}, {[](const Request&) -> Reply { throw std::out_of_range("a slip"); }});
+  const auto before = descriptors();
+  for (int round = 0; round < 50; ++round) ASSERT_TRUE(mentions(Client(server->port()).reply(), {" 500 ", "a slip"}));
+  EXPECT_TRUE(eventually([&] { return descriptors() <= before; }));
 }
 
 TEST(Turnstile, GivesTurnsInOrderAndRefusesBeyondItsLimit) {

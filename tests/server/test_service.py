@@ -132,7 +132,9 @@ class Running(Base):
             return service.call("/detect", cell_picture({cell % 64: GREEN}, 4))
 
         with serving(*self.model, "-queue", 2) as service, ThreadPoolExecutor(24) as pool:
-            for cell, reply in enumerate(pool.map(ask, range(400))):
+            replies = list(pool.map(ask, range(400)))
+            self.assertIn(200, [reply.status for reply in replies])
+            for cell, reply in enumerate(replies):
                 busy = (reply.status, reply.headers["Retry-After"]) == (503, "1")
                 self.assertTrue(busy or cells_in(reply.json) == [cell % 64], reply.body)
 
@@ -170,6 +172,7 @@ class Running(Base):
             (["list.onnx"], "another name"),
             (["a.onnx", "b.onnx", "c.names"], "before its model"),
             (["a.onnx", "b.cfg"], "needs the .weights"),
+            (["x=a.names", "y=a.onnx"], "two names"),
             (["dog.jpg"], "takes only models"),
         ]:
             done = subprocess.run([DETECTOR, "serve", "-port", "0", *words], capture_output=True, text=True, timeout=60)

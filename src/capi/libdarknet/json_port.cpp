@@ -37,7 +37,14 @@ class JsonPorts {
     const auto [place, fresh] = ports_.try_emplace(number);
     std::unique_ptr<server::JsonPort>& port = place->second.server;
     if (fresh) port = open(number);
-    if (port) port->send(text);
+    if (!port) return;
+    if (place->second.owner != getpid()) {
+      std::ignore = port.release();
+      throw Error(concat("port ", number, " belongs to the process that opened it"),
+                  "call send_json_custom only after the fork, or use another port");
+    }
+    port->server().await_newcomers();  // As in Darknet, whoever has connected before this call gets its frame.
+    port->send(text);
   }
 
  private:

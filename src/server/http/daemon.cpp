@@ -72,14 +72,15 @@ class Daemon final : public HttpServer {
       : gate_{options, listener.loopback}, site_(std::move(site)), port_(listener.port), url_(listener.url) {
     // Darknet's clients often write their requests by hand, with no Host.
     const int strictness = options.unasked_after_ms > 0 ? -1 : 0;
-    daemon_.reset(mhd().start_daemon(MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL |
-                                         MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ITC,
-                                     0, nullptr, nullptr, &on_request, this, MHD_OPTION_NOTIFY_CONNECTION,
-                                     &on_connection, this, MHD_OPTION_NOTIFY_COMPLETED, &on_completed, this,
-                                     MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-                                     kConnectionBytes, MHD_OPTION_STRICT_FOR_CLIENT, strictness, MHD_OPTION_END));
+    daemon_.reset(mhd().start_daemon(
+        MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL | MHD_USE_ITC, 0, nullptr,
+        nullptr, &on_request, this, MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this, MHD_OPTION_NOTIFY_COMPLETED,
+        &on_completed, this, MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        kConnectionBytes, MHD_OPTION_LISTEN_SOCKET, listener.socket.release(), MHD_OPTION_STRICT_FOR_CLIENT, strictness,
+        MHD_OPTION_END));
     if (!daemon_) throw Error({url_}, "the HTTP server would not start", "check the limits on open files and threads");
-    doorman_.emplace(std::move(listener.socket),
+    // The port is only lent to it. With MHD_USE_NO_LISTEN_SOCKET, releases before 0.9.72 never free a connection.
+    doorman_.emplace(Descriptor(mhd().quiesce_daemon(daemon_.get())),
                      Doorman::Duties{[this](Descriptor client) { hand_over(std::move(client)); },
                                      [this] { deadlines_.enforce(); }, options.unasked_after_ms});
   }
@@ -91,12 +92,14 @@ class Daemon final : public HttpServer {
     constexpr double kArrivalMs = 200;  // For a request that was sent in time, and that no thread has read yet.
     doorman_->close_port();
     closing_ = true;
+    deadlines_.hurry(gate_.options.last_transfer_ms);
     const Stopwatch watch;
     while (watch.ms() < gate_.options.farewell_ms && (requests_ > 0 || (any_client_ && watch.ms() < kArrivalMs)))
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     daemon_.reset();
   }
 
+  void await_newcomers() const override { doorman_->await_newcomers(); }
   int port() const override { return port_; }
   const std::string& url() const override { return url_; }
 
@@ -151,7 +154,8 @@ class Daemon final : public HttpServer {
     if (!exchange) return;
     const int socket = socket_of(connection);
     daemon.deadlines_.set(socket, daemon.allowance_ms(0));
-    if (exchange->is_refused_early()) daemon.doorman_->see_out(Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0)));
+    if (exchange->is_refused_early() && daemon.any_client_)
+      daemon.doorman_->see_out(Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0)));
     --daemon.requests_;
   }
 
@@ -162,6 +166,8 @@ class Daemon final : public HttpServer {
       return refusal_reply(refusal);
     } catch (const std::bad_alloc&) {
       return refusal_reply({503, "there is not enough memory for the request", "try again shortly"});
+    } catch (const std::exception& error) {
+      return refusal_reply({500, error.what(), ""});
     }
   }
 

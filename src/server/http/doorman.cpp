@@ -85,6 +85,13 @@ void Doorman::close_port() {
   while (undecided_ > 0) wait_for(-1, 0, 1);
 }
 
+void Doorman::await_newcomers() const {
+  constexpr double kEnteringMs = 50;
+  pollfd port = {listener_.get(), POLLIN, 0};
+  const double left_ms = poll(&port, 1, 0) > 0 ? kEnteringMs : last_arrival_ms_ + kEnteringMs - clock_.ms();
+  std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(left_ms));
+}
+
 void Doorman::see_out(Descriptor client) {
   const std::lock_guard<std::mutex> lock(mutex_);
   arriving_leavers_.push_back({std::move(client), {}});
@@ -103,7 +110,9 @@ void Doorman::work() {
 
     if (listener_.valid()) {
       const bool last_call = closing_;
-      accepting = let_in();
+      const bool knocked = watched[1].revents != 0;
+      if (knocked) last_arrival_ms_ = clock_.ms();
+      accepting = !(knocked || last_call) || let_in();
       if (last_call) {
         listener_ = Descriptor();
         closed_.set_value();

@@ -34,6 +34,9 @@ class Doorman {
   /// Lets in those who have connected, and closes the port. Nothing is handed over once it returns.
   void close_port();
 
+  /// As for HttpServer. Not after `close_port`.
+  void await_newcomers() const;
+
   /// Reads and drops what the client still sends, for a few seconds. To close a socket that has unread bytes resets it,
   /// and the client would then see that in place of its reply. Any thread may call it.
   void see_out(Descriptor client);
@@ -55,6 +58,8 @@ class Doorman {
   std::atomic<bool> closing_{false};
   std::promise<void> closed_;
   std::atomic<int> undecided_{0};  // Clients that may yet be handed over.
+  Stopwatch clock_;
+  std::atomic<double> last_arrival_ms_{-1e9};
   std::atomic<bool> done_{false};
   std::mutex mutex_;
   std::list<Leaver> arriving_leavers_;

@@ -1,11 +1,11 @@
 #include "server/http/exchange.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
 #include <memory>
-#include <new>
+#include <sstream>
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "darknet/text_file.h"
@@ -15,13 +15,25 @@
 namespace detector::server {
 namespace {
 
-constexpr std::size_t kLeastHeldBytes = std::size_t{256} << 20;
+constexpr const char* kKeyName = "api_key";
 constexpr std::size_t kLargestBodiesHeld = 4;
 constexpr std::size_t kMostFields = 64;
 constexpr std::size_t kMostFieldBytes = 16 << 10;
 
 bool starts_with(const std::string& text, std::string_view start) {
   return lower_case(std::string_view(text).substr(0, start.size())) == start;
+}
+
+/// curl calls any body URL-encoded, also a picture.
+bool is_url_encoded(std::string_view body) {
+  return body.find('=') != std::string_view::npos &&
+         std::all_of(body.begin(), body.end(), [](char each) { return each > ' ' && each <= '~'; });
+}
+
+std::string unescaped(std::string text) {
+  std::replace(text.begin(), text.end(), '+', ' ');
+  text.resize(mhd().http_unescape(text.data()));
+  return text;
 }
 
 Refusal lacks_key() {
@@ -36,8 +48,7 @@ Exchange::Exchange(Gate& gate, MHD_Connection* connection, const char* method, c
   announced_bytes_ = std::strtoull(header(MHD_HTTP_HEADER_CONTENT_LENGTH).c_str(), nullptr, 10);
   const std::string type = header(MHD_HTTP_HEADER_CONTENT_TYPE);
   if (starts_with(type, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA)) kind_ = Body::multipart;
-  // curl calls any body URL-encoded, also a picture. Only DeepStack's clients mean it.
-  if (starts_with(type, MHD_HTTP_POST_ENCODING_FORM_URLENCODED) && starts_with(request_.path, "/v1/"))
+  if (starts_with(type, MHD_HTTP_POST_ENCODING_FORM_URLENCODED) && announced_bytes_ <= kMostFieldBytes)
     kind_ = Body::url_encoded;
   try {
     check_head();
@@ -56,11 +67,16 @@ void Exchange::check_head() {
     throw Refusal(403, "this port serves only its own machine",
                   "call that localhost or 127.0.0.1, in a proxy's Host header too, or start detector with -bind");
   }
-  const auto take = [](void* self, MHD_ValueKind /*kind*/, const char* name, const char* value) noexcept {
-    static_cast<Exchange*>(self)->add_from_c(name, true, value == nullptr ? "" : value);
+  using Query = std::vector<std::pair<const char*, const char*>>;
+  Query query(
+      static_cast<std::size_t>(mhd().get_connection_values(connection_, MHD_GET_ARGUMENT_KIND, nullptr, nullptr)));
+  query.clear();  // It keeps its room, so that nothing is thrown through C.
+  const auto take = [](void* all, MHD_ValueKind /*kind*/, const char* name, const char* value) noexcept {
+    static_cast<Query*>(all)->emplace_back(name, value == nullptr ? "" : value);
     return MHD_YES;
   };
-  mhd().get_connection_values(connection_, MHD_GET_ARGUMENT_KIND, take, this);
+  mhd().get_connection_values(connection_, MHD_GET_ARGUMENT_KIND, take, &query);
+  for (const auto& [name, value] : query) add_parameter(name, value);
   admitted_ = gate_.options.api_key.empty() || shows_key();
   take_key();
   if (!admitted_ && kind_ == Body::picture) throw lacks_key();
@@ -82,7 +98,7 @@ bool Exchange::shows_key() const {
 }
 
 void Exchange::take_key() {
-  const auto given = request_.parameters.extract("api_key");
+  const auto given = request_.parameters.extract(kKeyName);
   admitted_ = admitted_ || (given && is_the_key(given.mapped(), gate_.options.api_key));
 }
 
@@ -104,74 +120,77 @@ void Exchange::add(std::string_view bytes) {
   if (refusal_) return;
   try {
     check_size(body_.size() + bytes.size());
-    held_bytes_ += bytes.size();
-    if ((gate_.held_bytes += bytes.size()) >
-        std::max(kLeastHeldBytes, kLargestBodiesHeld * gate_.options.max_body_bytes))
-      throw Refusal(503, "too many large bodies are being held", "try again shortly");
     body_.reserve(announced_bytes_);
     body_ += bytes;
+    if (!admitted_ && held_bytes_ < kMostFieldBytes) look_for_key();
+    charge(body_.size());
   } catch (const Refusal& refusal) {
     refusal_ = refusal;
-    gate_.held_bytes -= std::exchange(held_bytes_, 0);
+    *account_ -= std::exchange(held_bytes_, 0);
     std::string().swap(body_);
   }
 }
 
+// Most clients send it before the picture.
+void Exchange::look_for_key() {
+  read_multipart(header(MHD_HTTP_HEADER_CONTENT_TYPE), body_, [this](std::string_view name, std::string_view value) {
+    admitted_ = admitted_ || (name == kKeyName && is_the_key(value, gate_.options.api_key));
+  });
+}
+
+void Exchange::charge(std::size_t bytes) {
+  *account_ -= std::exchange(held_bytes_, bytes);
+  account_ = admitted_ ? &gate_.held_bytes : &gate_.strangers_bytes;
+  if ((*account_ += bytes) > std::max(gate_.options.most_held_bytes, kLargestBodiesHeld * gate_.options.max_body_bytes))
+    throw Refusal(503, "too many large bodies are being held", "try again shortly");
+}
+
 const Request& Exchange::finish() {
-  if (!refusal_ && !body_.empty()) read_body();
-  take_key();
   if (refusal_) throw Refusal(*refusal_);
+  try {
+    if (!body_.empty()) read_body();
+  } catch (const Refusal&) {
+    take_key();
+    if (admitted_) throw;
+  }
+  take_key();
   if (!admitted_) throw lacks_key();
   return request_;
 }
 
 void Exchange::read_body() {
-  if (kind_ == Body::picture) {
+  if (kind_ == Body::multipart) {
+    const auto take = [this](std::string_view name, std::string_view value) { add_part(name, value); };
+    if (!read_multipart(header(MHD_HTTP_HEADER_CONTENT_TYPE), body_, take))
+      throw Refusal(400, "the form is damaged or cut short", "check the boundary in its Content-Type header");
+  } else if (kind_ == Body::url_encoded && is_url_encoded(body_)) {
+    std::istringstream fields(body_);
+    for (std::string field; std::getline(fields, field, '&');) {
+      const std::size_t equals = field.find('=');
+      add_parameter(unescaped(field.substr(0, equals)),
+                    equals == std::string::npos ? "" : unescaped(field.substr(equals + 1)));
+    }
+  } else {
     request_.picture = body_;
-  } else if (kind_ == Body::url_encoded) {
-    read_url_encoded();
-  } else if (!read_multipart(header(MHD_HTTP_HEADER_CONTENT_TYPE), body_,
-                             [this](auto name, auto value) { add_part(name, value); })) {
-    throw Refusal(400, "the form is damaged or cut short", "check the boundary in its Content-Type header");
   }
 }
 
 void Exchange::add_part(std::string_view name, std::string_view value) {
-  if (name != "image") return add_parameter(name, true, value);
+  if (name != "image") return add_parameter(name, value);
   if (!request_.picture.empty()) throw Refusal(400, "the form has two pictures", "send one in a request");
   request_.picture = value;
 }
 
-void Exchange::read_url_encoded() {
-  constexpr std::size_t kBufferBytes = 1024;
-  if (body_.size() > kMostFieldBytes)
-    throw Refusal(400, "a URL-encoded form cannot hold a picture", "send it as the multipart field image");
-  const auto take = [](void* self, MHD_ValueKind /*kind*/, const char* name, const char* /*file*/, const char* /*type*/,
-                       const char* /*encoding*/, const char* bytes, std::uint64_t offset, std::size_t size) noexcept {
-    static_cast<Exchange*>(self)->add_from_c(name, offset == 0, {bytes, size});
-    return MHD_YES;
-  };
-  MHD_PostProcessor* parser = mhd().create_post_processor(connection_, kBufferBytes, take, this);
-  if (parser == nullptr) throw std::bad_alloc();
-  mhd().post_process(parser, body_.data(), body_.size());
-  mhd().destroy_post_processor(parser);
-}
-
-void Exchange::add_parameter(std::string_view name, bool starts, std::string_view bytes) {
-  std::string& value = request_.parameters[std::string(name)];
+void Exchange::add_parameter(std::string_view name, std::string_view value) {
+  if (name.empty() && value.empty()) return;  // As in "?&a=1".
+  std::string& all = request_.parameters[std::string(name)];
   if (request_.parameters.size() > kMostFields)
     throw Refusal(400, concat("there are over ", kMostFields, " parameters"), "");
-  if (value.size() + bytes.size() > kMostFieldBytes) {
+  if (all.size() + value.size() > kMostFieldBytes) {
     throw Refusal(400, concat("the field ", darknet::quote(name), " is longer than ", describe_bytes(kMostFieldBytes)),
-                  "a picture's field must be called image");
+                  "a picture must be the body, or the multipart field image");
   }
-  value.append(starts && !value.empty() ? "," : "").append(bytes);
-}
-
-void Exchange::add_from_c(const char* name, bool starts, std::string_view bytes) noexcept try {
-  if (!refusal_) add_parameter(name, starts, bytes);
-} catch (const Refusal& refusal) {
-  refusal_ = refusal;
+  all.append(all.empty() ? "" : ",").append(value);
 }
 
 }  // namespace detector::server

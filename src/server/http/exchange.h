@@ -17,7 +17,9 @@ namespace detector::server {
 struct Gate {
   HttpOptions options;
   bool loopback = false;
-  std::atomic<std::size_t> held_bytes{0};  ///< Of all bodies.
+  std::atomic<std::size_t> held_bytes{0};  ///< Of the bodies of those who are admitted.
+  std::atomic<std::size_t> strangers_bytes{
+      0};  ///< Of forms that have yet to show the key, which must crowd out no others.
 };
 
 class Exchange {
@@ -26,7 +28,7 @@ class Exchange {
   Exchange(Gate& gate, MHD_Connection* connection, const char* method, const char* path);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() { gate_.held_bytes -= held_bytes_; }
+  ~Exchange() { *account_ -= held_bytes_; }
 
   /// Whether it is refused already, and has a body that is not worth waiting for.
   bool is_refused_early() const;
@@ -50,10 +52,10 @@ class Exchange {
   bool shows_key() const;
   void check_size(std::size_t bytes) const;
   void read_body();
-  void read_url_encoded();
+  void look_for_key();
+  void charge(std::size_t bytes);
   void add_part(std::string_view name, std::string_view value);
-  void add_parameter(std::string_view name, bool starts, std::string_view bytes);
-  void add_from_c(const char* name, bool starts, std::string_view bytes) noexcept;
+  void add_parameter(std::string_view name, std::string_view value);
   void take_key();
 
   Gate& gate_;
@@ -63,6 +65,7 @@ class Exchange {
   std::string body_;
   std::size_t announced_bytes_ = 0;
   std::size_t held_bytes_ = 0;
+  std::atomic<std::size_t>* account_ = &gate_.held_bytes;
   Body kind_ = Body::picture;
   bool admitted_ = false;
   std::optional<Refusal> refusal_;

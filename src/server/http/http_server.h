@@ -15,8 +15,10 @@ struct HttpOptions {
   std::string api_key;                ///< Empty lets everyone in.
   double idle_ms = 30'000;
   std::size_t max_body_bytes = std::size_t{64} << 10;
-  double unasked_after_ms = 0;  ///< As for Doorman.
-  double farewell_ms = 1000;    ///< The longest that closing waits for the replies that are under way.
+  std::size_t most_held_bytes = std::size_t{256} << 20;  ///< Of all bodies, if four of the largest are less.
+  double unasked_after_ms = 0;                           ///< As for Doorman.
+  double farewell_ms = 1000;       ///< The longest that closing waits for the replies that are under way.
+  double last_transfer_ms = 5000;  ///< What a client then has left to send its request, or to take its reply.
 };
 
 /// Each connection has a thread, so a route may wait. On loopback it refuses a foreign Host.
@@ -24,6 +26,9 @@ class HttpServer {
  public:
   /// Stops accepting, and finishes the requests that have begun.
   virtual ~HttpServer() = default;
+
+  /// If a client has just connected, waits a twentieth of a second, in which its request reaches the site.
+  virtual void await_newcomers() const = 0;
 
   virtual int port() const = 0;
   /// "http://127.0.0.1:8090"
