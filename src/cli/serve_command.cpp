@@ -1,4 +1,5 @@
 // `detector serve`: detection over HTTP.
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <chrono>
@@ -23,6 +24,14 @@ void allow_all_descriptors() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// glibc would raise this limit to the largest body so far, and then keep that much for each thread's heap.
+void return_large_blocks() {
+#ifdef M_MMAP_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
 }
 
 server::ModelSetup set_up(Arguments arguments, const ServedFiles& served) {
@@ -51,6 +60,7 @@ server::ModelSetup set_up(Arguments arguments, const ServedFiles& served) {
 
 int run_serve(const Arguments& arguments) {
   allow_all_descriptors();
+  return_large_blocks();
   const server::HttpOptions http = server::http_options(arguments.ports, arguments.model.log);
   std::vector<server::ModelSetup> models;
   models.reserve(arguments.served.size());

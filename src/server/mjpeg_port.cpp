@@ -42,15 +42,16 @@ MjpegPort::~MjpegPort() {
 }
 
 Reply MjpegPort::answer(const Request& request) {
-  const std::string& path = request.path;
-  if (path == "/view" || path == "/view/") return page_reply(kViewPage);
+  const std::string path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
+  if (path == "/view") return page_reply(kViewPage);
   if (path == "/status") return status_reply(status());
   if (path == "/health") return health_reply(status());
   if (path == "/metrics") return metrics_reply(status());
   std::size_t channel = kLeadingChannel;
-  if (constexpr std::string_view kStart = "/source/"; path.rfind(kStart, 0) == 0) {
+  if (constexpr std::string_view kStart = "/source/"; request.path.rfind(kStart, 0) == 0) {
     const char* end = path.data() + path.size();
-    if (std::from_chars(path.data() + kStart.size(), end, channel).ptr != end || channel < 1 || channel > sources_)
+    if (std::from_chars(std::min(path.data() + kStart.size(), end), end, channel).ptr != end || channel < 1 ||
+        channel > sources_)
       throw Refusal(404, "there is no such source", concat("they are numbered from 1 to ", sources_));
   }
   return broadcast_.join(request, channel);

@@ -7,7 +7,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "engine/overflow.h"
+#include "server/http/message.h"
+#include "vision/tiles.h"
 
 namespace detector::server {
 namespace {
@@ -51,7 +54,19 @@ std::size_t ServedModel::turns() const {
   return static_cast<std::size_t>(running) + static_cast<std::size_t>(decoder_threads(info(), setup_.workload));
 }
 
+// A long, thin picture has few pixels, and could hold a worker for minutes.
+void ServedModel::check_tiles(const ImageView& image) const try {
+  constexpr std::size_t kMostTiles = 1024;
+  const std::size_t tiles = plan_tiles(image.width, image.height, info().input, *setup_.tiling).size();
+  if (tiles <= kMostTiles) return;
+  throw Error(concat("the picture needs ", tiles, " tiles, more than the limit of ", kMostTiles),
+              "shrink it, or raise -tile_size");
+} catch (const Error& error) {
+  throw Refusal(413, error.what(), "");
+}
+
 DetectResult ServedModel::detect(const ImageView& image, const DetectOptions& options, std::size_t load) {
+  if (setup_.tiling) check_tiles(image);
   static std::mutex all_cores;  // The threads of two teams would spin while they wait for each other's cores.
   // Waiting for all cores pays if N of them are at least the square root of N times as fast as one.
   const bool lone = lone_ && load * load <= static_cast<std::size_t>(crowd_.options().workers);

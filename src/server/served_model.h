@@ -39,13 +39,15 @@ class ServedModel {
   /// The pictures that keep the device busy, with those that are being decoded meanwhile.
   std::size_t turns() const;
 
-  /// Waits for the result. `load` is the number of requests that the whole service has.
+  /// Waits for the result. `load` is the number of requests that the whole service has. Throws Refusal for a picture
+  /// of too many tiles.
   DetectResult detect(const ImageView& image, const DetectOptions& options, std::size_t load);
 
   /// Whether the device has failed on several requests in a row.
   bool is_failing() const;
 
  private:
+  void check_tiles(const ImageView& image) const;
   void note_failure(const DetectResult& result);
 
   const ModelSetup setup_;

@@ -217,6 +217,17 @@ TEST(Http, KeepsNothingOfAConnectionAndSurvivesAFailingRoute) {
   EXPECT_TRUE(eventually([&] { return descriptors() <= before; }));
 }
 
+TEST(Http, ClosesConnectionsBeyondItsLimitAndRecovers) {
+  HttpOptions options;
+  options.most_connections = 3;
+  const auto server = start_http_server(options, {echo});
+  std::list<Client> held;
+  while (held.size() < 3) ASSERT_TRUE(mentions(held.emplace_back(server->port()).reply(), {" 200 "}));
+  EXPECT_EQ(Client(server->port(), "").read(), "");
+  held.pop_back();
+  EXPECT_TRUE(eventually([&] { return mentions(Client(server->port()).reply(), {" 200 "}); }));
+}
+
 TEST(Turnstile, GivesTurnsInOrderAndRefusesBeyondItsLimit) {
   Turnstile turnstile(1, 4);
   std::optional<Turnstile::Turn> first(std::in_place, turnstile);

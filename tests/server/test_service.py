@@ -138,6 +138,13 @@ class Running(Base):
                 busy = (reply.status, reply.headers["Retry-After"]) == (503, "1")
                 self.assertTrue(busy or cells_in(reply.json) == [cell % 64], reply.body)
 
+    def test_tiles_are_the_programs_up_to_a_limit(self):
+        with serving(*self.model, "-tile_size", 64) as service:
+            expected = frame_of_the_program(self.folder, *self.model, "three.ppm", "-tile_size", 64)
+            self.assertNotEqual(expected, frame_of_the_program(self.folder, *self.model, "three.ppm"))
+            self.assertEqual(service.call("/detect", THREE).json, expected)
+            self.refused(service.call("/detect", b"P5 100000 1 255\n" + bytes(100000)), 413, "1024")
+
     def test_sigterm_loses_no_request(self):
         with serving(*self.model) as service, ExitStack() as stack:
             connections = [stack.enter_context(closing(service.connect())) for _ in range(30)]

@@ -66,6 +66,10 @@ By default it is \fI$XDG_CACHE_HOME/detector\fR, or else \fI\(ti/.cache/detector
 .TP
 .B DETECTOR_API_KEY
 The key that clients of any port must give.
+.SH CONFIG FILE
+The keys of a \fB\-config\fR file are the flags without their dashes.
+\fBmodels\fR lists the models' files or names.
+\fBsources\fR holds the inputs, each with lines, zones and thresholds of its own.
 .SH FILES
 .TP
 .I /etc/detector/serve.yaml
@@ -75,6 +79,8 @@ The settings of the systemd unit \fBdetector.service\fR.
 The settings of the systemd unit \fBdetector\-camera@NAME.service\fR.
 .SH EXIT STATUS
 0 if all was done, 1 if an input or output failed, and 2 for wrong usage.
+.SH SEE ALSO
+The manual in the source's \fIdocs\fR folder, and the config files in \fI/usr/share/doc/detector/examples\fR.
 )";
 
 }  // namespace

@@ -20,7 +20,8 @@
 namespace detector::server {
 namespace {
 
-constexpr unsigned kMostConnections = 4096;
+// We keep the limit ourselves, since libmicrohttpd 0.9.75 deadlocks when a connection is added beyond its own.
+constexpr unsigned kNoConnectionLimit = 1U << 24;
 constexpr std::size_t kConnectionBytes = 64 << 10;  // For a request's head, and then for its body piece by piece.
 constexpr double kSlowestBytesPerMs = 8;            // 64 kbit/s
 
@@ -75,7 +76,7 @@ class Daemon final : public HttpServer {
     daemon_.reset(mhd().start_daemon(
         MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL | MHD_USE_ITC, 0, nullptr,
         nullptr, &on_request, this, MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this, MHD_OPTION_NOTIFY_COMPLETED,
-        &on_completed, this, MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        &on_completed, this, MHD_OPTION_CONNECTION_LIMIT, kNoConnectionLimit, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
         kConnectionBytes, MHD_OPTION_LISTEN_SOCKET, listener.socket.release(), MHD_OPTION_STRICT_FOR_CLIENT, strictness,
         MHD_OPTION_END));
     if (!daemon_) throw Error({url_}, "the HTTP server would not start", "check the limits on open files and threads");
@@ -105,6 +106,7 @@ class Daemon final : public HttpServer {
 
  private:
   void hand_over(Descriptor client) {
+    if (connections_ >= gate_.options.most_connections) return;
     any_client_ = true;
     sockaddr_storage address{};
     socklen_t size = sizeof address;
@@ -122,6 +124,7 @@ class Daemon final : public HttpServer {
   static void on_connection(void* self, MHD_Connection* connection, void** /*state*/,
                             MHD_ConnectionNotificationCode event) noexcept {
     auto& daemon = *static_cast<Daemon*>(self);
+    daemon.connections_ += event == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
       return daemon.deadlines_.set(socket_of(connection), daemon.allowance_ms(0));
     daemon.deadlines_.clear(socket_of(connection));
@@ -189,6 +192,7 @@ class Daemon final : public HttpServer {
   const int port_;
   const std::string url_;
   Deadlines deadlines_;
+  std::atomic<int> connections_{0};
   std::atomic<int> requests_{0};  // Begun and not completed.
   std::atomic<bool> any_client_{false};
   std::atomic<bool> closing_{false};

@@ -14,6 +14,7 @@ struct HttpOptions {
   int port = 0;                       ///< 0 takes any that is free.
   std::string api_key;                ///< Empty lets everyone in.
   double idle_ms = 30'000;
+  int most_connections = 4096;
   std::size_t max_body_bytes = std::size_t{64} << 10;
   std::size_t most_held_bytes = std::size_t{256} << 20;  ///< Of all bodies, if four of the largest are less.
   double unasked_after_ms = 0;                           ///< As for Doorman.

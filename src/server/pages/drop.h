@@ -88,6 +88,8 @@ function showObject(object) {
     if (seen > 0.5) addShape(group, 'path', {class: 'joint', d: `M${jointX},${jointY}h0`});
 
   const label = add(byId('labels'), 'span', `${object.name} ${score}`);
+  byId('labels').prepend(label);  // The best come first, and stay on top.
+  byId('shapes').prepend(group);
   Object.assign(label.style, {background: color, left: left * 100 + '%', top: `max(0px, ${top * 100}% - 1.4em)`,
                               maxWidth: `max(3em, ${(right - left) * 100}%)`});
   const row = add(byId('objects'), 'tr');
@@ -112,8 +114,16 @@ async function detect() {
   }
 }
 
-function take(file) {
+// The service turns a WebP by its EXIF data and a browser may not, so it gets the pixels as they are shown.
+async function asShown(file) {
+  const image = await createImageBitmap(file), canvas = new OffscreenCanvas(image.width, image.height);
+  canvas.getContext('2d').drawImage(image, 0, 0);
+  return canvas.convertToBlob();
+}
+
+async function take(file) {
   if (!file) return;
+  if (file.type === 'image/webp') file = await asShown(file).catch(() => file);
   URL.revokeObjectURL(byId('picture').src);
   byId('picture').src = URL.createObjectURL(picture = file);
   detect();
@@ -127,6 +137,7 @@ function chooseModel() {
 byId('picture').onload = byId('picture').onerror = event => {
   byId('stage').hidden = event.type !== 'load';
   byId('invitation').hidden = event.type === 'load';
+  byId('invitation').textContent = 'This browser cannot show that file. Drop another picture here.';
 };
 byId('file').onchange = event => take(event.target.files[0]);
 byId('model').onchange = chooseModel;

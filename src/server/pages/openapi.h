@@ -9,6 +9,7 @@ inline constexpr std::string_view kOpenApiStart = R"({"openapi": "3.0.3",
 "info": {"title": "detector", "description": "Finds objects in pictures.", "version": )";
 
 inline constexpr std::string_view kOpenApiRest = R"json(},
+"servers": [{"url": "."}],
 "security": [{}, {"header": []}, {"bearer": []}, {"basic": []}, {"query": []}],
 "paths": {
   "/detect": {"post": {

@@ -39,7 +39,8 @@ const add = (parent, tag, text = '') => Object.assign(parent.appendChild(documen
 const buttons = new Map();
 const key = new URLSearchParams(location.search).get('api_key');
 // From the origin, since a browser fetches nothing relative to an address that holds a password.
-const address = (path, query = {}) => `${location.origin}${path}?${new URLSearchParams(key ? {...query, api_key: key} : query)}`;
+const root = location.origin + location.pathname.replace(/\/view\/*$/, '');
+const address = (path, query = {}) => `${root}${path}?${new URLSearchParams(key ? {...query, api_key: key} : query)}`;
 let chosen = 0, shown = 0, opened = 0;
 
 function addTable(title, columns) {
