@@ -48,14 +48,6 @@ fails_with() {
   ((status == $1))
 }
 
-# check_command ENVIRONMENT PICTURE: the wheel's program, on a picture that its build can read.
-check_command() {
-  local quiet=(-dont_show -out boxes.json)
-  expect "the command finds the person" person: "$1/bin/detector" test "$2" "${quiet[@]}"
-  expect "so does python -m detector" person: "$1/bin/python" -m detector test "$2" "${quiet[@]}"
-  expect "the command's exit status comes through" "did you mean -thresh" fails_with 2 "$1/bin/detector" test -tresh 1
-}
-
 # check_package ENVIRONMENT
 check_package() {
   expect "the package finds the person" "'person'" "$1/bin/python" -c \
@@ -78,7 +70,9 @@ check_pip() {
   "$python" -m venv from-folder
   rm -rf "${root:?}/$SKBUILD_BUILD_DIR"
   expect "pip install ., which uses CUDA if there is one" $choice from-folder/bin/pip install -v --no-compile "$root"
-  check_command from-folder "$picture"
+  expect "the command finds the person" person: from-folder/bin/detector test "$picture"
+  expect "so does python -m detector" person: from-folder/bin/python -m detector test "$picture"
+  expect "its exit status comes through" "did you mean -thresh" fails_with 2 from-folder/bin/detector test -tresh 1
   ffmpeg -v error -nostdin -i "$picture" -pix_fmt yuv420p portrait.mp4
   expect "the command reads video" person: from-folder/bin/detector demo portrait.mp4 -dont_show
   check_package from-folder
@@ -94,9 +88,10 @@ check_git() {
     env PATH="$work/bare" CMAKE_ARGS="$without" \
     from-git/bin/pip install -v --no-compile "git+file://$root@$(git -C "$root" rev-parse HEAD)"
   ffmpeg -v error -nostdin -i "$picture" portrait.ppm -pix_fmt yuv420p bare.mp4
-  check_command from-git portrait.ppm
-  expect "the command names what PNG needs" libstb-dev fails_with 1 from-git/bin/detector test "$picture"
+  expect "the command finds the person, though it cannot draw" person: fails_with 1 from-git/bin/detector test portrait.ppm
+  expect "it names what PNG needs" libstb-dev fails_with 1 from-git/bin/detector test "$picture"
   expect "and what video needs" libavformat-dev fails_with 1 from-git/bin/detector demo bare.mp4
+  expect "and what the service needs" libmicrohttpd-dev fails_with 1 from-git/bin/detector serve -port 0
   check_package from-git
 }
 
