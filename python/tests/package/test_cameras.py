@@ -3,6 +3,7 @@
 import json
 import pickle
 import subprocess
+import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -27,6 +28,11 @@ sources:
     thresh: {{red: 0.99}}
     count_line: 0,0.5,1,0.5
 """
+
+needs_yaml = pytest.mark.skipif(
+    b"YAML=0" in subprocess.check_output([sys.executable, "-m", "detector", "--version"]),
+    reason="built without libyaml",
+)
 
 
 def names(result):
@@ -108,6 +114,7 @@ def test_live_results_and_events_carry_the_wall_clock(model):
     assert [json.loads(Path(name).read_text())["time"] for name in ("e.jsonl", "r.jsonl")] == [written] * 2
 
 
+@needs_yaml
 def test_a_config_gives_the_programs_events(files, program):
     write_video("road.avi", traffic())
     Path("site.yaml").write_text(SITE.format(files=", ".join(map(str, files))))
@@ -124,6 +131,7 @@ def test_a_config_gives_the_programs_events(files, program):
         model("yard", config=config, out="site.yaml")
 
 
+@needs_yaml
 def test_a_configs_mistakes_name_their_line(model, caplog):
     Path("bad.yaml").write_text("mjpeg_port: 8090\nthresh: gren=0.5\nsources: ['rtsp://admin:secret@gate/live']\n")
     config = detector.Config("bad.yaml")
