@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 from .. import _engine
-from .._call import _class_ids, whole
-from .._checks import choice
+from .._checks import choice, class_ids, whole
 from .._detector import Detector
 from .._errors import Error, log
 from .._files import FilePath, OutputGuard
@@ -61,13 +60,6 @@ def _check(out: str, address: str | None, device: str, num_gpus: float | None) -
         raise ValueError(f"num_gpus is {num_gpus!r}; give 0, or a worker's share of one GPU from 0.01 to 1")
     if device == ("cpu" if num_gpus else "cuda"):
         raise ValueError(f"num_gpus is {num_gpus:g}, but the device is {device}; leave out one of them")
-
-
-def _by_number(classes: Any, names: dict[int, str]) -> list[int]:
-    """Workers get no names file. As on the program's command line, digits that are no class's name are its number."""
-    wanted = [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes
-    known = set(names.values())
-    return _class_ids([int(c) if isinstance(c, str) and c.isdecimal() and c not in known else c for c in wanted], names)
 
 
 def _collect(
@@ -168,7 +160,7 @@ def run(
     # Loaded here too, so that a fault in the model or the options shows before Ray starts.
     with Detector(cfg, weights, names, device="cpu", **settings) as model:
         if options.get("classes") is not None:
-            options["classes"] = _by_number(options["classes"], model.names)
+            options["classes"] = class_ids(options["classes"], model.names)
         model.predict([], **options)
         contents = read_model(model)
     paths, failures = find_inputs(sources)
