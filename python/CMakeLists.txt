@@ -15,7 +15,8 @@ nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/arrays.cpp src/detections.c
 if(TARGET nanobind-static)
   target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 endif()
-target_link_libraries(_engine PRIVATE detector_io detector_platform)
+# Of detector_cli it takes the table of flags, which says what a config file may hold.
+target_link_libraries(_engine PRIVATE detector_cli detector_platform)
 # Exporting nothing else keeps our CUDA runtime apart from PyTorch's, and the engine apart from a libdetector.so.
 file(GENERATE OUTPUT exports.map CONTENT "{ global: PyInit__engine; local: *; };\n")
 target_link_options(_engine PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)

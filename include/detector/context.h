@@ -16,17 +16,17 @@ namespace detector {
 constexpr float kModelDefault = std::numeric_limits<float>::lowest();
 
 struct DetectOptions {
-  float threshold = 0.25F;          ///< A score must exceed it.
-  float nms = 0.45F;                ///< The overlap above which the weaker box loses; 0 keeps every box.
-  std::optional<NmsKind> nms_kind;  ///< Replaces the kind that the .cfg names.
-  bool agnostic_nms = false;        ///< Let boxes of different classes suppress each other.
-  std::vector<int> classes;         ///< Keep only these; empty keeps all.
-  std::optional<int> max_boxes;     ///< Keep only this many of the best, or all for 0. Replaces ModelInfo::max_boxes.
-  bool masks = true;                ///< Turning it off saves the time of a segmentation model's masks.
+  float threshold = 0.25F;            ///< A score must exceed it.
+  float nms = 0.45F;                  ///< The overlap above which the weaker box loses; 0 keeps every box.
+  std::optional<NmsKind> nms_kind;    ///< Replaces the kind that the .cfg names.
+  bool agnostic_nms = false;          ///< Let boxes of different classes suppress each other.
+  std::vector<int> classes;           ///< Keep only these; empty keeps all.
+  std::optional<int> max_boxes = {};  ///< Keep this many of the best, or all for 0. Replaces ModelInfo::max_boxes.
+  bool masks = true;                  ///< Turning it off saves the time of a segmentation model's masks.
   /// By class id. Each replaces `threshold` for its class, and may be above or below it.
-  std::map<int, float> class_thresholds;
+  std::map<int, float> class_thresholds = {};
   /// Polygons, in fractions of the picture. A box whose centre is in one is dropped, before `max_boxes` counts it.
-  std::vector<std::vector<Point>> ignore_zones;
+  std::vector<std::vector<Point>> ignore_zones = {};
 
   /// The threshold and NMS limit of whichever model runs.
   static DetectOptions of_model() { return {kModelDefault, kModelDefault}; }

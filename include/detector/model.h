@@ -36,10 +36,10 @@ struct ModelOptions {
   LogSink log;
 
   // These replace what the model's file or its family says.
-  std::optional<Task> task;  ///< Task::detect leaves out a model's masks or keypoints.
-  std::optional<Fit> fit;
-  std::optional<bool> bgr;           ///< The network takes blue first.
-  std::optional<float> pixel_range;  ///< The network's value for white, such as 1 or 255.
+  std::optional<Task> task = {};  ///< Task::detect leaves out a model's masks or keypoints.
+  std::optional<Fit> fit = {};
+  std::optional<bool> bgr = {};           ///< The network takes blue first.
+  std::optional<float> pixel_range = {};  ///< The network's value for white, such as 1 or 255.
 
   /// With `picture_height`, the size that all pictures will have, if it is known. An ONNX file that leaves its input's
   /// size open then gets the smallest input that holds them, unless `width` and `height` are given.
@@ -84,8 +84,8 @@ struct ModelInfo {
   int max_boxes = 0;          ///< 0 for no limit.
   bool agnostic_nms = false;  ///< Boxes of different classes suppress each other, whatever the options say.
 
-  std::vector<std::string> side_files;  ///< Those that hold an ONNX file's external weights.
-  bool half_is_faster = false;          ///< The model runs in FP32 on a CPU where Precision::half would be faster.
+  std::vector<std::string> side_files = {};  ///< Those that hold an ONNX file's external weights.
+  bool half_is_faster = false;               ///< The model runs in FP32 on a CPU where Precision::half would be faster.
 };
 
 struct LoadedModel;

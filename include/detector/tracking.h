@@ -19,7 +19,6 @@ namespace detector {
 struct TrackOptions {
   float threshold = 0.25F;  ///< A score must exceed it to start a track. Weaker boxes only continue one.
   int max_missed = 30;      ///< A track ends after it was missing from more than this many updates in a row.
-  std::map<int, float> class_thresholds;  ///< By class id. Each replaces `threshold` for its class.
 };
 
 /// What to show of one frame. The first three vectors have one entry for each object.
@@ -36,6 +35,8 @@ class Tracker {
  public:
   /// Throws Error.
   DETECTOR_ABI explicit Tracker(const TrackOptions& options = {});
+  /// `class_thresholds` are by class id. Each replaces TrackOptions::threshold for its class.
+  DETECTOR_ABI Tracker(const TrackOptions& options, const std::map<int, float>& class_thresholds);
   Tracker(Tracker&&) noexcept;
   Tracker& operator=(Tracker&&) noexcept;
   ~Tracker();
@@ -57,13 +58,11 @@ class Tracker {
 struct CountLine {
   Point from;
   Point to;
-  std::string name;  ///< May be empty.
 };
 
 /// A polygon of 3 or more corners.
 struct CountZone {
   std::vector<Point> corners;
-  std::string name;  ///< May be empty.
 };
 
 /// By class id. It has no entry for a count of 0.
@@ -79,7 +78,6 @@ struct ZoneCounts {
   CountZone zone;
   ClassCounts inside;   ///< In the latest frame.
   ClassCounts entered;  ///< So far; each track counts once.
-  ClassCounts visits;   ///< So far; a track that comes back counts again.
 };
 
 /// A plain value, so that a copy can go to another thread. Lines and zones are in the order given.
@@ -122,6 +120,8 @@ class Counter {
   /// Takes each result of Tracker::update in turn, and returns `counts()`.
   const Counts& update(const Tracks& tracks, const FrameStamp& frame = {});
   const Counts& counts() const;
+  /// For each zone, its entries so far. Unlike in ZoneCounts::entered, a track that comes back counts again.
+  const std::vector<ClassCounts>& visits() const;
 
   /// The listener gets each event once its track has settled, in the order of the frames, from inside the other calls.
   void listen(std::function<void(const CountEvent&)> listener);

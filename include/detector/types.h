@@ -61,14 +61,14 @@ struct Keypoint {
 };
 
 struct Detection {
-  Box box;                          ///< Of a rotated box, the upright one around it.
-  float objectness = 0;             ///< The best class's score, if the model predicts no objectness.
-  int class_id = 0;                 ///< The best of `scores`.
-  float confidence = 0;             ///< Its score.
-  std::vector<ClassScore> scores;   ///< Every class that the box kept, by ascending id; never empty.
-  std::vector<Keypoint> keypoints;  ///< Task::pose only.
-  std::vector<Point> corners;       ///< Task::obb only: four, in order around the box.
-  Mask mask;                        ///< Task::segment only.
+  Box box;                               ///< Of a rotated box, the upright one around it.
+  float objectness = 0;                  ///< The best class's score, if the model predicts no objectness.
+  int class_id = 0;                      ///< The best of `scores`.
+  float confidence = 0;                  ///< Its score.
+  std::vector<ClassScore> scores;        ///< Every class that the box kept, by ascending id; never empty.
+  std::vector<Keypoint> keypoints = {};  ///< Task::pose only.
+  std::vector<Point> corners = {};       ///< Task::obb only: four, in order around the box.
+  Mask mask = {};                        ///< Task::segment only.
 };
 
 /// What a model finds beside boxes: nothing, masks, keypoints, or the boxes' rotation.

@@ -16,13 +16,13 @@ namespace {
 using Points = std::vector<std::pair<float, float>>;
 using Tally = std::tuple<std::string, Points, ClassCounts, ClassCounts>;  // Of a line or a zone, after its name.
 
-Counts counts_of(const std::vector<Tally>& lines, const std::vector<Tally>& zones) {
+Tallies counts_of(const std::vector<Tally>& lines, const std::vector<Tally>& zones) {
   const auto corners_of = [](const Points& points) {
     std::vector<Point> corners;
     for (const auto& [x, y] : points) corners.push_back({x, y});
     return corners;
   };
-  Counts counts;
+  Tallies counts;
   for (const auto& [name, points, forward, backward] : lines) {
     const std::vector<Point> ends = corners_of(points);
     counts.lines.push_back({{ends.at(0), ends.at(1), name}, forward, backward});

@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "detections.h"
 #include "file_name.h"
+#include "interpreter.h"
 #include "io/escape.h"
 #include "io/output_guard.h"
 #include "io/results.h"
@@ -21,6 +22,7 @@ void open_results(io::ResultWriter* self, const FileName& path, const std::vecto
   options.live = live;
   options.track_column = tracked;
   options.time_column = live;
+  options.log = log_to_python;
   const WithoutGil released;
   new (self) io::ResultWriter(path.path(), io::result_format(path.text), names, options);
 }

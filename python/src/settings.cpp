@@ -5,7 +5,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "cli/config_flags.h"
 #include "file_name.h"
+#include "interpreter.h"
 #include "io/box_rules.h"
 #include "io/config.h"
 #include "io/place_text.h"
@@ -17,8 +19,8 @@ namespace {
 using Points = std::vector<std::pair<float, float>>;
 
 std::pair<std::string, Points> parse_place(const std::string& text, const std::string& what, bool line) {
-  const auto as_zone = [](const CountLine& ends) { return CountZone{{ends.from, ends.to}, ends.name}; };
-  const CountZone shape = line ? as_zone(io::parse_line(text, what)) : io::parse_zone(text, what);
+  const auto as_zone = [](const NamedLine& ends) { return NamedZone{{ends.from, ends.to}, ends.name}; };
+  const NamedZone shape = line ? as_zone(io::parse_line(text, what)) : io::parse_zone(text, what);
   Points points;
   for (const Point point : shape.corners) points.emplace_back(point.x, point.y);
   return {shape.name, points};
@@ -51,8 +53,17 @@ void bind_settings(nb::module_& module) {
   nb::class_<io::Config>(module, "Config")
       .def_ro("settings", &io::Config::settings)
       .def_prop_ro("model_files", [](const io::Config& self) { return file_names(self.model_files); })
-      .def_ro("sources", &io::Config::sources);
-  module.def("read_config", [](const FileName& path) { return io::read_config(path.path()); });
+      .def_ro("sources", &io::Config::sources)
+      .def("find_source", [](const io::Config& self, const FileName& word) { return io::find_source(self, word.text); })
+      .def("source_suffix", io::source_suffix);
+  module.def("warn_of_unused_outputs", [](const FileName& path, const std::vector<std::string>& keys) {
+    io::warn_of_unused_outputs(log_to_python, path.text, keys);
+  });
+  module.def("read_config", [](const FileName& path) {
+    io::Config config = io::read_config(path.path());
+    cli::check_settings(config);
+    return config;
+  });
   module.def("parse_thresholds", [](const std::string& text, const std::string& what) {
     const io::Thresholds thresholds = io::parse_thresholds(text, what);
     return std::pair(thresholds.general, thresholds.by_class);

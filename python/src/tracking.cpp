@@ -9,43 +9,43 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "detections.h"
-#include "detector/tracking.h"
 #include "file_name.h"
 #include "io/events.h"
 #include "io/place_text.h"
+#include "vision/tallies.h"
 
 namespace detector::python {
 namespace {
 
 using Points = std::vector<std::pair<float, float>>;
 
-CountZone zone_of(const Points& points) {
-  CountZone zone;
+NamedZone zone_of(const Points& points) {
+  NamedZone zone;
   for (const auto& [x, y] : points) zone.corners.push_back({x, y});
   return zone;
 }
 
-CountLine line_of(const Points& points) {
+NamedLine line_of(const Points& points) {
   const std::vector<Point> ends = zone_of(points).corners;
   return {ends.at(0), ends.at(1)};
 }
 
 using NamedPoints = std::pair<std::string, Points>;
 
-Counter counter_of(const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones) {
-  std::vector<CountLine> count_lines;
-  std::vector<CountZone> count_zones;
+NamedCounter counter_of(const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones) {
+  std::vector<NamedLine> count_lines;
+  std::vector<NamedZone> count_zones;
   for (const auto& [name, points] : lines) count_lines.emplace_back(line_of(points)).name = name;
   for (const auto& [name, points] : zones) count_zones.emplace_back(zone_of(points)).name = name;
   io::check_place_names(count_lines, count_zones);
-  return Counter(count_lines, count_zones);
+  return NamedCounter(count_lines, count_zones);
 }
 
 /// It keeps the GIL, which is all that guards it.
 struct Tracking {
   Tracking(float threshold, const std::map<int, float>& class_thresholds, int max_missed,
            const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones)
-      : tracker({threshold, max_missed, class_thresholds}), counter(counter_of(lines, zones)) {
+      : tracker({threshold, max_missed}, class_thresholds), counter(counter_of(lines, zones)) {
     counter.listen([this](const CountEvent& event) { events.push_back(event); });
   }
   Tracking(const Tracking&) = delete;
@@ -60,10 +60,10 @@ struct Tracking {
   nb::list take_events(io::EventWriter* file) {
     nb::list taken;
     for (const CountEvent& event : std::exchange(events, {})) {
-      if (file != nullptr) file->add(event, counter.counts());
+      if (file != nullptr) file->add(event, counter.tallies());
       const FrameStamp& frame = event.frame;
       taken.append(nb::make_tuple(frame.unix_ms, frame.time_ms, FileName{frame.source}, frame.frame_id,
-                                  io::place_name(event, counter.counts()), io::event_name(event.kind), event.track_id,
+                                  io::place_name(event, counter.tallies()), io::event_name(event.kind), event.track_id,
                                   event.class_id, event.dwell_ms));
     }
     return taken;
@@ -80,14 +80,8 @@ struct Tracking {
     return all;
   }
 
-  std::vector<ClassCounts> visits() const {
-    std::vector<ClassCounts> all;
-    for (const ZoneCounts& zone : counter.counts().zones) all.push_back(zone.visits);
-    return all;
-  }
-
   Tracker tracker;
-  Counter counter;
+  NamedCounter counter;
   std::vector<CountEvent> events;
 };
 
@@ -108,7 +102,7 @@ void bind_tracking(nb::module_& module) {
       .def("update", &Tracking::update, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("take_events", &Tracking::take_events, nb::arg().none())
       .def("finish", [](Tracking& self) { self.counter.finish(); })
-      .def("visits", &Tracking::visits)
+      .def("visits", [](const Tracking& self) { return self.counter.visits(); })
       .def("skip", &Tracking::skip)
       .def("counts", &Tracking::counts)
       .def_prop_ro("detection_threshold", [](const Tracking& self) { return self.tracker.detection_threshold(); });

@@ -91,6 +91,14 @@ Command command_called(const std::string& word) {
                         : suggest(word, names, "detector --help lists the commands"));
 }
 
+void refuse_yaml(const std::string& word) {
+  try {
+    darknet::refuse_yaml(word);
+  } catch (const Error& error) {
+    throw Error(error.what(), "if it holds flags or sources, put -config before it");
+  }
+}
+
 // Extensions decide. A model file with an unusual one, such as yolo.backup, is known by its place in Darknet's order.
 void assign_files(const Words& typed, Draft& draft) {
   const auto has = [&](const char* word) { return std::find(typed.begin(), typed.end(), word) != typed.end(); };
@@ -112,7 +120,7 @@ void assign_files(const Words& typed, Draft& draft) {
   };
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (words[at].empty()) throw UsageError("a file name is empty", "check the variables on the command line");
-    darknet::refuse_yaml(words[at]);
+    refuse_yaml(words[at]);
     const std::string extension = io::extension_of(words[at]);
     const bool lacks_its_flag = draft.command == Command::export_onnx && draft.out.empty() && extension == ".onnx";
     if (extension == ".cfg" || (is_model_file(words[at]) && !lacks_its_flag)) assign(at, files.cfg);

@@ -8,11 +8,11 @@
 #include "detector/context.h"
 #include "detector/error.h"
 #include "detector/model.h"
-#include "detector/tracking.h"
 #include "io/box_rules.h"
 #include "io/usage_error.h"
 #include "server/options.h"
 #include "vision/draw_style.h"
+#include "vision/tallies.h"
 
 namespace detector::cli {
 
@@ -46,6 +46,8 @@ struct ServedFiles {
 /// The flags that each source of a -config file may set for itself.
 struct SourceArguments {
   std::string source_name;  ///< Stands for its address in results and messages. May be empty.
+  std::string file_suffix;  ///< Sets its recordings apart from those of the other sources in the file. May be empty.
+  int source_number = 0;    ///< Its place in the file, from 1, if all the inputs are the file's.
   io::Thresholds thresh;
   std::vector<std::string> classes;
   std::string thresh_origin =
@@ -53,8 +55,8 @@ struct SourceArguments {
   std::string classes_origin = "-classes";
   std::vector<std::vector<Point>> ignore_zones;
   bool track = false;  ///< Also set by -count_line and -count_zone.
-  std::vector<CountLine> count_lines;
-  std::vector<CountZone> count_zones;
+  std::vector<NamedLine> count_lines;
+  std::vector<NamedZone> count_zones;
   int vid_stride = 1;
 };
 
@@ -72,6 +74,9 @@ struct Arguments : SourceArguments {
   DetectOptions detect;                  ///< Without `classes` and the model's defaults: see detect_options.
   std::vector<SourceArguments> sources;  ///< One for each of `inputs`.
   std::string config;
+  /// If `inputs` are some of the config file's sources: the addresses of all, and whether any is tracked.
+  std::vector<std::string> config_inputs;
+  bool config_tracks = false;
   bool quiet = false;
 
   std::string out;
@@ -91,6 +96,7 @@ struct Arguments : SourceArguments {
 
   DrawStyle style;  ///< Without the classes of -blur: see draw_style.
   std::vector<std::string> blur;
+  std::string blur_origin = "-blur";
 
   // serve, and the ports of demo
   server::PortOptions ports;

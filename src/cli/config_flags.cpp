@@ -1,9 +1,12 @@
 #include "cli/config_flags.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
 #include "engine/catalog.h"
 
 namespace detector::cli {
@@ -37,6 +40,7 @@ void apply_setting(const io::Setting& setting, Draft& draft) {
   });
   if (key == "thresh") draft.thresh_origin = format_message(setting.at, key, "");
   if (key == "classes") draft.classes_origin = format_message(setting.at, key, "");
+  if (key == "blur") draft.blur_origin = format_message(setting.at, key, "");
 }
 
 // A source's setting replaces the general one. Thresholds by class alone are added to it.
@@ -52,7 +56,30 @@ void forget_general(const io::Setting& setting, Draft& draft) {
     draft.thresh = {};
 }
 
+void refuse_misspelt_name(const std::string& input, const std::vector<io::SourceConfig>& sources) {
+  if (input.find_first_of("./!*?") != std::string::npos || darknet::path_exists(input)) return;
+  std::vector<std::string> names;
+  for (const io::SourceConfig& source : sources) {
+    if (!source.name.empty()) names.push_back(source.name);
+  }
+  if (const std::string advice = suggest(input, names, ""); !advice.empty())
+    throw UsageError("there is no file or source " + darknet::quote(input), advice);
+}
+
 }  // namespace
+
+void check_settings(const io::Config& config) {
+  const auto check = [](const std::vector<io::Setting>& settings) {
+    Draft draft;
+    draft.command = Command::demo;
+    for (const io::Setting& setting : settings) {
+      const Flag* flag = find_flag(setting.key, draft.command);
+      if (flag == nullptr || (flag->commands & only(draft.command)) != 0) apply_setting(setting, draft);
+    }
+  };
+  check(config.settings);
+  for (const io::SourceConfig& source : config.sources) check(source.settings);
+}
 
 ConfigFlags::ConfigFlags(const std::vector<GivenFlag>& typed, Command command) {
   for (const GivenFlag& flag : typed) {
@@ -108,18 +135,64 @@ void ConfigFlags::apply_sources(Draft& draft) const {
   std::vector<SourceArguments> own;  // Also of those that this run leaves out, so that every run checks the file.
   own.reserve(listed.size());
   for (const io::SourceConfig& source : listed) own.push_back(arguments_of(source, draft));
-  if (draft.inputs.empty() && typed_.count("c") == 0) {
+  const bool all = draft.inputs.empty() && typed_.count("c") == 0;
+  for (std::size_t at = 0; at < listed.size(); ++at) {
+    // In a run of all, the unnamed ones have their numbers already, or share a video if they play in turn.
+    if (!all || !listed[at].name.empty()) own[at].file_suffix = io::source_suffix(config_, at);
+  }
+  if (all) {
     for (const io::SourceConfig& source : listed) draft.inputs.push_back(address(source));
     draft.sources = std::move(own);
     return;
   }
+  const std::string camera = concat("/dev/video", draft.camera);
+  if (draft.inputs.empty() && io::find_source(config_, camera)) draft.inputs.push_back(camera);
+  std::vector<int> numbers;
+  bool foreign = draft.inputs.empty();
   for (std::string& input : draft.inputs) {
-    const auto found = std::find_if(listed.begin(), listed.end(), [&](const io::SourceConfig& source) {
-      return source.name == input || source.source == input;
-    });
-    draft.sources.push_back(found == listed.end() ? static_cast<SourceArguments&>(draft) : own[found - listed.begin()]);
-    if (found != listed.end()) input = address(*found);
+    const std::optional<std::size_t> found = io::find_source(config_, input);
+    draft.sources.push_back(found ? own[*found] : static_cast<SourceArguments&>(draft));
+    if (found) input = address(listed[*found]);
+    if (!found) refuse_misspelt_name(input, listed);
+    numbers.push_back(found ? static_cast<int>(*found) + 1 : 0);
+    foreign = foreign || !found;
   }
+  if (foreign && !listed.empty()) drop_outputs(draft);
+  for (std::size_t at = 0; at < numbers.size() && !foreign; ++at) draft.sources[at].source_number = numbers[at];
+  for (std::size_t at = 0; at < listed.size() && !foreign; ++at) {
+    draft.config_inputs.push_back(address(listed[at]));
+    draft.config_tracks = draft.config_tracks || own[at].track;
+  }
+  const auto any_counts = [](const std::vector<SourceArguments>& sources) {
+    return std::any_of(sources.begin(), sources.end(), [](const SourceArguments& source) {
+      return !source.count_lines.empty() || !source.count_zones.empty();
+    });
+  };
+  // The file's events are then those of the sources that this run leaves out.
+  if (typed_.count("events") == 0 && any_counts(own) && !any_counts(draft.sources)) draft.events.clear();
+}
+
+void ConfigFlags::drop_outputs(Draft& draft) const {
+  std::vector<std::string> keys;
+  const auto drop = [&](const char* key, auto& value) {
+    const std::decay_t<decltype(value)> off = {};
+    if (typed_.count(key) > 0 || value == off) return false;
+    value = off;
+    keys.emplace_back(key);
+    return true;
+  };
+  if (drop("out", draft.out)) drop("resume", draft.resume);
+  drop("events", draft.events);
+  drop("json_file_output", draft.json_file_output);
+  drop("prefix", draft.prefix);
+  drop("out_dir", draft.out_dir);
+  drop("save_crops", draft.save_crops);
+  if (drop("out_filename", draft.out_filename)) {
+    drop("segment_sec", draft.segment_sec);
+    drop("keep_segments", draft.keep_segments);
+    drop("keep_mb", draft.keep_mb);
+  }
+  io::warn_of_unused_outputs(draft.model.log, draft.config, keys);
 }
 
 SourceArguments ConfigFlags::arguments_of(const io::SourceConfig& source, Draft draft) const {

@@ -10,6 +10,10 @@
 
 namespace detector::cli {
 
+/// For Python, which has no command: throws as the program would for a key that is no flag, or a value that `demo`
+/// refuses.
+void check_settings(const io::Config& config);
+
 /// Methods throw a UsageError that names the file and the line.
 class ConfigFlags {
  public:
@@ -26,10 +30,11 @@ class ConfigFlags {
   std::vector<std::string> apply_model(Draft& draft) const;
 
   /// Sets `draft.sources`, after all other flags. Without inputs the draft takes the file's. An input that is the name
-  /// or the address of one of the file's sources takes its settings.
+  /// or the address of one of the file's sources takes its settings. Any other turns the file's outputs off.
   void apply_sources(Draft& draft) const;
 
  private:
+  void drop_outputs(Draft& draft) const;
   SourceArguments arguments_of(const io::SourceConfig& source, Draft draft) const;
 
   std::set<std::string> typed_;

@@ -41,6 +41,8 @@ std::vector<video::Input> inputs_of(const Arguments& arguments) {
     inputs.push_back(video::named_input(arguments.inputs[at], timeouts_of(arguments), arguments.model.log,
                                         !arguments.out_filename.empty()));
     if (const std::string& name = arguments.sources[at].source_name; !name.empty()) inputs.back().label = name;
+    inputs.back().suffix = arguments.sources[at].file_suffix;
+    inputs.back().number = arguments.sources[at].source_number;
   }
   return inputs;
 }
@@ -59,6 +61,8 @@ video::PlayerOptions player_options(const Arguments& arguments, const ModelInfo&
   options.time_limit_ms = arguments.time_limit_sec * 1000;
 
   video::OutputOptions& outputs = options.outputs;
+  outputs.track_ids = outputs.track_ids || arguments.config_tracks;
+  for (const std::string& name : arguments.config_inputs) outputs.peers.push_back(video::named_input(name, {}, {}));
   outputs.results = arguments.out;
   outputs.darknet_json = arguments.json_file_output;
   outputs.events = arguments.events;
@@ -113,7 +117,7 @@ class Printer {
     say(heading(playback) + (whole ? "Stream closed.\n" : "") + "input video stream closed. \n" +
         demo_summary(playback.totals, model_, player_.workers()) +
         (arguments_.benchmark ? io::half_hint(model_, arguments_.model.precision) : "") +
-        io::count_lines(playback.counter.counts(), model_.names));
+        io::count_lines(playback.counter.tallies(), model_.names));
   }
 
  private:

@@ -57,6 +57,7 @@ io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& data
   for (const std::string& path : arguments.inputs) guard.protect(path);
   if (!arguments.ports.api_key_file.empty()) guard.protect(arguments.ports.api_key_file);
   if (!arguments.config.empty()) guard.protect(arguments.config);
+  if (!arguments.style.font.empty()) guard.protect(arguments.style.font);
   guard.protect("/dev/stdin");
   return guard;
 }

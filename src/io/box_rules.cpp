@@ -85,15 +85,10 @@ void set_classes(DetectOptions& options, const std::vector<std::string>& words, 
   }
 }
 
-TrackOptions track_options(const DetectOptions& wanted) {
-  TrackOptions options;
-  options.threshold = wanted.threshold;
-  options.class_thresholds = wanted.class_thresholds;
-  return options;
-}
+Tracker tracker_for(const DetectOptions& wanted) { return {{wanted.threshold}, wanted.class_thresholds}; }
 
 DetectOptions with_weak_boxes(DetectOptions wanted) {
-  wanted.threshold = Tracker(track_options(wanted)).detection_threshold();
+  wanted.threshold = tracker_for(wanted).detection_threshold();
   wanted.class_thresholds.clear();
   return wanted;
 }

@@ -38,8 +38,8 @@ void set_thresholds(DetectOptions& options, const Thresholds& thresholds, const 
 void set_classes(DetectOptions& options, const std::vector<std::string>& words, const std::vector<std::string>& names,
                  const std::string& what);
 
-/// For a tracker that starts tracks from the boxes that `wanted` keeps. `wanted` has the model's defaults.
-TrackOptions track_options(const DetectOptions& wanted);
+/// A tracker that starts tracks from the boxes that `wanted` keeps. `wanted` has the model's defaults.
+Tracker tracker_for(const DetectOptions& wanted);
 
 /// `wanted`, with the weak boxes that its tracker needs too.
 DetectOptions with_weak_boxes(DetectOptions wanted);

@@ -83,18 +83,18 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
   return lines;
 }
 
-std::string count_lines(const Counts& counts, const std::vector<std::string>& names) {
+std::string count_lines(const Tallies& counts, const std::vector<std::string>& names) {
   const auto heading = [](const char* kind, const std::string& name, std::size_t at) {
     return format("%-11s ", (kind + (name.empty() ? std::to_string(at + 1) : printable(name)) + ":").c_str());
   };
   std::string text;
   for (std::size_t at = 0; at < counts.lines.size(); ++at) {
-    const LineCounts& line = counts.lines[at];
+    const LineTally& line = counts.lines[at];
     text += heading("Line ", line.line.name, at) + "forward " + by_class(line.forward, names) + ", backward " +
             by_class(line.backward, names) + "\n";
   }
   for (std::size_t at = 0; at < counts.zones.size(); ++at) {
-    const ZoneCounts& zone = counts.zones[at];
+    const ZoneTally& zone = counts.zones[at];
     text += heading("Zone ", zone.zone.name, at) + "entered " + by_class(zone.entered, names) + ", inside " +
             by_class(zone.inside, names) +
             (zone.visits == zone.entered ? "" : ", visits " + by_class(zone.visits, names)) + "\n";

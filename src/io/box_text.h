@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "detector/tracking.h"
 #include "detector/types.h"
+#include "vision/tallies.h"
 
 namespace detector::io {
 
@@ -18,6 +18,6 @@ std::string demo_box_lines(const std::vector<Detection>& detections, const std::
                            int height, bool ext_output);
 
 /// A line for each counting line and zone.
-std::string count_lines(const Counts& counts, const std::vector<std::string>& names);
+std::string count_lines(const Tallies& counts, const std::vector<std::string>& names);
 
 }  // namespace detector::io

@@ -84,8 +84,8 @@ std::string points_text(const std::vector<Point>& points) {
   return text;
 }
 
-std::string points_text(const CountLine& line) { return points_text(std::vector<Point>{line.from, line.to}); }
-std::string points_text(const CountZone& zone) { return points_text(zone.corners); }
+std::string points_text(const NamedLine& line) { return points_text(std::vector<Point>{line.from, line.to}); }
+std::string points_text(const NamedZone& zone) { return points_text(zone.corners); }
 
 template <class Shapes>
 std::string shapes_text(const Shapes& shapes) {

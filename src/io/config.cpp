@@ -5,9 +5,12 @@
 #include <set>
 #include <utility>
 
+#include "base/environment.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
+#include "io/escape.h"
 #include "io/passwords.h"
 #include "io/suggest.h"
 #include "io/usage_error.h"
@@ -54,6 +57,12 @@ void add_shapes(const YamlNode& node, Words& shapes) {
   }
 }
 
+// What a shell would have done on the command line.
+std::string with_home(const std::string& path) {
+  const std::string home = environment("HOME");
+  return path.rfind("~/", 0) == 0 && !home.empty() ? home + path.substr(1) : path;
+}
+
 class ConfigReader {
  public:
   explicit ConfigReader(std::string path) : path_(std::move(path)) {}
@@ -90,8 +99,10 @@ class ConfigReader {
     for (const YamlNode& item : map.items) {
       const std::string key = darknet::quote(key_of(item));
       if (!keys.insert(key_of(item)).second) fail(item, key + " is given twice", "give it once");
-      if (item.kind == YamlNode::null)
-        fail(item, key + " has no value", "give it one, such as true for a switch, or remove it");
+      if (item.kind != YamlNode::null) continue;
+      fail(item, key + " has no value",
+           is_among(key_of(item), {"sources", "models"}) ? "list them below it, each after a dash, or remove it"
+                                                         : "give it one after the colon, or remove it");
     }
     return map.items;
   }
@@ -103,7 +114,8 @@ class ConfigReader {
     return std::string(word);
   }
 
-  std::string found(const std::string& file) const {
+  std::string found(const std::string& word) const {
+    const std::string file = with_home(word);
     const std::string beside = std::filesystem::path(path_).parent_path() / file;
     return !darknet::path_exists(file) && darknet::path_exists(beside) ? beside : file;
   }
@@ -133,7 +145,13 @@ class ConfigReader {
       fail(item, darknet::quote(setting.key) + " takes no keys of its own",
            "check the indentation of the lines below it");
     } else if (item.kind == YamlNode::scalar || !item.items.empty()) {
-      setting.values = {flat_text(item)};
+      const bool is_read = is_among(setting.key, {"font", "api_key_file"});
+      setting.values = {is_read ? found(flat_text(item)) : with_home(flat_text(item))};
+    }
+    if (setting.key == "blur" && item.kind == YamlNode::scalar) {  // 0 and 1 are classes.
+      const std::string word = lower_case(flat_text(item));
+      if (is_among(word, {"true", "yes", "on"})) setting.values = {"all"};
+      if (is_among(word, {"false", "no", "off"})) setting.values.clear();
     }
     return setting;
   }
@@ -161,7 +179,7 @@ class ConfigReader {
     const bool camera = source.source.find_first_not_of("0123456789") == std::string::npos;
     source.source = found(source.source);
     if (camera && !darknet::path_exists(source.source)) source.source.insert(0, "/dev/video");
-    if (!source.name.empty() && !names_.insert(source.name).second) {
+    if (!source.name.empty() && !names_.insert(safe_file_name(source.name)).second) {
       fail(node, "two sources are called " + darknet::quote(source.name), "give each a name of its own");
     }
     config_.sources.push_back(std::move(source));
@@ -175,6 +193,31 @@ class ConfigReader {
 }  // namespace
 
 Config read_config(const std::string& path) { return ConfigReader(path).read(); }
+
+std::optional<std::size_t> find_source(const Config& config, const std::string& word) {
+  const std::vector<SourceConfig>& sources = config.sources;
+  auto found = std::find_if(sources.begin(), sources.end(), [&](const SourceConfig& own) { return own.name == word; });
+  if (found == sources.end() || word.empty()) {
+    found = std::find_if(sources.begin(), sources.end(), [&](const SourceConfig& own) {
+      std::error_code ignored;
+      return own.source == word || std::filesystem::equivalent(own.source, word, ignored);
+    });
+  }
+  return found == sources.end() ? std::nullopt : std::optional<std::size_t>(found - sources.begin());
+}
+
+std::string source_suffix(const Config& config, std::size_t index) {
+  const std::string& name = config.sources.at(index).name;
+  return !name.empty() ? "-" + safe_file_name(name) : config.sources.size() > 1 ? concat("-", index + 1) : "";
+}
+
+void warn_of_unused_outputs(const LogSink& log, const std::string& path, const std::vector<std::string>& keys) {
+  if (keys.empty()) return;
+  std::string list;
+  for (const std::string& key : keys) list += (list.empty() ? "" : ", ") + key;
+  warn(log, {path}, "an input is none of this file's sources, so its outputs are left out: " + list,
+       "name the outputs that this run should write");
+}
 
 bool is_on(const Setting& setting) {
   const std::string word = setting.values.empty() ? "" : lower_case(setting.values.front());

@@ -1,6 +1,8 @@
 // A -config file: flags in YAML, and sources with settings of their own. The program and Python each give them meaning.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,8 +31,18 @@ struct Config {
   std::vector<SourceConfig> sources;
 };
 
-/// A model or a source that is not in the working directory is looked for beside the file. Throws Error.
+/// A model, a source, a font or a key file that is not in the working directory is looked for beside the file. Throws
+/// Error.
 Config read_config(const std::string& path);
+
+/// The place in `sources` of the one that has `word` as its name or address, or that is the same file.
+std::optional<std::size_t> find_source(const Config& config, const std::string& word);
+
+/// What sets the files of a source apart: "-gate" for its name, or else "-2" if it is the second of several.
+std::string source_suffix(const Config& config, std::size_t index);
+
+/// The outputs of a file that lists sources are theirs, so a run on another input leaves them out, and warns of that.
+void warn_of_unused_outputs(const LogSink& log, const std::string& path, const std::vector<std::string>& keys);
 
 /// The value of a switch: true, false, yes, no, on, off, 1 or 0. Throws a UsageError that leaves out its place.
 bool is_on(const Setting& setting);

@@ -9,6 +9,7 @@
 #include "io/escape.h"
 #include "io/inputs.h"
 #include "io/output_guard.h"
+#include "io/place_text.h"
 #include "io/usage_error.h"
 #include "io/wall_clock.h"
 #include "vision/draw.h"
@@ -35,10 +36,10 @@ RecordLayout layout_of(bool csv) {
 
 const char* event_name(CountEvent::Kind kind) { return std::array{"forward", "backward", "enter", "leave"}.at(kind); }
 
-std::string place_name(const CountEvent& event, const Counts& counts) {
+std::string place_name(const CountEvent& event, const Tallies& counts) {
   const bool line = event.kind == CountEvent::forward || event.kind == CountEvent::backward;
   const std::string& name = line ? counts.lines.at(event.place).line.name : counts.zones.at(event.place).zone.name;
-  return name.empty() ? concat(line ? "line " : "zone ", event.place + 1) : name;
+  return place_name(name, line, event.place);
 }
 
 void check_events_name(const std::string& path) {
@@ -49,7 +50,7 @@ void check_events_name(const std::string& path) {
 EventWriter::EventWriter(const std::string& path, std::vector<std::string> names, const RecordFileOptions& options)
     : csv_(is_csv(path)), names_(std::move(names)), file_(path, layout_of(csv_), options) {}
 
-void EventWriter::add(const CountEvent& event, const Counts& counts) {
+void EventWriter::add(const CountEvent& event, const Tallies& counts) {
   const auto class_id = static_cast<std::size_t>(event.class_id);
   const std::string name = class_id < names_.size() ? names_[class_id] : concat(event.class_id);
   if (is_hidden_class(name)) return;

@@ -8,8 +8,8 @@
 #include "detector/context.h"
 #include "detector/model.h"
 #include "detector/tiling.h"
-#include "detector/tracking.h"
 #include "vision/draw_style.h"
+#include "vision/tallies.h"
 
 namespace detector::io {
 
@@ -19,8 +19,8 @@ struct PictureRunOptions {
   DetectOptions detect;
   std::optional<TileOptions> tiling;
   bool track = false;  ///< The pictures are consecutive frames.
-  std::vector<CountLine> count_lines;
-  std::vector<CountZone> count_zones;
+  std::vector<NamedLine> count_lines;
+  std::vector<NamedZone> count_zones;
 
   std::string out;           ///< The results; "-" is stdout. Empty for none.
   std::string events;        ///< The crossings, entries and exits, likewise.

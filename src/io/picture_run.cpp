@@ -47,7 +47,7 @@ PictureRun::PictureRun(const Model& model, Workload workload, PictureRunOptions 
       options_(resolved(std::move(options), info_)),
       list_(list),
       callbacks_(std::move(callbacks)),
-      tracker_(track_options(options_.detect)),
+      tracker_(tracker_for(options_.detect)),
       counter_(options_.count_lines, options_.count_zones),
       guard_(std::move(guard)),
       files_(options_, guard_, list == nullptr),
@@ -78,7 +78,7 @@ void PictureRun::open() {
 void PictureRun::open_events() {
   guard_.declare(options_.events);
   events_.emplace(options_.events, info_.names, RecordFileOptions());
-  counter_.listen([this](const CountEvent& event) { events_->add(event, counter_.counts()); });
+  counter_.listen([this](const CountEvent& event) { events_->add(event, counter_.tallies()); });
 }
 
 void PictureRun::open_results() {
@@ -237,7 +237,8 @@ void PictureRun::record(Picture& picture, Annotation& annotation) {
 void PictureRun::track(Picture& picture, Annotation& annotation) {
   if (!options_.track) return;
   Tracks tracks = tracker_.update(picture.detections, frame_id_ - std::exchange(tracked_frame_id_, frame_id_));
-  annotation.counts = counter_.update(tracks, {picture.path, frame_id_});
+  counter_.update(tracks, {picture.path, frame_id_});
+  annotation.counts = counter_.tallies();
   trails_.follow(tracks.detections, tracks.ids, options_.style);
   annotation.trails = trails_;
   annotation.candidates = std::exchange(picture.detections, std::move(tracks.detections));

@@ -55,7 +55,7 @@ class PictureRun {
 
   bool failed() const { return failed_; }
   bool any_read() const { return any_read_; }
-  const Counts& counts() const { return counter_.counts(); }
+  Tallies counts() const { return counter_.tallies(); }
 
  private:
   struct Annotation {
@@ -63,7 +63,7 @@ class PictureRun {
     TrackIds track_ids;
     Trails trails;
     std::vector<Detection> candidates;  // What the tracker was given.
-    Counts counts;
+    Tallies counts;
     bool drawn = false;
     EncodedFiles encoded;
   };
@@ -97,7 +97,7 @@ class PictureRun {
   PictureCallbacks callbacks_;
   Tracker tracker_;
   Trails trails_;
-  Counter counter_;
+  NamedCounter counter_;
   OutputGuard guard_;
   PictureFiles files_;
   std::deque<Annotation> pending_;  // One for each picture in the pipeline, whose threads write to them.

@@ -13,12 +13,12 @@ namespace {
 
 // `check` throws an Error if the points do not make the shape.
 template <class Check>
-CountZone parse_points(const std::string& text, const std::string& what, const char* expected, const Check& check) {
+NamedZone parse_points(const std::string& text, const std::string& what, const char* expected, const Check& check) {
   const auto wrong = [&] {
     return UsageError(concat(what, " cannot be ", darknet::quote(text)), concat("give ", expected));
   };
   const std::size_t equals = text.rfind('=');
-  CountZone shape;
+  NamedZone shape;
   if (equals != std::string::npos) shape.name = darknet::trim(std::string_view(text).substr(0, equals));
   const auto coordinate = [&](const std::string& item) {
     const darknet::Number number = darknet::leading_real(item);
@@ -40,8 +40,8 @@ CountZone parse_points(const std::string& text, const std::string& what, const c
 
 }  // namespace
 
-CountLine parse_line(const std::string& text, const std::string& what) {
-  const CountZone ends =
+NamedLine parse_line(const std::string& text, const std::string& what) {
+  const NamedZone ends =
       parse_points(text, what, "two different points as fractions of the picture from 0 to 1, such as 0,0.5,1,0.5",
                    [](const std::vector<Point>& points) {
                      if (points.size() != 2) throw Error("a line has two ends", "");
@@ -50,21 +50,25 @@ CountLine parse_line(const std::string& text, const std::string& what) {
   return {ends.corners[0], ends.corners[1], ends.name};
 }
 
-CountZone parse_zone(const std::string& text, const std::string& what) {
+NamedZone parse_zone(const std::string& text, const std::string& what) {
   return parse_points(
       text, what,
       "three corners or more around an area, as fractions of the picture from 0 to 1, such as 0,0,0.5,0,0.5,1,0,1",
       [](const std::vector<Point>& points) { check_zone(points, ""); });
 }
 
-void check_place_names(const std::vector<CountLine>& lines, const std::vector<CountZone>& zones) {
+std::string place_name(const std::string& name, bool line, std::size_t index) {
+  return name.empty() ? concat(line ? "line " : "zone ", index + 1) : name;
+}
+
+void check_place_names(const std::vector<NamedLine>& lines, const std::vector<NamedZone>& zones) {
   std::set<std::string> taken;
   const auto take = [&](const std::string& name) {
-    if (name.empty() || taken.insert(name).second) return;
+    if (taken.insert(name).second) return;
     throw UsageError("two lines or zones are called " + darknet::quote(name), "give each a name of its own");
   };
-  for (const CountLine& line : lines) take(line.name);
-  for (const CountZone& zone : zones) take(zone.name);
+  for (std::size_t i = 0; i < lines.size(); ++i) take(place_name(lines[i].name, true, i));
+  for (std::size_t i = 0; i < zones.size(); ++i) take(place_name(zones[i].name, false, i));
 }
 
 }  // namespace detector::io

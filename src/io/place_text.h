@@ -4,16 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "detector/tracking.h"
+#include "vision/tallies.h"
 
 namespace detector::io {
 
 // `what` is how a message calls the setting, such as "-count_line". All throw UsageError.
 
-CountLine parse_line(const std::string& text, const std::string& what);
-CountZone parse_zone(const std::string& text, const std::string& what);
+NamedLine parse_line(const std::string& text, const std::string& what);
+NamedZone parse_zone(const std::string& text, const std::string& what);
 
-/// Throws if two have one name, since their events could not be told apart.
-void check_place_names(const std::vector<CountLine>& lines, const std::vector<CountZone>& zones);
+/// `name`, or else such as "line 1" or "zone 2".
+std::string place_name(const std::string& name, bool line, std::size_t index);
+
+/// Throws if two have one `place_name`, since their events could not be told apart.
+void check_place_names(const std::vector<NamedLine>& lines, const std::vector<NamedZone>& zones);
 
 }  // namespace detector::io

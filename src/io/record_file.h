@@ -17,6 +17,10 @@ struct RecordFileOptions {
   bool sole_writer = false;  ///< As for OutputFile.
 };
 
+/// Throws an Error if the file is being written as a log, or has rows with wall-clock times. Those cannot be had again.
+void check_not_a_live_log(const std::string& path);
+
+/// Only a live one may be a live source's log already.
 /// Unless it is live or growing, the file appears at `finish`, whole. "-" is stdout. Methods throw Error.
 class RecordFile {
  public:
@@ -29,6 +33,7 @@ class RecordFile {
   RecordLayout layout_;
   std::optional<RecordLog> log_;    // Either this,
   std::optional<OutputFile> file_;  // or this.
+  std::string replaced_;            // What `file_` replaces, unless that is a stream.
   bool empty_ = true;
 };
 

@@ -123,7 +123,8 @@ ResultOptions fitted_to_file(const std::string& path, ResultFormat format, Resul
   if (is_stream(target) || !std::filesystem::is_regular_file(target, ignored)) return options;
   options.time_column = false;
   const std::string header = csv_header(options);
-  options.time_column = RandomAccessFile(target).read_up_to(0, header.size()) != header;
+  options.time_column =
+      as_written(RandomAccessFile(target).read_up_to(0, header.size() + kResavedBytes)).rfind(header, 0) != 0;
   if (!options.time_column) {
     warn(options.log, {path}, "this log has no column time, and goes on without it",
          "move it away to start one that has");

@@ -51,6 +51,20 @@ const LibYaml& libyaml() {
 
 std::string text_of(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }
 
+// Whether a URL stops where its password could go on: before its path, or at something that is no port.
+bool may_end_in_password(std::string_view text) {
+  const std::size_t scheme = text.rfind("://");
+  if (scheme == std::string_view::npos) return false;
+  const std::string_view rest = text.substr(scheme + 3);
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  if (authority.find(':') == std::string_view::npos) return false;
+  const std::string_view host = authority.substr(authority.find_last_of("@]") + 1);
+  const std::size_t port = host.find(':');
+  const bool has_odd_port =
+      port != std::string_view::npos && host.find_first_not_of("0123456789", port + 1) != std::string_view::npos;
+  return authority.size() == rest.size() || has_odd_port;
+}
+
 class Reader {
  public:
   explicit Reader(const std::string& path) : path_(path), text_(darknet::read_text(path, kMostFileBytes)) {
@@ -90,11 +104,26 @@ class Reader {
       const std::string_view before = std::string_view(text_).substr(0, parser_.problem_offset);
       fail(1 + static_cast<int>(std::count(before.begin(), before.end(), '\n')), problem, "save the file as UTF-8");
     }
+    const bool escape = problem.find("escape") != std::string::npos || problem.find("hexdecimal") != std::string::npos;
     fail(static_cast<int>(parser_.problem_mark.line) + 1,
          problem + (parser_.context != nullptr
                         ? concat(" ", parser_.context, " from line ", parser_.context_mark.line + 1)
                         : ""),
-         "indent with spaces, and put text that holds a colon, # or a bracket in quotes");
+         escape ? "put text that holds a backslash in single quotes, not double ones"
+                : "indent with spaces, and put text that holds a colon, # or a bracket in quotes");
+  }
+
+  // A comma, a # or a colon in a password ends plain text. Neither piece is then an address that would be masked.
+  void refuse_split_password(const YamlNode& scalar) {
+    if (!may_end_in_password(scalar.text)) return;
+    const std::size_t start = text_.find(scalar.text, searched_);
+    if (start == std::string::npos) return;
+    searched_ = start + scalar.text.size();
+    constexpr std::size_t kLongestPassword = 256;
+    std::string_view rest = std::string_view(text_).substr(searched_, kLongestPassword);
+    rest = rest.substr(0, std::min(rest.find('\n'), rest.find("://")));
+    if (rest.find('@') == std::string_view::npos) return;
+    fail(scalar.line, "YAML cuts this address in two, at a sign in its password", "put the address in single quotes");
   }
 
   // The node that starts with the current event.
@@ -115,6 +144,7 @@ class Reader {
       made.text = text_of(scalar.value);
       if (made.text.size() != scalar.length)
         fail(made.line, "the text holds a zero byte", "put a path in single quotes");
+      if (scalar.style == YAML_PLAIN_SCALAR_STYLE) refuse_split_password(made);
       const bool null = made.text.empty() || made.text == "~" || lower_case(made.text) == "null";
       made.kind = null && scalar.style == YAML_PLAIN_SCALAR_STYLE ? YamlNode::null : YamlNode::scalar;
     } else {
@@ -180,6 +210,7 @@ class Reader {
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, YamlNode> anchors_;
+  std::size_t searched_ = 0;  // Where in `text_` the last address ended.
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
 };

@@ -96,10 +96,10 @@ SourceStatus status_of(const video::Playback& playback, const std::vector<std::s
   }
   SourceStatus status = {playback.source, playback.name(), state_name(playback), playback.totals,
                          by_name(objects, names)};
-  const Counts& counts = playback.counter.counts();
-  for (const LineCounts& line : counts.lines)
+  const Tallies counts = playback.counter.tallies();
+  for (const LineTally& line : counts.lines)
     status.lines.push_back({line.line.name, by_name(line.forward, names), by_name(line.backward, names)});
-  for (const ZoneCounts& zone : counts.zones)
+  for (const ZoneTally& zone : counts.zones)
     status.zones.push_back({zone.zone.name, by_name(zone.inside, names), by_name(zone.entered, names)});
   return status;
 }

@@ -28,8 +28,13 @@ Input named_input(const std::string& name, const Timeouts& timeouts, const LogSi
     options.read_timeout_ms = static_cast<int>(timeouts.stall_ms + kLaterMs);
     options.open_timeout_ms = static_cast<int>(timeouts.stall_ms + timeouts.opening_ms + kLaterMs);
   }
-  return {io::without_password(name), [name, options] { return video_source(name, options); }, stream,
-          !io::has_an_end(name), io::looks_recorded(name)};
+  return {io::without_password(name),
+          [name, options] { return video_source(name, options); },
+          stream,
+          !io::has_an_end(name),
+          io::looks_recorded(name),
+          nullptr,
+          stream ? "" : name};
 }
 
 Input camera_input(int index) {

@@ -23,13 +23,16 @@ struct OpenedSource {
 };
 
 struct Input {
-  std::string label;  ///< Without passwords.
+  std::string label;  ///< For messages and results: its name, or its address without passwords.
   std::function<std::unique_ptr<Source>()> make_source;
   bool stream = false;   ///< It can stall, unlike a file or a pipe, which may take their time.
   bool endless = false;  ///< It is opened again when it is lost, unless it proves to be a recording.
   /// It waits for the earlier inputs of this kind, and holds up the later unless it proves endless.
   bool in_turn = true;
   std::shared_ptr<OpenedSource> opened = {};  ///< The first Feed of this input takes its contents over.
+  std::string path = {};                      ///< Its address, unless it is a stream.
+  std::string suffix = {};  ///< If it has one, it has files of its own in every run, whose names end in it.
+  int number = 0;           ///< Its `source` in results, if that is not its place among the inputs.
 };
 
 /// What a name on the command line stands for. With `sound`, somebody must take that from the feed, or it piles up.

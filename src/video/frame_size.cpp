@@ -20,7 +20,7 @@ constexpr std::chrono::hours kFilePatience{1};
 
 bool can_be_read_twice(const Input& input) {
   std::error_code ignored;
-  return !input.stream && std::filesystem::is_regular_file(io::local_path(input.label), ignored);
+  return !input.stream && std::filesystem::is_regular_file(io::local_path(input.path), ignored);
 }
 
 std::shared_ptr<OpenedSource> open_early(const Input& input) {

@@ -31,6 +31,14 @@ void finish_if_open(std::optional<File>& file, std::vector<Error>& errors) {
 
 std::string suffix_of(std::size_t source) { return source > 0 ? concat("-", source) : ""; }
 
+std::size_t screen_of(const Playback& playback) {
+  return playback.beside_others || !playback.feed.input().suffix.empty() ? playback.source : 0;
+}
+
+std::string suffix_of(const Input& input, std::size_t source) {
+  return input.suffix.empty() ? suffix_of(source) : input.suffix;
+}
+
 /// Where the extension of a path's last part starts, or else its end.
 std::size_t end_of_stem(const std::string& path) {
   const std::size_t dot = path.find_last_of("./");
@@ -51,7 +59,13 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
   for (const Input& input : inputs) {
     any_stream_ = any_stream_ || input.stream;
     any_endless_ = any_endless_ || input.endless;
-    number_sources_ = number_sources_ || (inputs_ > 1 && input.endless && !input.in_turn);
+    const std::string suffix = suffix_of(input, inputs_ > 1 && !input.in_turn ? videos_.size() + 1 : 0);
+    if (!options_.video.empty()) videos_.push_back(with_suffix(options_.video, suffix));
+  }
+  const std::vector<Input>& writers = options_.peers.empty() ? inputs : options_.peers;
+  for (const Input& input : writers) {
+    time_column_ = time_column_ || (writers.size() > 1 && input.endless);
+    number_sources_ = number_sources_ || (writers.size() > 1 && input.endless && !input.in_turn);
   }
   check_style(options_.style);
   declare_files(inputs);
@@ -64,21 +78,21 @@ void Outputs::declare_files(const std::vector<Input>& inputs) {
   guard_.declare(options_.darknet_json);
   guard_.declare(options_.events);
   for (std::size_t source = 0; source <= inputs_; ++source) {
-    if (source > 0 && (inputs_ < 2 || !inputs[source - 1].endless)) continue;
-    if (!options_.video.empty()) guard_.declare(with_suffix(options_.video, suffix_of(source)));
-    if (!options_.picture_prefix.empty()) guard_.check(picture_path(options_.picture_prefix, suffix_of(source), 1));
+    if (source > 0 && inputs[source - 1].suffix.empty() && (inputs_ < 2 || !inputs[source - 1].endless)) continue;
+    const std::string suffix = source > 0 ? suffix_of(inputs[source - 1], source) : "";
+    if (!options_.video.empty()) guard_.declare(with_suffix(options_.video, suffix));
+    if (!options_.picture_prefix.empty()) guard_.check(picture_path(options_.picture_prefix, suffix, 1));
   }
 }
 
 // Files are opened as their sources begin. One that is refused then would come after others have been replaced.
 void Outputs::check_files(const std::vector<Input>& inputs) const {
   for (const std::string& name : {options_.results, options_.darknet_json, options_.events}) {
-    if (!name.empty() && !is_stream(io::output_path(name))) io::check_no_log_writer(name);
+    if (name.empty() || is_stream(io::output_path(name))) continue;
+    any_stream_ || any_endless_ || number_sources_ ? io::check_no_log_writer(name) : io::check_not_a_live_log(name);
   }
-  for (std::size_t index = 0; index < inputs_ && !options_.video.empty(); ++index) {
-    const bool beside_others = inputs_ > 1 && !inputs[index].in_turn;
-    check_recording(with_suffix(options_.video, suffix_of(beside_others ? index + 1 : 0)), options_.segments);
-  }
+  for (std::size_t index = 0; index < videos_.size(); ++index)
+    check_recording(videos_[index], options_.segments, inputs[index].stream || inputs[index].endless);
 }
 
 Outputs::~Outputs() {
@@ -96,7 +110,7 @@ void Outputs::add(const Playback& playback, Frame& frame, bool leading, bool ref
   const bool to_port = options_.audience != nullptr && options_.audience->wants_picture(playback.source, leading);
   if (to_window || screen.video || to_picture || to_port) {
     draw_scene(frame.image.canvas(),
-               {frame.detections, names_, playback.track_ids, playback.counter.counts(), playback.trails,
+               {frame.detections, names_, playback.track_ids, playback.counter.tallies(), playback.trails,
                 &playback.candidates},
                options_.style);
   }
@@ -110,7 +124,7 @@ void Outputs::add(const Playback& playback, Frame& frame, bool leading, bool ref
   if (to_window) show(screen, frame.image.view());
 }
 
-void Outputs::add(const CountEvent& event, const Counts& counts) {
+void Outputs::add(const CountEvent& event, const Tallies& counts) {
   if (events_) events_->add(event, counts);
 }
 
@@ -125,7 +139,7 @@ void Outputs::tend(const std::map<std::size_t, Playback>& playbacks) {
 }
 
 void Outputs::end(const Playback& playback, bool whole) {
-  const auto screen = screens_.find(playback.beside_others ? playback.source : 0);
+  const auto screen = screens_.find(screen_of(playback));
   std::vector<Sound> rest = playback.feed.sound().take_until(std::numeric_limits<double>::infinity());
   if (!whole) rest.clear();
   if (playback.totals.rate.frames() > 0 && screen->second.video) screen->second.video->end_clip(rest);
@@ -143,16 +157,21 @@ std::vector<Error> Outputs::finish() {
 // Files are not opened before the first frame, so that an input that fails replaces no earlier results. The video
 // comes first, since it replaces nothing until it gets a frame.
 Outputs::Screen& Outputs::screen_for(const Playback& playback, const Frame& frame) {
-  const auto [place, fresh] = screens_.try_emplace(playback.beside_others ? playback.source : 0);
+  const auto [place, fresh] = screens_.try_emplace(screen_of(playback));
   Screen& screen = place->second;
   if (!fresh) return screen;
-  screen.suffix = suffix_of(place->first);
+  screen.suffix = suffix_of(playback.feed.input(), place->first);
   if (!options_.video.empty()) {
     const double fps = (frame.fps > 0 ? frame.fps : kUsualFps) / playback.stride;
     const VideoFormat format{frame.image.width(), frame.image.height(), fps, frame.pixel_aspect,
                              playback.feed.sound().format()};
-    screen.video.emplace(with_suffix(options_.video, screen.suffix), format, frame.live, options_.segments, guard_,
-                         options_.log);
+    const std::string path = with_suffix(options_.video, screen.suffix);
+    check_recording(path, options_.segments, frame.live);  // Only now is it known whether a stream has an end.
+    if (screens_.size() == 1) {  // On a full disk, every file that is about to be opened needs the room.
+      for (const std::string& video : frame.live ? videos_ : std::vector{path})
+        delete_old_segments(video, options_.segments, 1, guard_, options_.log);
+    }
+    screen.video.emplace(path, format, frame.live, options_.segments, guard_, options_.log);
   }
   if (screens_.size() == 1) open_result_files(frame.live || number_sources_);
   return screen;
@@ -171,7 +190,7 @@ void Outputs::open_result_files(bool live) {
   options.growing = any_stream_ && format != io::ResultFormat::json;
   options.track_column = options_.track_ids;
   options.source_column = number_sources_;
-  options.time_column = live || (inputs_ > 1 && any_endless_);
+  options.time_column = live || time_column_;
   options.log = options_.log;
   results_.emplace(options_.results, format, names_, options);
 }
@@ -179,7 +198,8 @@ void Outputs::open_result_files(bool live) {
 void Outputs::write_results(const Playback& playback, const Frame& frame) {
   io::FrameInfo info{frame.number,  playback.name(), frame.image.width(), frame.image.height(),
                      frame.time_ms, std::nullopt,    frame.unix_ms};
-  if (number_sources_) info.source = static_cast<int>(playback.source);
+  const int number = playback.feed.input().number;
+  if (number_sources_) info.source = number > 0 ? number : static_cast<int>(playback.source);
   if (results_) results_->add(info, frame.detections, playback.track_ids);
   if (inputs_ < 2) info.filename.clear();  // Darknet's format, which has only ever had one input.
   if (darknet_json_) darknet_json_->add(info, frame.detections, playback.track_ids);
@@ -188,10 +208,10 @@ void Outputs::write_results(const Playback& playback, const Frame& frame) {
 }
 
 void Outputs::write_crops(const Playback& playback, const Frame& frame) const {
-  const std::string& path = playback.name();
-  const std::string stem =
-      playback.feed.input().stream ? "stream" : path.substr(0, end_of_stem(path)).substr(path.rfind('/') + 1);
-  const std::string name = io::safe_file_name(stem) + suffix_of(inputs_ > 1 ? playback.source : 0) +
+  const Input& input = playback.feed.input();
+  const std::string& path = input.path;
+  const std::string stem = input.stream ? "stream" : path.substr(0, end_of_stem(path)).substr(path.rfind('/') + 1);
+  const std::string name = io::safe_file_name(stem) + suffix_of(input, inputs_ > 1 ? playback.source : 0) +
                            format("_%08lld", static_cast<long long>(frame.number));
   io::save_crops(io::cut_crops(frame.image.view(), frame.detections, names_), options_.crops_folder, name, guard_);
 }

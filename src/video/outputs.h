@@ -31,6 +31,9 @@ struct OutputOptions {
   DrawStyle style;
   bool window = false;  ///< If there is a display.
   bool track_ids = false;
+  /// All the inputs that write to these logs in one run or another, if they are more than this run's. The columns suit
+  /// them.
+  std::vector<Input> peers;
   Audience* audience = nullptr;  ///< It must outlive the outputs.
   LogSink log;
 };
@@ -48,7 +51,7 @@ class Outputs {
   /// Draws on the frame if any output wants a picture. The MJPEG port shows the `leading` source unless asked for one.
   void add(const Playback& playback, Frame& frame, bool leading, bool refresh_window);
   /// An event of a frame that was added, and the counts of its source.
-  void add(const CountEvent& event, const Counts& counts);
+  void add(const CountEvent& event, const Tallies& counts);
 
   /// After an input's last frame. If it has played to its end, the video gets the rest of its sound.
   void end(const Playback& playback, bool whole);
@@ -63,7 +66,7 @@ class Outputs {
   std::vector<Error> finish();
 
  private:
-  /// The pictures of the inputs that play in turn, or of one that plays beside others.
+  /// The pictures of the inputs that play in turn, or of one that plays beside others or has a suffix.
   struct Screen {
     std::string suffix;  // Sets its files and its window apart.
     std::optional<Recording> video;
@@ -83,10 +86,12 @@ class Outputs {
 
   const OutputOptions options_;
   const std::size_t inputs_;
+  std::vector<std::string> videos_;  // Of each input, if it turns out as it looks.
   const std::vector<std::string> names_;
   io::OutputGuard guard_;
   bool any_stream_ = false;
   bool any_endless_ = false;
+  bool time_column_ = false;
   bool number_sources_ = false;
   std::optional<io::ResultWriter> results_;
   std::optional<io::ResultWriter> darknet_json_;

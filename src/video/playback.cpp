@@ -9,7 +9,7 @@ namespace detector::video {
 
 Playback::Playback(std::size_t input, const Feed& source_feed, const SourceRules& rules)
     : source(input + 1), feed(source_feed), stride(rules.stride), counter(rules.lines, rules.zones) {
-  if (rules.track) tracker.emplace(io::track_options(rules.detect));
+  if (rules.track) tracker.emplace(io::tracker_for(rules.detect));
   counter.listen([this](const CountEvent& event) { events.push_back(event); });
 }
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "detector/context.h"
-#include "detector/tracking.h"
 #include "video/feed.h"
 #include "video/rate_meter.h"
+#include "vision/tallies.h"
 #include "vision/trails.h"
 
 namespace detector::video {
@@ -30,8 +30,8 @@ struct SourceRules {
   DetectOptions detect;  ///< With the model's defaults.
   int stride = 1;
   bool track = false;  ///< Without it, the lines and zones count nothing.
-  std::vector<CountLine> lines;
-  std::vector<CountZone> zones;
+  std::vector<NamedLine> lines;
+  std::vector<NamedZone> zones;
 };
 
 struct Playback {
@@ -54,7 +54,7 @@ struct Playback {
   bool ended = false;
 
   std::optional<Tracker> tracker;
-  Counter counter;
+  NamedCounter counter;
   std::vector<CountEvent> events;  ///< Those that the counter has given and nobody has taken.
   Trails trails;
   std::vector<Detection> candidates;  ///< What the tracker was given of the latest frame.

@@ -110,7 +110,7 @@ void Player::end(std::size_t input, const std::exception_ptr& failure, const Pla
 }
 
 void Player::write_events(Playback& playback) {
-  for (const CountEvent& event : std::exchange(playback.events, {})) outputs_.add(event, playback.counter.counts());
+  for (const CountEvent& event : std::exchange(playback.events, {})) outputs_.add(event, playback.counter.tallies());
 }
 
 void Player::salvage_events(const PlayerEvents& events) {

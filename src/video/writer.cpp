@@ -49,7 +49,18 @@ void check_replaceable(const std::string& path) {
   if (!fs::is_regular_file(status)) fail(path, "this is not a regular file", "name a file on a disk");
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   if (!file.valid()) fail_to_write(path, errno);
-  check_no_recorder(path);
+  check_no_recorder(path, path);
+}
+
+fs::path real_path(const std::string& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path), ignored);
+}
+
+std::string draft_path(const std::string& path, const fs::path& target, const char* suffix, int number) {
+  constexpr std::size_t kLongestStem = 200;  // Leaves room within the 255 bytes of a name.
+  const std::string stem = target.stem().native().substr(0, kLongestStem);
+  return target.parent_path() / concat(stem, suffix, number > 1 ? concat(number) : "", io::extension_of(path));
 }
 
 /// How long before the frame at `time_ms` the sound is first heard.
@@ -62,15 +73,19 @@ double lead_of(const std::vector<Sound>& sounds, double time_ms) {
 
 void check_video_name(const std::string& path) { container_of(path); }
 
-void check_no_recorder(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.valid() && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+void check_no_recorder(const std::string& path, const std::string& file) {
+  const Descriptor opened(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (opened.valid() && flock(opened.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     fail(path, "another run is recording to it", "stop that run, or choose another name");
 }
 
 void check_video_target(const std::string& path) {
   check_replaceable(path);
   container_of(path);
+  const fs::path target = real_path(path);
+  std::error_code ignored;
+  for (int number = 1; fs::exists(draft_path(path, target, ".part", number), ignored); ++number)
+    check_no_recorder(path, draft_path(path, target, ".part", number));
 }
 
 Writer::Draft::~Draft() {
@@ -81,8 +96,7 @@ Writer::Writer(std::string path, VideoFormat format, bool live, const LogSink& l
     : path_(std::move(path)), log_(log) {
   check_replaceable(path_);
   container_ = container_of(path_);
-  std::error_code ignored;
-  target_ = fs::weakly_canonical(fs::absolute(path_), ignored);
+  target_ = real_path(path_);
   format.fps = format.fps > 0 ? std::clamp(format.fps, 0.01, 1000.0) : kUsualFps;
   step_ms_ = 1000 / format.fps;
   create(draft_, ".part");
@@ -102,12 +116,9 @@ Writer::~Writer() {
 
 // An earlier draft may be all that is left of a run that was killed, so it is never replaced.
 void Writer::create(Draft& draft, const char* suffix) const {
-  constexpr std::size_t kLongestStem = 200;  // Leaves room within the 255 bytes of a name.
   const fs::path target(target_);
-  const std::string stem = target.stem().native().substr(0, kLongestStem);
   for (int number = 1; !draft.file.valid(); ++number) {
-    const std::string name = concat(stem, suffix, number > 1 ? concat(number) : "", io::extension_of(path_));
-    const std::string path = target.parent_path() / name;
+    const std::string path = draft_path(path_, target, suffix, number);
     draft.file = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (draft.file.valid()) draft.path = path;
     if (!draft.file.valid() && errno != EEXIST) fail_to_write(path_, errno);

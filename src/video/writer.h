@@ -12,11 +12,12 @@
 
 namespace detector::video {
 
-/// Throws an Error if the extension names no container, or if a file of that name may not be replaced.
+/// Throws an Error if the extension names no container, or if a file of that name may not be replaced, as while
+/// another run is writing it or its draft.
 void check_video_target(const std::string& path);
-/// Each throws for one of those causes alone: the extension, or another run that is writing the file.
+/// Each throws for one of those causes alone: the extension, or another run that holds a lock on `file`.
 void check_video_name(const std::string& path);
-void check_no_recorder(const std::string& path);
+void check_no_recorder(const std::string& path, const std::string& file);
 
 /// The video grows as NAME.part.EXT, which plays if the process is killed, and takes its name at `finish`. A `live`
 /// one has its name from its first frame on, when an earlier file of that name becomes NAME.old.EXT.

@@ -97,8 +97,9 @@ class Counter::State {
     }
     for (const CountZone& zone : zones) {
       check_zone(zone.corners, concat("zone ", counts_.zones.size() + 1));
-      counts_.zones.push_back({zone, {}, {}, {}});
+      counts_.zones.push_back({zone, {}, {}});
     }
+    visits_.resize(zones.size());
   }
 
   void update(const Tracks& tracks, const FrameStamp& frame) {
@@ -136,6 +137,7 @@ class Counter::State {
   }
 
   const Counts& counts() const { return counts_; }
+  const std::vector<ClassCounts>& visits() const { return visits_; }
   void listen(std::function<void(const CountEvent&)> listener) { listener_ = std::move(listener); }
 
  private:
@@ -201,7 +203,7 @@ class Counter::State {
     };
     if (event.kind == CountEvent::forward) add_to(counts_.lines[event.place].forward);
     if (event.kind == CountEvent::backward) add_to(counts_.lines[event.place].backward);
-    if (event.kind == CountEvent::enter) add_to(counts_.zones[event.place].visits);
+    if (event.kind == CountEvent::enter) add_to(visits_[event.place]);
     if (queued.first_visit) add_to(counts_.zones[event.place].entered);
   }
 
@@ -234,6 +236,7 @@ class Counter::State {
   }
 
   Counts counts_;
+  std::vector<ClassCounts> visits_;
   Moment now_;
   std::unordered_map<std::int64_t, History> histories_;
   EventQueue queue_;
@@ -252,6 +255,7 @@ const Counts& Counter::update(const Tracks& tracks, const FrameStamp& frame) {
 }
 
 const Counts& Counter::counts() const { return state_->counts(); }
+const std::vector<ClassCounts>& Counter::visits() const { return state_->visits(); }
 
 void Counter::listen(std::function<void(const CountEvent&)> listener) { state_->listen(std::move(listener)); }
 void Counter::settle() { state_->settle_all(false); }

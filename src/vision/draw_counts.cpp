@@ -72,14 +72,14 @@ struct CountsDrawing::Place {
   std::vector<Point> anchors;  // Where its tag may stand, the best first.
 };
 
-CountsDrawing::CountsDrawing(const Canvas& canvas, const Counts& counts, const std::vector<std::string>& names,
+CountsDrawing::CountsDrawing(const Canvas& canvas, const Tallies& counts, const std::vector<std::string>& names,
                              const DrawStyle& style)
     : canvas_(canvas), counts_(counts), lettering_(canvas, style) {
   constexpr std::size_t kLongestName = 24;
   const Font& font = lettering_.font;
   std::vector<Place> places;
-  for (const LineCounts& counted : counts.lines) {
-    const CountLine& line = counted.line;
+  for (const LineTally& counted : counts.lines) {
+    const NamedLine& line = counted.line;
     std::vector<Point> anchors;
     for (const float share : {0.0F, 1.0F, 0.25F, 0.75F}) anchors.push_back(between(line.from, line.to, share));
     places.push_back(
@@ -88,7 +88,7 @@ CountsDrawing::CountsDrawing(const Canvas& canvas, const Counts& counts, const s
          {figure_of("forward", counted.forward, names, font), figure_of("backward", counted.backward, names, font)},
          anchors});
   }
-  for (const ZoneCounts& counted : counts.zones) {
+  for (const ZoneTally& counted : counts.zones) {
     places.push_back(
         {font.drawable(counted.zone.name, concat("Zone ", places.size() - counts.lines.size() + 1), kLongestName),
          place_colour(places.size()),
@@ -166,7 +166,7 @@ void CountsDrawing::draw_places() const {
   const auto pen = static_cast<float>(lettering_.line_width);
   const float casing = pen + std::max(1.5F, pen / 2);
   std::size_t index = counts_.lines.size();
-  for (const ZoneCounts& counted : counts_.zones) {
+  for (const ZoneTally& counted : counts_.zones) {
     const Colour colour = place_colour(index++);
     if (counted.zone.corners.empty()) continue;
     tint(canvas_, {counted.zone.corners}, colour, kZoneOpacity);
@@ -174,7 +174,7 @@ void CountsDrawing::draw_places() const {
     draw_outline(canvas_, counted.zone.corners, pen, colour);
   }
   index = 0;
-  for (const LineCounts& counted : counts_.lines) {
+  for (const LineTally& counted : counts_.lines) {
     const Segment line = {canvas_.in_pixels(counted.line.from), canvas_.in_pixels(counted.line.to)};
     std::vector<Segment> strokes = arrow_across(line, std::max(3 * pen, static_cast<float>(lettering_.size)));
     strokes.push_back(line);

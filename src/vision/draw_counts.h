@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "detector/tracking.h"
 #include "vision/lettering.h"
+#include "vision/tallies.h"
 
 namespace detector {
 
@@ -13,7 +13,7 @@ namespace detector {
 class CountsDrawing {
  public:
   /// `names` has one for each class; hidden classes are left out. `canvas` and `counts` must outlive it.
-  CountsDrawing(const Canvas& canvas, const Counts& counts, const std::vector<std::string>& names,
+  CountsDrawing(const Canvas& canvas, const Tallies& counts, const std::vector<std::string>& names,
                 const DrawStyle& style);
 
   /// The panel, and then the tags. None covers another.
@@ -42,7 +42,7 @@ class CountsDrawing {
   void lay_out_tag(const Place& place);
 
   const Canvas& canvas_;
-  const Counts& counts_;
+  const Tallies& counts_;
   Lettering lettering_;
   int panel_letters_ = 0;
   std::vector<Cell> cells_;

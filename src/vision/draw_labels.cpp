@@ -143,7 +143,13 @@ std::vector<Label> lay_out_labels(const Canvas& canvas, const Scene& scene, cons
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (const auto& place = places[i]) labels.push_back({order[i], std::move(captions[i][place->form]), place->plate});
   }
-  return labels;
+  // Type that is large for the picture may leave no label any room.
+  constexpr int kLeastPlatesDown = 8;
+  if (!labels.empty() || style.font_size < 2 * kLeastFontSize || plate_height * kLeastPlatesDown < canvas.height)
+    return labels;
+  DrawStyle smaller = style;
+  smaller.font_size /= 2;
+  return lay_out_labels(canvas, scene, smaller, reserved);
 }
 
 }  // namespace detector

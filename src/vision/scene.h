@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "detector/tracking.h"
 #include "vision/canvas.h"
 #include "vision/draw_style.h"
+#include "vision/tallies.h"
 #include "vision/trails.h"
 
 namespace detector {
@@ -16,7 +16,7 @@ struct Scene {
   const std::vector<Detection>& detections;
   const std::vector<std::string>& names;       ///< One for each class.
   const std::vector<std::int64_t>& track_ids;  ///< Empty, or one for each detection.
-  const Counts& counts;
+  const Tallies& counts;
   const Trails& trails;  ///< Empty, or up to and with this frame.
   /// All that went into the tracker. They are only blurred, so that an object is hidden before it has a track.
   const std::vector<Detection>* candidates = nullptr;

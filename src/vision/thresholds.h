@@ -1,4 +1,4 @@
-// Thresholds by class. `Options` is DetectOptions, TrackOptions or another struct with their two members.
+// Thresholds by class. `Options` is DetectOptions, or another struct with its two members for them.
 #pragma once
 
 #include <algorithm>

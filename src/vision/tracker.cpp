@@ -52,17 +52,21 @@ bool is_usable(const Box& box) { return box.w > 0 && box.h > 0 && std::isfinite(
 
 Box widened(const Box& box, float factor) { return {box.x, box.y, box.w * factor, box.h * factor}; }
 
+struct TrackRules : TrackOptions {
+  std::map<int, float> class_thresholds;
+};
+
 bool has_class(const Detection& detection, int class_id) {
   return std::any_of(detection.scores.begin(), detection.scores.end(),
                      [&](const ClassScore& score) { return score.class_id == class_id; });
 }
 
-bool is_strong(const Detection& detection, const TrackOptions& options) {
+bool is_strong(const Detection& detection, const TrackRules& options) {
   return detection.confidence > threshold_of(options, detection.class_id);
 }
 
 // A box's best class may miss its threshold while a weaker one exceeds its own. The box is then of the weaker class.
-std::vector<Detection> with_strong_classes_first(std::vector<Detection> detections, const TrackOptions& options) {
+std::vector<Detection> with_strong_classes_first(std::vector<Detection> detections, const TrackRules& options) {
   for (Detection& detection : detections) {
     for (const ClassScore& score : detection.scores) {
       if (score.confidence <= threshold_of(options, score.class_id)) continue;
@@ -77,7 +81,7 @@ std::vector<Detection> with_strong_classes_first(std::vector<Detection> detectio
 // The detections of one frame, and which are spoken for.
 class Frame {
  public:
-  Frame(const std::vector<Detection>& detections, const TrackOptions& options)
+  Frame(const std::vector<Detection>& detections, const TrackRules& options)
       : detections_(detections), options_(options), tree_(boxes_of(detections)), free_(detections.size()) {
     for (std::size_t i = 0; i < detections.size(); ++i) free_[i] = is_usable(detections[i].box) && !has_surer_twin(i);
   }
@@ -147,12 +151,12 @@ class Frame {
   }
 
   const std::vector<Detection>& detections_;
-  const TrackOptions& options_;
+  const TrackRules& options_;
   BoxTree tree_;
   std::vector<bool> free_;
 };
 
-Detection without_weak_classes(Detection detection, const TrackOptions& options) {
+Detection without_weak_classes(Detection detection, const TrackRules& options) {
   std::vector<ClassScore>& scores = detection.scores;
   const auto is_weak = [&](const ClassScore& s) {
     return s.confidence <= threshold_of(options, s.class_id) && s.class_id != detection.class_id;
@@ -165,7 +169,7 @@ Detection without_weak_classes(Detection detection, const TrackOptions& options)
 
 class Tracker::State {
  public:
-  explicit State(const TrackOptions& options) : options_(options) {
+  explicit State(const TrackRules& options) : options_(options) {
     if (options.threshold == kModelDefault) {
       throw Error("a tracker has no model whose threshold it could take", "give it ModelInfo::threshold");
     }
@@ -242,13 +246,15 @@ class Tracker::State {
     return result;
   }
 
-  TrackOptions options_;
+  TrackRules options_;
   std::vector<Track> tracks_;
   std::int64_t last_id_ = 0;
   bool is_first_frame_ = true;
 };
 
-Tracker::Tracker(const TrackOptions& options) : state_(std::make_unique<State>(options)) {}
+Tracker::Tracker(const TrackOptions& options) : Tracker(options, {}) {}
+Tracker::Tracker(const TrackOptions& options, const std::map<int, float>& class_thresholds)
+    : state_(std::make_unique<State>(TrackRules{options, class_thresholds})) {}
 Tracker::Tracker(Tracker&&) noexcept = default;
 Tracker& Tracker::operator=(Tracker&&) noexcept = default;
 Tracker::~Tracker() = default;

@@ -7,7 +7,8 @@ set -eu
 cd "$(dirname "$(realpath "$0")")/../.."
 seconds=${1:-600}
 [ $# -eq 0 ] || shift
-[ $# -gt 0 ] || set -- cfg weights onnx literal data names list labels exif picture_header jpeg journal form source_name
+[ $# -gt 0 ] || set -- cfg weights onnx literal data names list labels exif picture_header jpeg journal form source_name \
+  config thresholds line zone font segment_name
 
 CC=clang CXX=clang++ cmake -S . -B build-fuzz -DDETECTOR_TESTS=ON -DGPU=0 -DFFMPEG=0 -DOPENCV=0 -DOPENMP=0 \
   -DSANITIZE=address,undefined,fuzzer-no-link >/dev/null

@@ -89,7 +89,7 @@ TEST(Arguments, ReadsTheFlagsOfCamerasAndArchives) {
   EXPECT_EQ(std::tuple(a.ports.json_port, a.ports.mjpeg_port, a.ports.bind), std::tuple(8070, 8090, "::1"));
   EXPECT_EQ(std::tuple(a.stall_sec, a.reconnects, a.workers), std::tuple(2.5, 0, 3));
   ASSERT_EQ(a.count_lines.size(), 2U);
-  const CountLine& upright = a.count_lines[1];
+  const NamedLine& upright = a.count_lines[1];
   EXPECT_EQ(std::tuple(upright.from.x, upright.from.y, upright.to.x, upright.to.y), std::tuple(0.5F, 0, 0.5F, 1));
   EXPECT_EQ(a.count_zones.at(0).corners.size(), 3U);
   EXPECT_EQ(std::tuple(a.track, a.tile, a.tile_size), std::tuple(true, true, 640));

@@ -1,7 +1,9 @@
 // -config, -quiet, and the rules by class and place, on the command line and in a file.
+#include "base/environment.h"
 #include "base/text.h"
 #include "build_config.h"
 #include "cli/arguments.h"
+#include "cli/setup.h"
 #include "cli/workshop.h"
 
 namespace detector::cli {
@@ -139,6 +141,42 @@ TEST_F(ConfigFile, TheCommandLineWins) {
   EXPECT_EQ(parse("models: [m.cfg, m.weights]", "test y.onnx").files.weights, "");
 }
 
+TEST_F(ConfigFile, ItsOutputsAreOnlyForItsSources) {
+  const std::string site =
+      "out: r.csv\nevents: e.csv\nout_filename: c.mp4\nsegment_sec: 5\nkeep_mb: 9\nprefix: p\nsources:\n"
+      "  - {name: gate, source: a.mp4, count_line: '0,0,1,1'}\n  - 7\n";
+  const auto outputs = [&](const std::string& words) {
+    const Arguments a = parse(site, "demo y.cfg y.weights " + words);
+    return concat(a.out, " ", a.events, " ", a.out_filename, " ", a.keep_mb, " ", a.prefix);
+  };
+  EXPECT_EQ(outputs("gate"), "r.csv e.csv c.mp4 9 p");
+  EXPECT_EQ(outputs("-c 7"), "r.csv  c.mp4 9 p") << "it has no line";
+  for (const char* other : {"b.mp4", "gate b.mp4", "-c 1"}) EXPECT_EQ(outputs(other), "   0 ") << other;
+  EXPECT_EQ(outputs("b.mp4 -out mine.csv -out_filename mine.mp4"), "mine.csv  mine.mp4 9 ");
+  EXPECT_EQ(parse("out: r.csv", "demo y.cfg y.weights b.mp4").out, "r.csv");
+  EXPECT_EQ(parse(site, "demo y.cfg y.weights -c 7").sources.at(0).file_suffix, "-2");
+}
+
+TEST_F(ConfigFile, FindsItsFilesAndGuardsTheFont) {
+  shop_.write("f.ttf", "a font");
+  const Arguments a = parse("font: f.ttf\nout: ~/r.csv\nsources:\n  - rtsp://u:p@gate:554/live # Ask me@home");
+  EXPECT_EQ(a.style.font, shop_.path("f.ttf"));
+  EXPECT_EQ(a.out, (environment("HOME").empty() ? "~" : environment("HOME")) + "/r.csv");
+  EXPECT_THROW(guard_inputs(a, io::Dataset()).check(a.style.font), Error);
+}
+
+TEST_F(ConfigFile, IsSuggested) {
+  EXPECT_TRUE(mentions(test::error_of([&] { parse(kSite, "demo y.cfg y.weights gaet"); }), {"did you mean gate?"}));
+  EXPECT_TRUE(mentions(test::error_of([] { parse_arguments({"demo", "site.yaml"}); }), {"put -config before it"}));
+}
+
+TEST_F(ConfigFile, BlurIsAlsoASwitch) {
+  EXPECT_EQ(parse("blur: True").blur, Words{"all"});
+  EXPECT_FALSE(parse("blur: false").style.blur);
+  shop_.write("d.yaml", "\nblur: green\n");
+  EXPECT_TRUE(fails_with(shop_.run_model("test", "a.ppm -config d.yaml"), 2, {"d.yaml:2: blur", "green"}));
+}
+
 TEST_F(ConfigFile, NamesModelsAlsoBesideItself) {
   EXPECT_EQ(parse("model: [m.names, m.cfg, m.weights]", "test a.jpg").files.weights, shop_.path("m.weights"));
   EXPECT_EQ(parse("models: [builtin, other.onnx]", "serve").served.at(0).name, "builtin");
@@ -180,6 +218,14 @@ TEST_F(ConfigFile, MistakesNameTheirLineAndNoPassword) {
       {"sources: [{source: a, name: n}, {source: b, name: n}]", "two sources"},
       {"sources:\n  - rtsp://admin:secret@gate/live: 1", "a source has no setting"},
       {"thresh: rtsp://admin:secret@gate/live", "thresh cannot be"},
+      {"count_line: ['line 2=0,0,1,1', '0,1,1,0']", "two lines or zones"},
+      {"sources: [rtsp://admin:secret,x@gate/live]", "address in single quotes"},
+      {"sources:\n  - rtsp://admin:secret #1@gate/live", "c.yaml:2: YAML cuts"},
+      {"sources:\n  - rtsp://admin:secret/a: b@gate/live", "address in single quotes"},
+      {"sources: [rtsp://admin:12,secret@gate/live]", "address in single quotes"},
+      {R"(sources: ["C:\Users\me\v.mp4"])", "single quotes, not double"},
+      {R"(sources: ["C:\me\v.mp4"])", "single quotes, not double"},
+      {"sources:", "list them below it"},
       {"classes: *absent", "no anchor"},
       {"classes: " + std::string(40, '[') + std::string(40, ']'), "limit of 32"},
       {bomb, "limit of 100000 values"}};

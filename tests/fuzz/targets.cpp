@@ -12,6 +12,8 @@
 #include "backends/reference/cases.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "build_config.h"
+#include "cli/config_flags.h"
 #include "darknet/data_file.h"
 #include "darknet/labels.h"
 #include "darknet/names.h"
@@ -20,16 +22,20 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "darknet/utf8.h"
+#include "io/box_rules.h"
 #include "io/journal_entry.h"
 #include "io/passwords.h"
+#include "io/place_text.h"
 #include "onnx/file/literals.h"
 #include "onnx/network.h"
 #include "onnx/translate.h"
 #include "passes/optimize.h"
 #include "server/http/multipart.h"
+#include "video/recording.h"
 #include "vision/decode.h"
 #include "vision/encode.h"
 #include "vision/exif.h"
+#include "vision/font_check.h"
 #include "vision/image_header.h"
 
 namespace detector::fuzz {
@@ -205,6 +211,57 @@ void parse_source_name(std::string_view bytes) {
   require(name.find("Zq7") != std::string::npos || hidden.find("Zq7") == std::string::npos, "a password is hidden");
 }
 
+void parse_config(std::string_view bytes) {
+  if (DETECTOR_YAML == 0) return;
+  const io::Config config = io::read_config(MemoryFile(bytes).path());
+  for (std::size_t i = 0; i < config.sources.size(); ++i) {
+    require(!config.sources[i].source.empty(), "a source has an address");
+    require(io::source_suffix(config, i).find('/') == std::string::npos, "a name stays in its folder");
+  }
+  cli::check_settings(config);
+}
+
+void parse_thresholds(std::string_view bytes) {
+  const io::Thresholds thresholds = io::parse_thresholds(std::string(bytes), "f");
+  const auto is_score = [](float value) { return value >= 0 && value <= 1; };
+  require(is_score(thresholds.general.value_or(0)), "a threshold is from 0 to 1");
+  for (const auto& [word, value] : thresholds.by_class)
+    require(!word.empty() && is_score(value), "a class has a score");
+}
+
+void require_countable(const std::vector<NamedLine>& lines, const std::vector<NamedZone>& zones) {
+  try {
+    const NamedCounter counter(lines, zones);
+  } catch (const Error&) {
+    require(false, "a counter takes every shape that was read");
+  }
+}
+
+void parse_line(std::string_view bytes) { require_countable({io::parse_line(std::string(bytes), "f")}, {}); }
+void parse_zone(std::string_view bytes) { require_countable({}, {io::parse_zone(std::string(bytes), "f")}); }
+
+void parse_font(std::string_view bytes) {
+  require(check_font(bytes, {"f", 0}) < bytes.size(), "the font starts within the file");
+}
+
+void parse_segment_name(std::string_view bytes) {
+  const std::int64_t number = video::segment_number("cam.mp4", std::string(bytes));
+  const bool ours = bytes.size() > 4 && bytes.substr(0, 4) == "cam_" && bytes.substr(bytes.size() - 4) == ".mp4";
+  require(number == 0 || (number > 0 && ours), "no other file is taken for a segment");
+}
+
+/// One table of four bytes with its checksum, alone and in a collection.
+std::vector<std::string> font_seeds() {
+  const std::string start = "\0\1\0\0\0\1\0\0\0\0\0\0cmapwxyz\0\0\0"s;
+  const std::string end = "\0\0\0\4wxyz"s;
+  return {start + '\x1C' + end, "ttcf\0\1\0\0\0\0\0\1\0\0\0\x10"s + start + '\x2C' + end};
+}
+
+const char* const kSite =
+    "models: [a=m.cfg, m.weights]\nthresh: {default: 0.3, car: 0.5}\nblur: true\nsources:\n  - 0\n"
+    "  - &a {name: gate, source: 'rtsp://u:p@h/1', count_line: {in: [[0, 0.5], [1, 0.5]]}}\n"
+    "  - <<: *a\n    name: yard\n    classes: [1, 2]\n    ignore_zone: 0,0,1,0,1,1\n";
+
 std::string journal_seed() {
   const Detection detection{{0.5F, 0.5F, 0.1F, 0.2F}, 1, 2, 0.9F, {{2, 0.9F}}};
   Detection shaped = detection;
@@ -267,6 +324,14 @@ const std::vector<Target>& targets() {
        {"multipart/form-data; boundary=\"b\"; charset=x\n--b\r\nContent-Disposition: form-data; "
         "name=a\r\n\r\n1\r\n--b\r\n"
         "content-disposition: form-data; filename=\";\"; name=\"image\"\r\nA: b\r\n\r\n\r\n--b--\r\n"}},
+      {"config", parse_config, {kSite}},
+      {"thresholds", parse_thresholds, {"0.3, person=0.5,7=1e-1"}},
+      {"line", parse_line, {"gate=0,0.5,1,.5"}},
+      {"zone", parse_zone, {"bay = 0,0, 0.5,0, 0.5,1, 0,1"}},
+      {"font", parse_font, font_seeds()},
+      {"segment_name",
+       parse_segment_name,
+       {"cam_000012_20260301T093000Z.mp4", "cam_000001_20260301T093000Z.part2.mp4"}},
       {"source_name", parse_source_name, {"http://a:b%40c@d:80/e?token=f&g=h", "rtspsrc user-pw=\"a b\" ! appsink"}}};
   return kTargets;
 }

@@ -1,10 +1,12 @@
 // What a camera that is left running needs: events, strides, times, segments and settings for each source.
 #include <algorithm>
+#include <filesystem>
 #include <regex>
 
 #include "base/text.h"
 #include "io/results.h"
 #include "video/fixtures.h"
+#include "video/frame_size.h"
 #include "video/recording.h"
 
 namespace detector::test {
@@ -12,6 +14,16 @@ namespace {
 
 // The spot is in the top row in frames 1 to 8. It moves a whole cell, so each frame may give it a new track.
 constexpr const char* kTopRow = "top=0,0,1,0,1,0.125,0,0.125";
+
+const video::VideoFormat kFormat = {kSpotWidth, kSpotHeight, 10};
+
+video::Frame black_frame() {
+  video::Frame frame;
+  std::uint8_t* pixels = frame.image.reserve(kSpotWidth, kSpotHeight, PixelFormat::bgr);
+  std::fill_n(pixels, frame.image.bytes(), 0);
+  frame.unix_ms = 1772357400250;
+  return frame;
+}
 
 class Unattended : public VideoTest {
  protected:
@@ -101,14 +113,125 @@ TEST_F(Unattended, SegmentsHoldEveryFrameAndOnlyTheOldestAreDeleted) {
 
 TEST_F(Unattended, ALiveSegmentIsNamedByItsTimeAndHasOneWriter) {
   const io::OutputGuard guard;
-  video::Frame frame;
-  std::uint8_t* pixels = frame.image.reserve(kSpotWidth, kSpotHeight, PixelFormat::bgr);
-  std::fill_n(pixels, frame.image.bytes(), 0);
-  frame.unix_ms = 1772357400250;
-  video::Recording recording(folder_.path("r.mp4"), {kSpotWidth, kSpotHeight, 10}, true, {1000}, guard, {});
-  recording.write(frame, {});
+  video::Recording recording(folder_.path("r.mp4"), kFormat, true, {1000}, guard, {});
+  recording.write(black_frame(), {});
   EXPECT_EQ(segments(), std::vector<std::string>{"r_000001_20260301T093000Z.mp4"});
   EXPECT_TRUE(mentions(demo("in.mp4 -out_filename r.mp4 -segment_sec 1 -keep_segments 1").err, {"another run"}));
+}
+
+TEST_F(Unattended, ANamedSourceHasItsNameInItsFilesInEveryRun) {
+  if (DETECTOR_YAML == 0) GTEST_SKIP() << "this build has YAML=0";
+  folder_.write("two.yaml",
+                "out_filename: r.mp4\nsources: [{name: gate, source: in.mp4}, {name: yard, source: in.mp4}]");
+  for (const std::string words : {"gate", "yard", ""}) {
+    ASSERT_EQ(demo(words + " -config two.yaml").status, 0);
+    for (const std::string name : {"gate", "yard"}) {
+      const bool ran = words.empty() || words == name;
+      EXPECT_EQ(std::filesystem::remove(folder_.path("r-" + name + ".mp4")), ran) << words;
+    }
+  }
+  write_spot_video(folder_.path("other.mp4"), 3, 10);
+  EXPECT_TRUE(mentions(demo("other.mp4 -config two.yaml").err, {"two.yaml", "left out: out_filename"}));
+  EXPECT_FALSE(std::filesystem::exists(folder_.path("r.mp4")));
+}
+
+TEST_F(Unattended, AConfigsLogHasItsColumnsAndNumbersWhicheverSourcesRun) {
+  if (DETECTOR_YAML == 0) GTEST_SKIP() << "this build has YAML=0";
+  folder_.write("c.yaml", "out: r.csv\nsources: [{source: 'rtsp://127.0.0.1/unused', track: true}, in.mp4]");
+  for (int run = 0; run < 2; ++run) ASSERT_EQ(demo("in.mp4 -config c.yaml").status, 0);
+  EXPECT_TRUE(mentions(file("r.csv"), {"height_px,track_id,source,time\n"}));
+  EXPECT_EQ(count(file("r.csv"), ",,2,\n"), 60);
+}
+
+TEST_F(Unattended, AnOutageIsNoPartOfTheSegmentBeforeIt) {
+  ffmpeg("-i in.mp4 -f lavfi -i sine=d=3 -c:v copy -c:a pcm_s16le sound.mkv");
+  video::Feed feed(video::named_input(folder_.path("sound.mkv"), {}, {}, true), {}, {}, [] { return false; });
+  video::Frame frame;
+  ASSERT_TRUE(feed.read(frame));
+  const io::OutputGuard guard;
+  video::Recording recording(folder_.path("r.mp4"), {kSpotWidth, kSpotHeight, 10, 1, feed.sound().format()}, true,
+                             {4000}, guard, {});
+  const auto after_outage = [](double ms) { return ms < 1450 ? ms : ms + 20'000; };
+  do {
+    std::vector<video::Sound> sounds = feed.sound().take_until(frame.time_ms);
+    for (video::Sound& sound : sounds) sound.time_ms = after_outage(sound.time_ms);
+    frame.time_ms = after_outage(frame.time_ms);
+    recording.write(frame, sounds);
+  } while (feed.read(frame));
+  recording.finish();
+  ASSERT_EQ(segments().size(), 2U);
+  for (const std::string& name : segments())
+    EXPECT_NEAR(std::stod(ffprobe("-select_streams a -show_entries stream=duration " + name)), 1.5, 0.3) << name;
+}
+
+TEST_F(Unattended, FilesWithNamesStillTellTheirSize) {
+  std::vector<video::Input> inputs(2, video::named_input(folder_.path("in.mp4"), {}, {}));
+  for (video::Input& input : inputs) input.label = "gate";
+  EXPECT_EQ(video::common_frame_size(inputs).value_or(PictureSize()).width, kSpotWidth);
+}
+
+TEST_F(Unattended, ARunWithAnEndLeavesACamerasHistoryAlone) {
+  const io::OutputGuard guard;
+  video::Recording(folder_.path("r.mp4"), kFormat, true, {1000}, guard, {}).write(black_frame(), {});
+  EXPECT_TRUE(mentions(demo("in.mp4 -out_filename r.mp4 -segment_sec 1 -keep_segments 1").err, {"a live source's"}));
+  EXPECT_EQ(segments(), std::vector<std::string>{"r_000001_20260301T093000Z.mp4"});
+
+  const std::string time = "2026-03-01T09:30:00.250Z";
+  for (const std::string& log : {"time,time_ms\n" + time + ",0\n", "frame_id,time\n1," + time + "\n",
+                                 std::string(1 << 17, '\n') + R"({"time":")" + time + "\"}\n"}) {
+    folder_.write("log.csv", log);
+    for (const char* flag : {"-out", "-events"})
+      EXPECT_TRUE(
+          mentions(demo(concat("in.mp4 -count_line 0,0,1,1 ", flag, " log.csv")).err, {"log of a live source"}));
+    EXPECT_THROW(io::ResultWriter(folder_.path("log.csv"), io::ResultFormat::csv, {}), Error);
+    EXPECT_EQ(file("log.csv"), log);
+  }
+  folder_.write("log.csv", "frame_id,filename,time_ms\n1," + time + ",0\n");
+  EXPECT_EQ(demo("in.mp4 -out log.csv").status, 0) << "a file may be named after a time";
+}
+
+TEST_F(Unattended, EveryRecordingHasOneWriterFromStartToEnd) {
+  const io::OutputGuard guard;
+  for (const double length_ms : {0, 1000}) {
+    const video::Recording first(folder_.path("r.mp4"), kFormat, false, {length_ms}, guard, {});
+    const Outcome second = demo(concat("in.mp4 -out_filename r.mp4", length_ms > 0 ? " -segment_sec 1" : ""));
+    EXPECT_TRUE(mentions(second.err, {"another run"})) << length_ms;
+  }
+}
+
+TEST_F(Unattended, RoomIsMadeBeforeASegmentOpensAndDraftsCount) {
+  const std::string draft = folder_.write("r_000001_20260101T000000Z.part.mp4", "left by a kill");
+  for (const char* name : {"r_000002_20260101T000000Z.mp4", "r_000003_20260101T000000Z.mp4"})
+    folder_.write(name, "old");
+  const Outcome run = demo("in.mp4 -out_filename r.mp4 -segment_sec 1 -keep_segments 2 -out /dev/full");
+  EXPECT_TRUE(mentions(run.err, {"free some space"}));
+  EXPECT_EQ(segments(), std::vector<std::string>{"r_000003_20260101T000000Z.mp4"});
+  EXPECT_FALSE(std::filesystem::exists(draft));
+}
+
+TEST(LiveResults, BeginAgainWhenTheirFileIsRotated) {
+  const TempFolder folder;
+  const std::string path = folder.path("log");
+  for (const io::RecordLayout& layout : {io::RecordLayout{"h\n", "", "", "", "\n"}, {"[", ",", "]", "", "\n"}}) {
+    io::RecordLog log(path, layout, io::RecordLog::Mode::replace);
+    for (int way = 0; way < 3; ++way) {
+      log.add("old\n");
+      if (way == 0) std::filesystem::resize_file(path, 0);
+      if (way == 1) std::filesystem::remove(path);
+      if (way == 2) std::filesystem::rename(path, path + ".1");
+      log.add("new\n");
+      EXPECT_EQ(contents(path), layout.header + "new\n" + layout.footer) << way;
+    }
+  }
+}
+
+TEST(LiveResults, GoOnWithALogThatASpreadsheetHasSaved) {
+  const TempFolder folder;
+  for (const std::string saved : {"\xEF\xBB\xBFh,i\r\n1,2\r\n", "h,i\r\n"}) {
+    const std::string path = folder.write("log.csv", saved);
+    io::RecordLog(path, {"h,i\n", "", "", "", "\n"}, io::RecordLog::Mode::append).add("3,4\n");
+    EXPECT_EQ(contents(path), saved + "3,4\r\n");
+  }
 }
 
 TEST(LiveResults, CarryTheWallClockUnlessAnEarlierLogHasNoColumnForIt) {

@@ -43,7 +43,7 @@ struct Stage {
   std::vector<Detection> detections;
   std::vector<std::string> names = {"dog", "traffic light"};
   std::vector<std::int64_t> ids;
-  Counts counts;
+  Tallies counts;
   Trails trails;
   std::vector<Detection> candidates;
   DrawStyle style;

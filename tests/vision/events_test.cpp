@@ -100,7 +100,7 @@ TEST(Events, AreInOrderAndAddUpToTheCounts) {
     EXPECT_GT(scene.events.size(), 20U);
     EXPECT_EQ(sums[CountEvent::forward], counts.lines[0].forward) << seed;
     EXPECT_EQ(sums[CountEvent::backward], counts.lines[0].backward) << seed;
-    EXPECT_EQ(sums[CountEvent::enter], counts.zones[0].visits) << seed;
+    EXPECT_EQ(sums[CountEvent::enter], scene.counter.visits()[0]) << seed;
     EXPECT_EQ(visitors, counts.zones[0].entered) << seed;
     for (const auto& [class_id, inside] : counts.zones[0].inside) sums[CountEvent::leave][class_id] += inside;
     EXPECT_EQ(sums[CountEvent::leave], sums[CountEvent::enter]) << seed;
@@ -108,7 +108,7 @@ TEST(Events, AreInOrderAndAddUpToTheCounts) {
 }
 
 TEST(Tracker, StartsTracksByTheThresholdOfTheirClass) {
-  Tracker tracker({0.5F, 30, {{kCar, 0.1F}, {kBoat, 0.8F}}});
+  Tracker tracker({0.5F, 30}, {{kCar, 0.1F}, {kBoat, 0.8F}});
   EXPECT_FLOAT_EQ(tracker.detection_threshold(), 0.05F);
   Detection both = seen(0.8F, 0.8F, kBoat, 0.7F);
   both.scores.insert(both.scores.begin(), {kCar, 0.3F});

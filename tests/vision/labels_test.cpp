@@ -51,6 +51,13 @@ TEST(Labels, InACrowdCoverNoLabelNoSmallBoxAndNothingReserved) {
   }
 }
 
+TEST(Labels, ShrinkIfTheGivenSizeLeavesNoneAnyRoom) {
+  Stage stage;
+  stage.style.font_size = 200;
+  stage.detections = {object({0.5F, 0.5F, 0.5F, 0.5F})};
+  EXPECT_EQ(lay_out_labels({nullptr, 400, 300}, stage.scene(), stage.style).size(), 1U);
+}
+
 TEST(Labels, ShortenToFitTheirBoxes) {
   const auto label_for = [](float width, const std::vector<std::int64_t>& ids) {
     Stage stage;

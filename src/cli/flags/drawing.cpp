@@ -86,7 +86,7 @@ DrawStyle draw_style(const Arguments& arguments, const ModelInfo& model) {
       all = true;
       continue;
     }
-    for (const int id : io::classes_called(word, model.names, "-blur")) {
+    for (const int id : io::classes_called(word, model.names, arguments.blur_origin)) {
       if (arguments.sources.empty()) check_kept(id, arguments, model);
       for (const SourceArguments& source : arguments.sources) check_kept(id, source, model);
       style.blurred_classes.push_back(id);
