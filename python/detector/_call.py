@@ -7,13 +7,14 @@ import math
 import os
 import sys
 from contextlib import ExitStack, closing
-from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, TypedDict
+from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, TypedDict, cast
 
 from . import _engine, _obb
 from ._boxes import Boxes
 from ._checks import class_ids, fraction, number
 from ._checks import whole as whole
 from ._config import Config
+from ._drawing import PlotOptions
 from ._engines import Choice
 from ._events import EventTarget
 from ._files import FilePath, OutputGuard
@@ -166,8 +167,7 @@ class Call:
         self._max_boxes = min(max(self._most, 1), MAX_INT) if traits.limits_boxes and "max_det" in options else None
         self._rect = options.get("rect") if self._tiles is None else False
         classes = options.get("classes")
-        self._classes = [] if classes is None else class_ids(classes, names)
-        self._wants_nothing = classes is not None and not self._classes
+        self._kept_classes = None if classes is None else class_ids(classes, names)
         self._batch = whole("batch", options.get("batch", 1), 1, MAX_BATCH)
         self._queued = queued
         self.engine_batch = 0 if queued and "batch" not in options else self._batch  # 0 leaves it to the device.
@@ -180,8 +180,10 @@ class Call:
         self._file = None if out is None else ResultFile(out, names, keywords is TrackOptions, self._guard)
         for file in traits.files if out is not None or keywords is TrackOptions else ():
             self._guard.protect(file)
+        self._plot_defaults: PlotOptions = {}
         if isinstance(config := options.get("config"), Config):
             self._guard.protect(config.path)
+            self._plot_defaults = cast(PlotOptions, config._plot_keywords(names, self._kept_classes))
 
     def results(
         self, engines: Choice, source: Source, stream: bool, tracking: TrackingSession | None = None
@@ -196,7 +198,7 @@ class Call:
                 stack.enter_context(self._file)
             if tracking is not None:
                 _check_apart(self._out, tracking.events_path)
-                stack.push(lambda failure, *_: tracking.end(failure is None, self._guard))
+                stack.push(lambda failure, *_: tracking.end(failure, self._guard))
             pictures: Iterator[Picture] = stack.enter_context(closing(reader.pictures(source)))
             if self._label:
                 pictures = (picture._replace(path=self._label) for picture in pictures)
@@ -213,7 +215,7 @@ class Call:
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
         conf, by_class = self._conf if tracking is None else (tracking.tracker.detection_conf, {})
-        if self._wants_nothing:  # To the engine, no classes means all.
+        if self._kept_classes == []:  # To the engine, no classes means all.
             conf, by_class = 1, {}
         outcomes = model.detect(
             arrays,
@@ -222,7 +224,7 @@ class Call:
             conf,
             self._iou,
             self._agnostic,
-            self._classes,
+            self._kept_classes or [],
             self._max_boxes,
             self._tiles,
             by_class,
@@ -241,6 +243,7 @@ class Call:
             result = Result(picture, Boxes(rows, (height, width), ids if tracking else None), self._names, speed)
             _add_shapes(result, found, model)
             result._guard = self._guard
+            result._kept_classes, result._plot_defaults = self._kept_classes, self._plot_defaults
             if tracking is not None:
                 result.counts = tracking.tracker.counts(self._names)
                 result._candidates = Boxes(candidates.rows()[0], (height, width))

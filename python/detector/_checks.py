@@ -4,9 +4,22 @@ from __future__ import annotations
 
 import operator
 import sys
-from typing import Iterable, Mapping, TypeVar
+from contextlib import contextmanager
+from typing import Iterable, Iterator, Mapping, TypeVar
+
+from . import _engine
+from ._errors import Error
 
 Meaning = TypeVar("Meaning")
+
+
+@contextmanager
+def as_value_error() -> Iterator[None]:
+    """For where the engine checks an argument, and not a file."""
+    try:
+        yield
+    except Error as error:
+        raise ValueError(str(error)) from None
 
 
 def whole(name: str, value: float, low: int, high: int = sys.maxsize) -> int:
@@ -34,17 +47,24 @@ def choice(name: str, value: str | None, meanings: Mapping[str, Meaning]) -> Mea
     return meanings[value.lower()]
 
 
-def class_ids(classes: int | str | Iterable[int | str], names: Mapping[int, str]) -> list[int]:
+def class_ids(
+    classes: int | str | Iterable[int | str], names: Mapping[int, str], keyword: str = "classes"
+) -> list[int]:
+    """Text is read as on the program's command line. A number is never taken for a name."""
     ids = []
     for wanted in [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes:
         if isinstance(wanted, str):
-            found = [i for i, name in names.items() if name == wanted]
-            found = found or [i for i, name in names.items() if name.casefold() == wanted.strip().casefold()]
+            with as_value_error():
+                ids += _engine.classes_called(wanted.strip(), name_list(names), keyword)
+        elif wanted in names:
+            ids.append(int(wanted))
         else:
-            found = [int(wanted)] if wanted in names else []
-        if not found:
             raise ValueError(
                 f"there is no class {wanted!r}; give one of `names`, or a number from 0 to {len(names) - 1}"
             )
-        ids += found
     return ids
+
+
+def name_list(names: Mapping[int, str]) -> list[str]:
+    """By class id. A class that `names` lacks goes by its number."""
+    return [names.get(i, str(i)) for i in range(max(names, default=-1) + 1)]

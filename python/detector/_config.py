@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
 from . import _engine
+from ._checks import class_ids
 from ._errors import Error, log
 from ._files import FilePath
-from ._rules import Place
+from ._rules import Place, blurred_classes
 
 Keywords = Dict[str, Any]
 
@@ -24,6 +25,11 @@ def _half(text: str) -> bool | None:
 def _height_and_width(text: str) -> tuple[int, int]:
     width, _, height = text.lower().partition("x")
     return int(height or width), int(width)
+
+
+def _blurred(text: str) -> bool | list[str]:
+    words = _engine.comma_items(text)
+    return "all" in map(str.lower, words) or words
 
 
 # For each flag that has a keyword: that keyword, and how its text is read.
@@ -42,6 +48,12 @@ CALL_FLAGS: dict[str, tuple[str, Callable[[str], object]]] = {
     **{name: (name, float) for name in ("stall_sec", "tile_overlap")},
     **{name: (name, str) for name in ("out", "events")},
 }
+PLOT_FLAGS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("line_width", "font_size", "trail"), int),
+    **dict.fromkeys(("font", "color_mode"), str),
+    "blur": _blurred,
+}
+OUTPUTS = ("out", "events")
 SWITCHES = ("agnostic_nms", "tile")
 SHAPES = ("ignore_zone", "count_line", "count_zone")
 # Python opens no window, prints nothing unless asked, and tracks when `track` is called.
@@ -52,20 +64,20 @@ OTHER_FLAGS = ("thresh", "classes", "letter_box")
 class Config:
     """A file of the program's -config, for `Detector.from_config` and the keyword `config`.
 
-    `sources` has each source's name, or its address if it has none.
+    `sources` has each source's name, or else its address without passwords. A call takes either.
     """
 
     def __init__(self, path: FilePath) -> None:
         self.path = os.fsdecode(path)
         self._file = _engine.read_config(self.path)
-        self.sources = [source.name or source.source for source in self._file.sources]
-        known = {*MODEL_FLAGS, *CALL_FLAGS, *SWITCHES, *SHAPES, *IMPLIED, *OTHER_FLAGS}
+        self.sources = [source.name or _engine.without_password(source.source) for source in self._file.sources]
+        known = {*MODEL_FLAGS, *CALL_FLAGS, *PLOT_FLAGS, *SWITCHES, *SHAPES, *IMPLIED, *OTHER_FLAGS}
         for setting in self._file.settings:
             if setting.key not in known:
                 log.warning("%s:%d: %s has no effect in Python", self.path, setting.line, setting.key)
 
     def __repr__(self) -> str:
-        return f"<Config {self.path}: {', '.join(map(_engine.without_password, self.sources))}>"
+        return f"<Config {self.path}: {', '.join(self.sources)}>"
 
     def _read(self, setting: _engine.Setting, meaning: Callable[[str], Any]) -> Any:
         try:
@@ -100,41 +112,61 @@ class Config:
             raise ValueError(f"the sources of {self.path} have settings of their own; make a call for each")
         if not isinstance(word, str):
             return None
-        return next((at for at, own in enumerate(self._file.sources) if word in (own.name, own.source)), None)
+        if (found := self._file.find_source(word)) is not None:
+            return found
+        if self.sources.count(word) > 1:
+            raise ValueError(f"several sources of {self.path} differ only in their passwords; give each a name")
+        return self.sources.index(word) if word in self.sources else None
 
-    def _call(self, source: Any, names: Mapping[int, str], tracks: bool) -> tuple[Any, str, Keywords]:
-        """What to open, what results call it if not by that, and the keywords for it."""
+    def _call(
+        self, source: Any, names: Mapping[int, str], tracks: bool, given: Mapping[str, object]
+    ) -> tuple[Any, str, Keywords]:
+        """What to open, what results call it if not by that, and the keywords for it beside those `given`."""
         number = self._source_number(source)
         own = None if number is None else self._file.sources[number]
         keywords: Keywords = {}
         for setting in [*self._file.settings, *(own.settings if own else ())]:
             keywords.update(self._keywords_of(setting, keywords, names))
-        for keyword in () if tracks else ("count_line", "count_zone", "events"):
+        counts = any(given.get(name, keywords.get(name)) is not None for name in ("count_line", "count_zone"))
+        for keyword in ("count_line", "count_zone", "events") if not tracks else () if counts else ("events",):
             keywords.pop(keyword, None)
-        # Each source is a call of its own, which must not replace the files of the others.
-        for keyword in keywords.keys() & {"out", "events"} if number is not None and len(self.sources) > 1 else ():
+        outputs = [keyword for keyword in OUTPUTS if keyword in keywords and keyword not in given]
+        if number is None and self.sources:
+            _engine.warn_of_unused_outputs(self.path, outputs)
+            return source, "", {keyword: value for keyword, value in keywords.items() if keyword not in outputs}
+        if own is None or number is None:
+            return source, "", keywords
+        for keyword in outputs:  # Each source is a call of its own, which must not replace the files of the others.
             stem, extension = os.path.splitext(keywords[keyword])
             if extension:
-                keywords[keyword] = f"{stem}-{(number or 0) + 1}{extension}"
-        return (source, "", keywords) if own is None else (own.source, own.name, keywords)
+                keywords[keyword] = stem + self._file.source_suffix(number) + extension
+        return own.source, own.name, keywords
+
+    def _plot_keywords(self, names: Mapping[int, str], kept: list[int] | None) -> Keywords:
+        """The defaults of `Result.plot`, for a call that keeps only the classes `kept`."""
+        keywords: Keywords = {}
+        for setting in self._file.settings:
+            if setting.key in PLOT_FLAGS:
+                keywords[setting.key] = value = self._read(setting, PLOT_FLAGS[setting.key])
+                if isinstance(value, list):
+                    self._read(setting, lambda _: blurred_classes(value, names, kept))  # noqa: B023
+        return keywords
 
     def _keywords_of(self, setting: _engine.Setting, earlier: Keywords, names: Mapping[int, str]) -> Keywords:
         key = setting.key
-        words = list(names.values())
 
         def read_thresholds(text: str) -> Keywords:
             general, by_word = _engine.parse_thresholds(text, key)
             base = earlier.get("conf", {}) if general is None else {"default": general}
-            by_id = {i: value for word, value in by_word for i in _engine.classes_called(word, words, key)}
+            by_id = {i: value for word, value in by_word for i in class_ids(word, names, key)}
             return {"conf": {**base, **by_id}}
 
         def read_classes(text: str) -> Keywords:
-            ids = [i for word in _engine.comma_items(text) for i in _engine.classes_called(word, words, key)]
-            return {key: ids or None}
+            return {key: class_ids(_engine.comma_items(text), names) or None}
 
         def read_shapes(_: str) -> Keywords:
             parsed = [_engine.parse_place(text, key, key == "count_line") for text in setting.values]
-            return {key: [Place(name, tuple(points)) for name, points in parsed]}
+            return {key: [Place(name, tuple(points)) for name, points in parsed] or None}
 
         readers: dict[str, Callable[[str], Keywords]] = {
             "thresh": read_thresholds,

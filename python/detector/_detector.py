@@ -235,7 +235,7 @@ class Detector:
         if config is None:
             return source, "", options
         config = config if isinstance(config, Config) else Config(config)
-        source, label, from_file = config._call(source, self.names, tracks)
+        source, label, from_file = config._call(source, self.names, tracks, options)
         for name in TRACKER_KEYWORDS if isinstance(options.get("tracker"), Tracker) else ():
             from_file.pop(name, None)
         return source, label, cast(AnyOptions, {**from_file, **options, "config": config})

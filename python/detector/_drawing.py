@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Iterable, TypedDict
 import numpy as np
 
 from . import _engine, _pictures
-from ._checks import choice, class_ids, number, whole
-from ._rules import Points
+from ._checks import choice, number, whole
+from ._rules import Points, blurred_classes
 from ._tracking import KEPT_FRAMES, LineCounts, ZoneCounts
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class PlotOptions(TypedDict, total=False):
     blur: bool | int | str | Iterable[int | str] | None  # True or "all" for every box, or classes.
 
 
-def _style(options: PlotOptions, names: dict[int, str]) -> _engine.DrawStyle:
+def _style(options: PlotOptions, names: dict[int, str], kept: list[int] | None) -> _engine.DrawStyle:
     for name in sorted(options.keys() - PlotOptions.__annotations__.keys()):
         raise TypeError(f"there is no keyword {name!r}; choose from {', '.join(PlotOptions.__annotations__)}")
     style = _engine.DrawStyle()
@@ -60,13 +60,13 @@ def _style(options: PlotOptions, names: dict[int, str]) -> _engine.DrawStyle:
     if isinstance(blur, (bool, np.bool_)) or (isinstance(blur, str) and blur.lower() == "all"):
         style.blur = bool(blur)
     elif blur is not None:
-        style.blurred_classes = class_ids(blur, names)
+        style.blurred_classes = blurred_classes(blur, names, kept)
         style.blur = bool(style.blurred_classes)
     return style
 
 
 def plot(result: Result, options: PlotOptions) -> Pixels:
-    style = _style(options, result.names)
+    style = _style({**result._plot_defaults, **options}, result.names, result._kept_classes)
     pixels = _pictures.as_bgr(result.orig_img).copy()
     height, width = pixels.shape[:2]
     names = [result._name(class_id) for class_id in range(int(result.boxes.cls.max(initial=0)) + 1)]

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Callable, Mapping, NamedTuple, Union
 
 from . import _engine
+from ._checks import as_value_error, name_list
 from ._files import FilePath, OutputGuard, prepare_output
 from ._pictures import utc_time
-from ._rules import as_value_error
+from ._result_file import warn_of_early_end
 
 
 class Event(NamedTuple):
@@ -34,7 +35,7 @@ class EventSink:
     def __init__(self, target: EventTarget | None, names: Mapping[int, str]) -> None:
         self._function = target if callable(target) else None
         self.path = None if target is None or callable(target) else os.fsdecode(target)
-        self._names = [names.get(i, str(i)) for i in range(max(names, default=-1) + 1)]
+        self._names = name_list(names)
         self._file: _engine.EventWriter | None = None
         self._is_log = False
         if self.path is not None:
@@ -54,11 +55,22 @@ class EventSink:
                 event = Event(utc_time(unix_ms), time_ms, source, frame, place, kind, track, class_id, name, dwell_ms)
                 self._function(event)
 
-    def close(self, complete: bool, guard: OutputGuard) -> None:
-        file, self._file = self._file, None
+    def close(self, tracker: _engine.Tracker, failure: type[BaseException] | None, guard: OutputGuard) -> None:
+        """Takes the tracker's last events. After a `failure`, only a log is kept."""
         try:
-            if file is not None and self.path is not None and (complete or self._is_log):
+            tracker.finish()
+            self.take_from(tracker)
+            if self._file is None or self.path is None:
+                return
+            if failure is None or self._is_log:
                 guard.check(self.path)  # A generator names its inputs as it goes.
-                file.finish()
+                self._file.finish()
+            elif failure is GeneratorExit:
+                warn_of_early_end(self.path)
         finally:
-            del file  # Removes a draft now, though a traceback keeps this frame.
+            self._file = None  # Removes a draft.
+
+    def close_abandoned(self, tracker: _engine.Tracker, owner: int) -> None:
+        """For a tracker that nobody closed. A forked child leaves its events to the process `owner`."""
+        if os.getpid() == owner:
+            self.close(tracker, GeneratorExit, OutputGuard())

@@ -10,6 +10,10 @@ from ._files import FilePath, OutputGuard, prepare_output
 from ._pictures import Picture
 
 
+def warn_of_early_end(path: str) -> None:
+    log.warning("%s: the results were left before their end, so it is not written; read all", path)
+
+
 class ResultFile:
     """It is opened at the first picture, which tells whether the source is live. A call without any writes nothing."""
 
@@ -46,6 +50,6 @@ class ResultFile:
                 self._guard.check(self._path)  # A generator names its inputs as it goes.
                 self._writer.finish()
             elif failure is GeneratorExit:  # After a `break`, but also after an exception in the caller's loop.
-                log.warning("%s: the results were left before their end, so it is not written; read all", self._path)
+                warn_of_early_end(self._path)
         finally:
             self._writer = None

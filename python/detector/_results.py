@@ -45,6 +45,8 @@ class Result:
     counts: Counts | None = None  # Of the lines and zones, up to this frame, if it was tracked.
     _earlier: tuple[Boxes, ...] = ()  # The tracks of the frames before, the oldest first.
     _candidates: Boxes | None = None  # All that the tracker was given, for the blur.
+    _kept_classes: list[int] | None = None  # The call's `classes`, beyond which nothing can be blurred.
+    _plot_defaults: PlotOptions = {}  # noqa: RUF012 - From the call's config; replaced, and never changed.
     _is_part = False  # It was indexed, so the boxes that were left out must not come back as a blur.
     _guard: OutputGuard | None = None  # Of the call that gave it.
 
@@ -86,6 +88,8 @@ class Result:
 
     def save_crop(self, save_dir: FilePath, file_name: FilePath | None = None) -> list[str]:
         """Writes each box's undrawn pixels to save_dir/CLASS/NAME.jpg, or NAME-2.jpg and so on; returns the paths."""
+        if self._plot_defaults.get("blur"):
+            raise ValueError("save_crop would write the pixels that the config's blur hides; use a config without it")
         name = Path(f"{self._stem()}.jpg" if file_name is None else file_name)
         unused: dict[Path, Iterator[Path]] = {}
         paths = []

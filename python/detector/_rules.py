@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence, Tuple, Union
+from typing import Any, Mapping, NamedTuple, Sequence, Tuple, Union
 
 import numpy as np
 
 from . import _engine
-from ._checks import class_ids, fraction
-from ._errors import Error
+from ._checks import as_value_error, class_ids, fraction
 
 Points = Tuple[Tuple[float, float], ...]
 # One shape or several, each as x1, y1, x2, y2... or as points; or shapes by their names.
@@ -27,15 +25,6 @@ class Place(NamedTuple):
     points: Points
 
 
-@contextmanager
-def as_value_error() -> Iterator[None]:
-    """For where the engine checks an argument, and not a file."""
-    try:
-        yield
-    except Error as error:
-        raise ValueError(str(error)) from None
-
-
 def thresholds(conf: Conf, default: float, names: Mapping[int, str] | None) -> Thresholds:
     """From a number, or from a dict by class in which "default" stands for the other classes."""
     if not isinstance(conf, Mapping):
@@ -46,9 +35,20 @@ def thresholds(conf: Conf, default: float, names: Mapping[int, str] | None) -> T
             continue
         if names is None and isinstance(key, str):
             raise ValueError("conf names classes; give the model's names too")
-        for class_id in [key] if names is None else class_ids(key, names):
+        for class_id in [key] if names is None else class_ids(key, names, "conf"):
             by_class[class_id] = fraction(f"conf[{key!r}]", value)
     return Thresholds(fraction("conf", conf.get("default", default)), by_class)
+
+
+def blurred_classes(blur: Any, names: Mapping[int, str], kept: list[int] | None) -> list[int]:
+    """`kept` are the only classes that the call gave boxes for."""
+    ids = class_ids(blur, names, "blur")
+    for class_id in ids:
+        if kept is not None and class_id not in kept:
+            raise ValueError(
+                f"blur cannot hide {names.get(class_id, class_id)!r}, since `classes` drops its boxes; add it to those"
+            )
+    return ids
 
 
 def places(keyword: str, given: Shapes | None) -> list[Place]:

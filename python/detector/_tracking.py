@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import weakref
 from collections import deque
 from datetime import datetime
 from typing import Mapping, NamedTuple
@@ -10,11 +12,11 @@ import numpy as np
 
 from . import _engine
 from ._boxes import Boxes
-from ._checks import whole
+from ._checks import as_value_error, whole
 from ._events import EventSink, EventTarget
 from ._files import OutputGuard
 from ._pictures import Picture
-from ._rules import Conf, Points, Shapes, as_value_error, places, thresholds
+from ._rules import Conf, Points, Shapes, places, thresholds
 
 MAX_INT = 2**31 - 1
 KEPT_FRAMES = 100  # For drawing trails.
@@ -58,7 +60,7 @@ class Tracker:
     max_missed: a track ends after it was missing from more than this many frames in a row.
     count_line, count_zone: one line or polygon, a list of them, or a dict of them by name, in fractions of the picture.
     events: a .csv or .jsonl file to add each crossing, entry and exit to, or a function that takes an `Event`.
-        The last ones come at `close`, or at the end of a `with` block.
+        The last ones come at `close`, at the end of a `with` block, or else when the tracker or the program ends.
     names: the model's, for classes by name in `conf` and in events.
     """
 
@@ -78,6 +80,7 @@ class Tracker:
         if events is not None and not self._lines and not self._zones:
             raise ValueError("events has nothing to count; add a count_line or a count_zone")
         self._events = EventSink(events, names or {})
+        self._has_events = events is not None
         self._start()
 
     def _start(self) -> None:
@@ -85,27 +88,20 @@ class Tracker:
         self._frame = 0
         with as_value_error():
             self._engine = _engine.Tracker(*self._conf, self._max_missed, self._lines, self._zones)
-
-    def _finish(self) -> None:
-        self._engine.finish()
-        self._events.take_from(self._engine)
+        if self._has_events:
+            self._finalizer = weakref.finalize(self, self._events.close_abandoned, self._engine, os.getpid())
 
     def reset(self) -> None:
         """Gives the events that were waiting, then forgets all tracks and counts; ids start from 1 again."""
-        self._finish()
+        self._engine.finish()
+        self._events.take_from(self._engine)
+        if self._has_events:
+            self._finalizer.detach()
         self._start()
 
     def close(self) -> None:
         """Gives the events that were waiting for their tracks to settle, and closes their file."""
-        self._close(True, OutputGuard())
-
-    def _close(self, complete: bool, guard: OutputGuard) -> None:
-        finished = False
-        try:
-            self._finish()
-            finished = True
-        finally:
-            self._events.close(complete and finished, guard)
+        self._events.close(self._engine, None, OutputGuard())
 
     def __enter__(self) -> Tracker:
         return self
@@ -199,6 +195,6 @@ class TrackingSession:
         self._video, self._frame, self._outage = video, frame, picture.outage
         return self.tracker._follow(found, elapsed, picture.path, picture.frame, picture.time_ms, picture.unix_ms)
 
-    def end(self, complete: bool, guard: OutputGuard) -> None:
+    def end(self, failure: type[BaseException] | None, guard: OutputGuard) -> None:
         if self._restarts:
-            self.tracker._close(complete, guard)
+            self.tracker._events.close(self.tracker._engine, failure, guard)

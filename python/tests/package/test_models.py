@@ -120,7 +120,7 @@ def test_unknown_keywords_classes_and_devices_are_refused(model):
     with pytest.raises(TypeError, match="no keyword thresh; choose from conf"):
         model(two_spots(), thresh=0.5)
     for wrong in (2, -1, "blue"):
-        with pytest.raises(ValueError, match="there is no class"):
+        with pytest.raises(ValueError, match="no class"):
             model(two_spots(), classes=[wrong])
     with pytest.raises(detector.Error):
         model(two_spots(), device=999)
