@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "backends/cpu/quad.h"
 
@@ -40,17 +41,16 @@ void Resizer::write_rows(const Range& rows, float* out) const {
   const Preprocessing& how = placement_.preprocessing;
   const std::size_t channels = input_.c;
   const std::size_t row_floats = input_.w * channels;
+  const bool in_colour = channels == 3 && image_.format != PixelFormat::grey;
+  if (in_colour && how.resampling == Resampling::centres) write_centres_rows(rows, out);
   for (int y = rows.start(); y < rows.end; ++y) {
     float* row = out + y * row_floats;
     if (y < placement_.top || y >= placement_.top + placement_.height) {
       std::fill_n(row, row_floats, how.fill_value());
-    } else if (channels == 3 && image_.format != PixelFormat::grey) {
+    } else if (in_colour) {
       std::fill_n(row, placement_.left * channels, how.fill_value());
-      if (how.resampling == Resampling::centres) {
-        write_centres_row(y - placement_.top, row + placement_.left * channels);
-      } else {
+      if (how.resampling != Resampling::centres)
         write_corners_row(y - placement_.top, row + placement_.left * channels);
-      }
       std::fill(row + (placement_.left + placement_.width) * channels, row + row_floats, how.fill_value());
     } else {
       for (int x = 0; x < input_.w; ++x) sample_input(image_, placement_, input_.c, y, x, row + x * channels);
@@ -76,20 +76,32 @@ void Resizer::blend_columns(int row, const Range& columns, std::int16_t* out) co
   }
 }
 
-void Resizer::write_centres_row(int y, float* out) const {
-  constexpr int kRunPixels = 256;
-  const FixedTap down = centred_tap(y, image_.height, placement_.height);
-  const auto weight = static_cast<std::int16_t>(down.weight);  // 16-bit factors let the compiler use 16-bit lanes.
+// In strips, so that a row of the picture which two of the input's rows share is blended across only once.
+void Resizer::write_centres_rows(const Range& rows, float* out) const {
+  constexpr int kStripPixels = 256;
+  struct Blended {
+    int row = -1;
+    std::array<std::int16_t, std::size_t{3} * kStripPixels> values;
+  };
   const float divisor = placement_.preprocessing.divisor;
-  std::array<std::int16_t, std::size_t{3} * kRunPixels> upper;
-  std::array<std::int16_t, std::size_t{3} * kRunPixels> second_row;
-  const std::int16_t* lower = weight == 0 ? upper.data() : second_row.data();
-  for (int x = 0; x < placement_.width; x += kRunPixels, out += upper.size()) {
-    const Range columns = {x, std::min(x + kRunPixels, placement_.width)};
-    blend_columns(down.first, columns, upper.data());
-    if (weight != 0) blend_columns(down.second, columns, second_row.data());
+  const int end = std::min<int>(rows.end, placement_.top + placement_.height);
+  for (int x = 0; x < placement_.width; x += kStripPixels) {
+    const Range columns = {x, std::min(x + kStripPixels, placement_.width)};
     const int count = 3 * columns.size();
-    for (int i = 0; i < count; ++i) out[i] = static_cast<float>(blend_down(upper[i], lower[i], weight)) / divisor;
+    std::array<Blended, 2> by_parity;
+    const auto blended = [&](int row) {
+      Blended& kept = by_parity[row % 2];
+      if (std::exchange(kept.row, row) != row) blend_columns(row, columns, kept.values.data());
+      return kept.values.data();
+    };
+    for (int y = std::max<int>(rows.start(), placement_.top); y < end; ++y) {
+      const FixedTap down = centred_tap(y - placement_.top, image_.height, placement_.height);
+      const auto weight = static_cast<std::int16_t>(down.weight);  // 16-bit factors let the compiler use 16-bit lanes.
+      const std::int16_t* upper = blended(down.first);
+      const std::int16_t* lower = weight == 0 ? upper : blended(down.second);
+      float* run = out + (static_cast<std::size_t>(y) * input_.w + placement_.left + x) * 3;
+      for (int i = 0; i < count; ++i) run[i] = static_cast<float>(blend_down(upper[i], lower[i], weight)) / divisor;
+    }
   }
 }
 

@@ -32,7 +32,7 @@ class Resizer {
   /// Where the network's first channel is in a pixel of the picture.
   int first_colour() const;
   void write_corners_row(int y, float* out) const;
-  void write_centres_row(int y, float* out) const;
+  void write_centres_rows(const Range& rows, float* out) const;
   /// Blends these columns along one row of the picture.
   void blend_columns(int row, const Range& columns, std::int16_t* out) const;
 
