@@ -30,8 +30,9 @@ from service_load import Answer, Clients
 
 CLIENTS = 32
 CORES = len(os.sched_getaffinity(0))
-# Processes, and threads in each one's session. FastAPI runs requests side by side in its own threads too.
-PEER_SHAPES = sorted({(1, 1), (1, CORES), (CORES, 1)})
+# Processes, and threads in each one's session. FastAPI runs requests side by side in its own threads too, but
+# for the first shape, which is the plain form.
+PEER_SHAPES = sorted({(1, 0), (1, 1), (1, CORES), (CORES, 1)})
 
 
 def program_rate(model: Path, paths: list[Path]) -> float:
@@ -109,12 +110,14 @@ def main() -> int:
     paths = [found[index % len(found)] for index in range(arguments.count)]
     pictures = [path.read_bytes() for path in paths]
 
-    of_program, of_peer = [], []
+    of_program, of_peer, of_plain, half_of_peer = [], [], [], []
     for _ in range(arguments.rounds):
         program = program_rate(model, paths)
         with rig.serving(model) as service:
             ours, boxes = service_rate(service.port, pictures)
-        print(f"detector test {program:.1f}/s; serve {ours:.1f}/s, {boxes} boxes", flush=True)
+        with rig.serving(model, "-precision", "half") as service:
+            half, _ = service_rate(service.port, pictures)
+        print(f"detector test {program:.1f}/s; serve {ours:.1f}/s, {boxes} boxes; in half {half:.1f}/s", flush=True)
         rates = []
         for processes, threads in PEER_SHAPES:
             with peer(model, processes, threads) as port:
@@ -123,9 +126,12 @@ def main() -> int:
             rates.append(rate)
         of_program.append(ours / program)
         of_peer.append(ours / max(rates))
+        of_plain.append(ours / rates[0])
+        half_of_peer.append(half / max(rates))
     with rig.serving(model) as service:
         detection, beyond = lone_request(service, paths[0])
 
+    print(f"{median(of_plain):.2f} times the plain form's rate; in half, {median(half_of_peer):.2f} times the best's")
     goals = [
         (median(of_program) >= 0.85, f"{median(of_program):.2f} of the program's rate (goal 0.85)"),
         (median(of_peer) >= 2, f"{median(of_peer):.2f} times FastAPI's best rate (goal 2)"),

@@ -13,11 +13,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 THRESHOLD, NMS = 0.25, 0.45
+THREADS = int(os.environ["PEER_THREADS"])  # 0 is the plain form: the default session, called in the event loop.
 
 cv2.setNumThreads(1)
 onnxruntime.disable_telemetry_events()
 options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = int(os.environ["PEER_THREADS"])
+options.intra_op_num_threads = THREADS
 session = onnxruntime.InferenceSession(os.environ["PEER_MODEL"], options, providers=["CPUExecutionProvider"])
 entry = session.get_inputs()[0]
 height, width = entry.shape[2:]
@@ -43,7 +44,8 @@ def find(file: bytes) -> list[dict[str, Any]]:
 
 
 async def detect(request: Request) -> JSONResponse:
-    return JSONResponse({"objects": await run_in_threadpool(find, await request.body())})
+    file = await request.body()
+    return JSONResponse({"objects": await run_in_threadpool(find, file) if THREADS else find(file)})
 
 
 app.post("/detect")(detect)

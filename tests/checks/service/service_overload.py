@@ -11,7 +11,7 @@ from pathlib import Path
 
 import service_rig as rig
 from service_load import Answer, Clients
-from video_rig import require, scratch
+from video_rig import require, scratch, wait_until
 
 REQUESTS = 100_000
 STEPS = 10
@@ -29,26 +29,33 @@ def main(model: Path, pictures: Path) -> None:
     expected = objects_of_the_program(model, paths)
     require(len({json.dumps(each) for each in expected}) > len(paths) / 2, "the pictures have different answers")
     outcomes: Counter[str] = Counter()
-    resident_mb: list[float] = []
 
     def hear(index: int, answer: Answer) -> None:
         right = answer.status == 200 and json.loads(answer.body)["objects"] == expected[index]
         busy = answer.status == 503 and b"Retry-After: " in answer.head
         outcomes["right" if right else "busy" if busy else "wrong"] += 1
-        if sum(outcomes.values()) % (REQUESTS // STEPS) == 0:
-            status = Path(f"/proc/{service.process.pid}/status").read_text()
-            resident_mb.append(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024)
+
+    def status(key: str) -> int:
+        return int(re.findall(rf"{key}:\s*(\d+)", Path(f"/proc/{service.process.pid}/status").read_text())[0])
 
     with rig.serving(model) as service:
+        idle_threads = status("Threads")
         clients = Clients(service.port, [path.read_bytes() for path in paths], hear)
         capacity = clients.closed_loop(32, 500)
         require(outcomes.pop("right", 0) == 500, f"32 clients get the program's boxes, {capacity:.0f} a second")
-        rate = clients.open_loop(10 * capacity, REQUESTS)
+        # Memory is read between bursts, since during one it follows the number of connections, which varies.
+        rates, resident_mb = [], []
+        for _ in range(STEPS):
+            rates.append(clients.open_loop(10 * capacity, REQUESTS // STEPS))
+            wait_until(lambda: status("Threads") <= idle_threads, "the connections' threads end")
+            resident_mb.append(status("VmRSS") / 1024)
+        rate = sum(rates) / STEPS
         require(rate > 9.9 * capacity, f"{REQUESTS} requests came at {rate:.0f} a second")
         require(outcomes["wrong"] == 0 and outcomes["right"] and outcomes["busy"], f"their answers: {dict(outcomes)}")
         steps = ", ".join(f"{each:.1f}" for each in resident_mb)
         half = STEPS // 2
         require(max(resident_mb[half:]) < 1.05 * max(resident_mb[:half]), f"memory is flat, in MB: {steps}")
+        print(f"its peak was {status('VmHWM') / 1024:.1f} MB")
 
 
 if __name__ == "__main__":
