@@ -54,8 +54,11 @@ def class_ids(
     ids = []
     for wanted in [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes:
         if isinstance(wanted, str):
+            # The program knows the letter case of A to Z only.
+            alike = [name for name in names.values() if name.strip().casefold() == wanted.strip().casefold()]
             with as_value_error():
-                ids += _engine.classes_called(wanted.strip(), name_list(names), keyword)
+                for word in dict.fromkeys([wanted] if wanted in alike or not alike else alike):
+                    ids += _engine.classes_called(word.strip(), name_list(names), keyword)
         elif wanted in names:
             ids.append(int(wanted))
         else:

@@ -11,6 +11,7 @@ from ._checks import class_ids
 from ._errors import Error, log
 from ._files import FilePath
 from ._rules import Place, blurred_classes
+from ._tracking import KEPT_FRAMES
 
 Keywords = Dict[str, Any]
 
@@ -49,7 +50,8 @@ CALL_FLAGS: dict[str, tuple[str, Callable[[str], object]]] = {
     **{name: (name, str) for name in ("out", "events")},
 }
 PLOT_FLAGS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("line_width", "font_size", "trail"), int),
+    **dict.fromkeys(("line_width", "font_size"), int),
+    "trail": lambda text: min(int(text), KEPT_FRAMES),
     **dict.fromkeys(("font", "color_mode"), str),
     "blur": _blurred,
 }
@@ -71,6 +73,7 @@ class Config:
         self.path = os.fsdecode(path)
         self._file = _engine.read_config(self.path)
         self.sources = [source.name or _engine.without_password(source.source) for source in self._file.sources]
+        self._unused: set[str] = set()  # The outputs that have been warned of.
         known = {*MODEL_FLAGS, *CALL_FLAGS, *PLOT_FLAGS, *SWITCHES, *SHAPES, *IMPLIED, *OTHER_FLAGS}
         for setting in self._file.settings:
             if setting.key not in known:
@@ -132,7 +135,8 @@ class Config:
             keywords.pop(keyword, None)
         outputs = [keyword for keyword in OUTPUTS if keyword in keywords and keyword not in given]
         if number is None and self.sources:
-            _engine.warn_of_unused_outputs(self.path, outputs)
+            _engine.warn_of_unused_outputs(self.path, [keyword for keyword in outputs if keyword not in self._unused])
+            self._unused.update(outputs)
             return source, "", {keyword: value for keyword, value in keywords.items() if keyword not in outputs}
         if own is None or number is None:
             return source, "", keywords

@@ -10,6 +10,7 @@
 #include "bindings.h"
 #include "detections.h"
 #include "file_name.h"
+#include "interpreter.h"
 #include "io/events.h"
 #include "io/place_text.h"
 #include "vision/tallies.h"
@@ -92,7 +93,7 @@ void bind_tracking(nb::module_& module) {
       .def("__init__",
            [](io::EventWriter* self, const FileName& path, const std::vector<std::string>& names, bool live) {
              const WithoutGil released;  // Opening a pipe waits for its reader.
-             new (self) io::EventWriter(path.path(), names, {live});
+             new (self) io::EventWriter(path.path(), names, {live, false, false, log_to_python});
            })
       .def("finish", &io::EventWriter::finish);
   module.def("check_events_name", [](const FileName& path) { io::check_events_name(path.path()); });

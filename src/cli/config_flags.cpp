@@ -159,7 +159,12 @@ void ConfigFlags::apply_sources(Draft& draft) const {
   }
   if (foreign && !listed.empty()) drop_outputs(draft);
   for (std::size_t at = 0; at < numbers.size() && !foreign; ++at) draft.sources[at].source_number = numbers[at];
-  for (std::size_t at = 0; at < listed.size() && !foreign; ++at) {
+  const auto is_the_files = [&](const char* flag, const std::string& name) {
+    return !name.empty() && typed_.count(flag) == 0;
+  };
+  const bool shares_logs = is_the_files("out", draft.out) || is_the_files("events", draft.events) ||
+                           is_the_files("json_file_output", draft.json_file_output);
+  for (std::size_t at = 0; at < listed.size() && !foreign && shares_logs; ++at) {
     draft.config_inputs.push_back(address(listed[at]));
     draft.config_tracks = draft.config_tracks || own[at].track;
   }

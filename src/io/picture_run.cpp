@@ -77,7 +77,7 @@ void PictureRun::open() {
 
 void PictureRun::open_events() {
   guard_.declare(options_.events);
-  events_.emplace(options_.events, info_.names, RecordFileOptions());
+  events_.emplace(options_.events, info_.names, RecordFileOptions{false, false, false, callbacks_.log});
   counter_.listen([this](const CountEvent& event) { events_->add(event, counter_.tallies()); });
 }
 
@@ -96,6 +96,7 @@ void PictureRun::open_results() {
     no_journal = error.what();
   }
   ResultOptions options;
+  options.log = callbacks_.log;
   options.growing = results_grow();
   options.track_column = options_.track;
   options.sole_writer = checkpoint_.has_value();

@@ -1,10 +1,13 @@
 #include "io/record_file.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <filesystem>
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "io/output_guard.h"
 
 namespace detector::io {
@@ -19,9 +22,7 @@ bool has_wall_clock_time(std::string text) {
   return has("\"time\":\"" + time) || has("\n" + time + ",") || has("," + time + "\n");
 }
 
-}  // namespace
-
-void check_not_a_live_log(const std::string& path) {
+void keep_live_log(const std::string& path, const LogSink& log) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return;
   check_no_log_writer(path);
@@ -29,15 +30,23 @@ void check_not_a_live_log(const std::string& path) {
   const RandomAccessFile file(path);
   const std::size_t tail = file.size() - std::min(file.size(), kPieceBytes);
   if (!has_wall_clock_time(as_written(file.read_up_to(0, kPieceBytes) + file.read_up_to(tail, kPieceBytes)))) return;
-  throw Error({path}, "this is the log of a live source, and a run that has an end would replace it",
-              "write to another file, or move the log away");
+  const std::filesystem::path name = path;
+  std::filesystem::path kept;
+  for (int number = 1; number == 1 || std::filesystem::exists(kept, ignored); ++number) {
+    kept = name;
+    kept.replace_extension(concat(".old", number > 1 ? concat("-", number) : "", name.extension().string()));
+  }
+  if (std::rename(path.c_str(), kept.c_str()) != 0) fail_to_write(kept, errno);
+  warn(log, {path}, "this was the log of a live source, and is kept as " + kept.string(), "");
 }
 
+}  // namespace
+
 RecordFile::RecordFile(const std::string& path, RecordLayout layout, const RecordFileOptions& options)
-    : layout_(std::move(layout)) {
+    : layout_(std::move(layout)), warnings_(options.log) {
   const std::string target = output_path(path);
   const bool stream = is_stream(target);
-  if (!stream && !options.live) check_not_a_live_log(target);
+  if (!stream && !options.live) options.growing ? keep_live_log(target, warnings_) : check_no_log_writer(target);
   if (!stream && (options.live || options.growing)) {
     log_.emplace(target, layout_, options.live ? RecordLog::Mode::append : RecordLog::Mode::replace);
     return;
@@ -57,8 +66,8 @@ void RecordFile::add(const std::string& records) {
 void RecordFile::finish() {
   log_.reset();
   if (!file_) return;
-  check_not_a_live_log(replaced_);  // A live run may have begun since.
   file_->write(layout_.footer);
+  keep_live_log(replaced_, warnings_);
   file_->commit();
 }
 

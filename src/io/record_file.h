@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "detector/error.h"
 #include "io/record_log.h"
 
 namespace detector::io {
@@ -15,12 +16,10 @@ struct RecordFileOptions {
   bool live = false;
   bool growing = false;      ///< Like `live`, but the file starts empty.
   bool sole_writer = false;  ///< As for OutputFile.
+  LogSink log = nullptr;
 };
 
-/// Throws an Error if the file is being written as a log, or has rows with wall-clock times. Those cannot be had again.
-void check_not_a_live_log(const std::string& path);
-
-/// Only a live one may be a live source's log already.
+/// A live source's log cannot be had again, so one that would be replaced is renamed to NAME.old.EXT, with a warning.
 /// Unless it is live or growing, the file appears at `finish`, whole. "-" is stdout. Methods throw Error.
 class RecordFile {
  public:
@@ -31,6 +30,7 @@ class RecordFile {
 
  private:
   RecordLayout layout_;
+  LogSink warnings_;
   std::optional<RecordLog> log_;    // Either this,
   std::optional<OutputFile> file_;  // or this.
   std::string replaced_;            // What `file_` replaces, unless that is a stream.

@@ -43,8 +43,14 @@ void RecordLog::open_file(Mode mode) {
   if (descriptor >= 0) file_.reset(fdopen(descriptor, "r+"));
   if (!file_) fail_to_write(path_, errno);
   lock(file_.get(), LOCK_EX, path_);
-  if (mode == Mode::append) end_ = end_of_records(static_cast<std::uint64_t>(lseek(descriptor, 0, SEEK_END)));
+  const auto size = static_cast<std::uint64_t>(lseek(descriptor, 0, SEEK_END));
+  if (mode == Mode::append) end_ = end_of_records(size);
   crlf_ = layout_.footer.empty() && end_ > 1 && read_at(end_ - 2, 2) == "\r\n";
+  if (crlf_ && end_ < size) {  // A spreadsheet saved it, and may have left the last row without a line break.
+    end_ = size - (read_at(size - 1, 1) == "\r" ? 1 : 0);
+    if (const int number = write_at_end("\r\n"); number != 0) fail_to_write(path_, number);
+    end_ += 2;
+  }
   if (end_ == 0) {
     if (const int number = write_at_end(layout_.header); number != 0) fail_to_write(path_, number);
     end_ = layout_.header.size();

@@ -155,7 +155,7 @@ ResultWriter::ResultWriter(const std::string& path, ResultFormat format, std::ve
     : format_(format),
       names_(std::move(names)),
       options_(fitted_to_file(path, format, options)),
-      file_(path, layout_of(format, options_), {options.live, options.growing, options.sole_writer}) {}
+      file_(path, layout_of(format, options_), {options.live, options.growing, options.sole_writer, options.log}) {}
 
 void ResultWriter::add(const FrameInfo& frame, const std::vector<Detection>& detections, const TrackIds& track_ids) {
   const std::string text = format_ == ResultFormat::csv

@@ -123,7 +123,8 @@ class Reader {
     std::string_view rest = std::string_view(text_).substr(searched_, kLongestPassword);
     rest = rest.substr(0, std::min(rest.find('\n'), rest.find("://")));
     if (rest.find('@') == std::string_view::npos) return;
-    fail(scalar.line, "YAML cuts this address in two, at a sign in its password", "put the address in single quotes");
+    fail(scalar.line, "an @ follows this address, so YAML may have cut it at a sign in its password",
+         "put the address in single quotes");
   }
 
   // The node that starts with the current event.

@@ -58,9 +58,10 @@ Outputs::Outputs(OutputOptions options, const std::vector<Input>& inputs, std::v
     : options_(std::move(options)), inputs_(inputs.size()), names_(std::move(names)), guard_(std::move(guard)) {
   for (const Input& input : inputs) {
     any_stream_ = any_stream_ || input.stream;
-    any_endless_ = any_endless_ || input.endless;
     const std::string suffix = suffix_of(input, inputs_ > 1 && !input.in_turn ? videos_.size() + 1 : 0);
-    if (!options_.video.empty()) videos_.push_back(with_suffix(options_.video, suffix));
+    if (options_.video.empty()) continue;
+    videos_.push_back(with_suffix(options_.video, suffix));
+    if (input.endless && !input.in_turn) camera_videos_.push_back(videos_.back());
   }
   const std::vector<Input>& writers = options_.peers.empty() ? inputs : options_.peers;
   for (const Input& input : writers) {
@@ -88,8 +89,7 @@ void Outputs::declare_files(const std::vector<Input>& inputs) {
 // Files are opened as their sources begin. One that is refused then would come after others have been replaced.
 void Outputs::check_files(const std::vector<Input>& inputs) const {
   for (const std::string& name : {options_.results, options_.darknet_json, options_.events}) {
-    if (name.empty() || is_stream(io::output_path(name))) continue;
-    any_stream_ || any_endless_ || number_sources_ ? io::check_no_log_writer(name) : io::check_not_a_live_log(name);
+    if (!name.empty() && !is_stream(io::output_path(name))) io::check_no_log_writer(name);
   }
   for (std::size_t index = 0; index < videos_.size(); ++index)
     check_recording(videos_[index], options_.segments, inputs[index].stream || inputs[index].endless);
@@ -168,7 +168,8 @@ Outputs::Screen& Outputs::screen_for(const Playback& playback, const Frame& fram
     const std::string path = with_suffix(options_.video, screen.suffix);
     check_recording(path, options_.segments, frame.live);  // Only now is it known whether a stream has an end.
     if (screens_.size() == 1) {  // On a full disk, every file that is about to be opened needs the room.
-      for (const std::string& video : frame.live ? videos_ : std::vector{path})
+      delete_old_segments(path, options_.segments, 1, guard_, options_.log);
+      for (const std::string& video : camera_videos_)
         delete_old_segments(video, options_.segments, 1, guard_, options_.log);
     }
     screen.video.emplace(path, format, frame.live, options_.segments, guard_, options_.log);
@@ -180,9 +181,11 @@ Outputs::Screen& Outputs::screen_for(const Playback& playback, const Frame& fram
 void Outputs::open_result_files(bool live) {
   if (const std::size_t slash = options_.picture_prefix.rfind('/'); slash != std::string::npos)
     make_folder(options_.picture_prefix.substr(0, slash + 1));
-  if (!options_.events.empty()) events_.emplace(options_.events, names_, io::RecordFileOptions{live, any_stream_});
+  if (!options_.events.empty())
+    events_.emplace(options_.events, names_, io::RecordFileOptions{live, any_stream_, false, options_.log});
   io::ResultOptions options;
   options.live = live;
+  options.log = options_.log;
   if (!options_.darknet_json.empty())
     darknet_json_.emplace(options_.darknet_json, io::ResultFormat::json, names_, options);
   if (options_.results.empty()) return;
@@ -191,7 +194,6 @@ void Outputs::open_result_files(bool live) {
   options.track_column = options_.track_ids;
   options.source_column = number_sources_;
   options.time_column = live || time_column_;
-  options.log = options_.log;
   results_.emplace(options_.results, format, names_, options);
 }
 

@@ -86,11 +86,11 @@ class Outputs {
 
   const OutputOptions options_;
   const std::size_t inputs_;
-  std::vector<std::string> videos_;  // Of each input, if it turns out as it looks.
+  std::vector<std::string> videos_;         // Of each input, if it turns out as it looks.
+  std::vector<std::string> camera_videos_;  // Those whose names are certain before their sources have opened.
   const std::vector<std::string> names_;
   io::OutputGuard guard_;
   bool any_stream_ = false;
-  bool any_endless_ = false;
   bool time_column_ = false;
   bool number_sources_ = false;
   std::optional<io::ResultWriter> results_;

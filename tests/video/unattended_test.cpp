@@ -179,15 +179,18 @@ TEST_F(Unattended, ARunWithAnEndLeavesACamerasHistoryAlone) {
   const std::string time = "2026-03-01T09:30:00.250Z";
   for (const std::string& log : {"time,time_ms\n" + time + ",0\n", "frame_id,time\n1," + time + "\n",
                                  std::string(1 << 17, '\n') + R"({"time":")" + time + "\"}\n"}) {
-    folder_.write("log.csv", log);
-    for (const char* flag : {"-out", "-events"})
-      EXPECT_TRUE(
-          mentions(demo(concat("in.mp4 -count_line 0,0,1,1 ", flag, " log.csv")).err, {"log of a live source"}));
-    EXPECT_THROW(io::ResultWriter(folder_.path("log.csv"), io::ResultFormat::csv, {}), Error);
-    EXPECT_EQ(file("log.csv"), log);
+    for (const auto& [flag, kept] : {std::pair("-out", "log.old.csv"), std::pair("-events", "log.old-2.csv")}) {
+      folder_.write("log.csv", log);
+      const Outcome run = demo(concat("in.mp4 -count_line 0,0,1,1 ", flag, " log.csv"));
+      EXPECT_EQ(run.status, 0);
+      EXPECT_TRUE(mentions(run.err, {"log of a live source", kept}));
+      EXPECT_EQ(file(kept), log);
+      EXPECT_NE(file("log.csv"), log);
+    }
+    shell("rm log.old*");
   }
   folder_.write("log.csv", "frame_id,filename,time_ms\n1," + time + ",0\n");
-  EXPECT_EQ(demo("in.mp4 -out log.csv").status, 0) << "a file may be named after a time";
+  EXPECT_EQ(demo("in.mp4 -out log.csv").err.find("log.old"), std::string::npos) << "a file may be named after a time";
 }
 
 TEST_F(Unattended, EveryRecordingHasOneWriterFromStartToEnd) {
@@ -227,10 +230,10 @@ TEST(LiveResults, BeginAgainWhenTheirFileIsRotated) {
 
 TEST(LiveResults, GoOnWithALogThatASpreadsheetHasSaved) {
   const TempFolder folder;
-  for (const std::string saved : {"\xEF\xBB\xBFh,i\r\n1,2\r\n", "h,i\r\n"}) {
+  for (const std::string saved : {"\xEF\xBB\xBFh,i\r\n1,2\r\n", "h,i\r\n", "h,i\r\n1,2"}) {
     const std::string path = folder.write("log.csv", saved);
     io::RecordLog(path, {"h,i\n", "", "", "", "\n"}, io::RecordLog::Mode::append).add("3,4\n");
-    EXPECT_EQ(contents(path), saved + "3,4\r\n");
+    EXPECT_EQ(contents(path), saved + (saved.back() == '\n' ? "" : "\r\n") + "3,4\r\n");
   }
 }
 

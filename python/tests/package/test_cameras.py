@@ -10,6 +10,7 @@ from pathlib import Path
 import detector
 import pytest
 from clips import serving, video_bytes
+from detector._checks import class_ids
 from spots import two_spots
 from test_tracking import LEFT_HALF, MIDDLE, traffic, write_video
 
@@ -128,12 +129,11 @@ def test_a_configs_outputs_are_only_for_its_sources(model, caplog):
     assert list(Path().glob("*.csv")) == [Path("r-2.csv")]
 
 
-def test_a_call_with_an_end_does_not_replace_a_live_log(model):
+def test_a_call_with_an_end_keeps_a_live_log_aside(model):
     row = '{"frame_id":1, "time":"2026-03-01T09:30:00.250Z", "objects": []}\n'
     Path("log.jsonl").write_text(row)
-    with pytest.raises(detector.Error, match="log of a live source"):
-        model(two_spots(), out="log.jsonl")
-    assert Path("log.jsonl").read_text() == row
+    model(two_spots(), out="log.jsonl")
+    assert Path("log.old.jsonl").read_text() == row != Path("log.jsonl").read_text()
 
 
 def test_a_live_log_without_times_is_warned_of(model, caplog):
@@ -206,3 +206,9 @@ def test_a_config_is_refused_as_the_program_refuses_it(line, words):
     Path("bad.yaml").write_text(f"tile: true\n{line}\n")
     with pytest.raises(detector.Error, match=f"bad.yaml:2: .*{words}"):
         detector.Config("bad.yaml")
+
+
+def test_a_class_is_named_in_any_letter_case_of_any_script():
+    names = {0: "Äpfel", 1: "Человек", 2: "ЧЕЛОВЕК"}
+    assert class_ids(["äpfel", "человек"], names) == [0, 1, 2]
+    assert class_ids("Человек", names) == [1]
