@@ -163,7 +163,8 @@ TEST(MjpegPort, SendsDarknetsPartsAndKeepsTheSourcesApart) {
     EXPECT_NEAR(shade(any), 50, 4);
     EXPECT_NEAR(shade(second), 200, 4);
   }
-  EXPECT_TRUE(mentions(Client(number, "/view").reply(), {"text/html", "Content-Security-Policy", "</html>"}));
+  EXPECT_TRUE(mentions(Client(number, "/view").read(),
+                       {"HTTP/1.0 200", "Connection: close", "text/html", "Content-Security-Policy", "</html>"}));
   for (const char* path : {"/source/3", "/source/0", "/source/", "/source/1x", "/source/99999999999999999999"})
     EXPECT_TRUE(mentions(Client(number, path).reply(), {" 404 ", "from 1 to 2"})) << path;
 }

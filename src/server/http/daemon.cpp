@@ -47,18 +47,19 @@ MHD_Response* stream_response(std::unique_ptr<Stream> stream) {
                                           [](void* self) { delete static_cast<StreamReader*>(self); });
   if (response == nullptr) return nullptr;
   std::ignore = reader.release();
-  // As Darknet does, whose clients often read the socket themselves and know nothing of chunks.
-  const auto plain = static_cast<MHD_ResponseFlags>(MHD_RF_HTTP_VERSION_1_0_ONLY | MHD_RF_HTTP_VERSION_1_0_RESPONSE);
-  mhd().set_response_options(response, plain, MHD_RO_END);
   return response;
 }
 
-MhdResult send_reply(MHD_Connection* connection, Reply& reply) {
+/// A `plain` reply is HTTP/1.0, as Darknet's, whose clients often read the socket to its end and know nothing of
+/// chunks.
+MhdResult send_reply(MHD_Connection* connection, Reply& reply, bool plain) {
   const std::unique_ptr<MHD_Response, void (*)(MHD_Response*)> response(
       reply.stream ? stream_response(std::move(reply.stream))
                    : mhd().create_response_from_buffer(reply.body.size(), reply.body.data(), MHD_RESPMEM_MUST_COPY),
       mhd().destroy_response);
   if (!response) return MHD_NO;
+  const auto flags = static_cast<MHD_ResponseFlags>(MHD_RF_HTTP_VERSION_1_0_ONLY | MHD_RF_HTTP_VERSION_1_0_RESPONSE);
+  if (plain) mhd().set_response_options(response.get(), flags, MHD_RO_END);
   reply.headers.insert(
       reply.headers.end(),
       {{"Cache-Control", "no-cache, private"}, {"X-Content-Type-Options", "nosniff"}, {"Content-Type", reply.type}});
@@ -72,7 +73,7 @@ class Daemon final : public HttpServer {
   Daemon(const HttpOptions& options, Listener listener, Site site)
       : gate_{options, listener.loopback}, site_(std::move(site)), port_(listener.port), url_(listener.url) {
     // Darknet's clients often write their requests by hand, with no Host.
-    const int strictness = options.unasked_after_ms > 0 ? -1 : 0;
+    const int strictness = is_darknets() ? -1 : 0;
     daemon_.reset(mhd().start_daemon(
         MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL | MHD_USE_ITC, 0, nullptr,
         nullptr, &on_request, this, MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this, MHD_OPTION_NOTIFY_COMPLETED,
@@ -105,6 +106,8 @@ class Daemon final : public HttpServer {
   const std::string& url() const override { return url_; }
 
  private:
+  bool is_darknets() const { return gate_.options.unasked_after_ms > 0; }
+
   void hand_over(Descriptor client) {
     if (connections_ >= gate_.options.most_connections) return;
     any_client_ = true;
@@ -180,11 +183,12 @@ class Daemon final : public HttpServer {
     Reply reply = reply_to(exchange);
     if (site_.answered) site_.answered(exchange.request().path, reply.status, exchange.ms());
     reply.stream ? limit_buffering(socket) : deadlines_.set(socket, allowance_ms(reply.body.size()));
-    if (early || closing_) reply.headers.emplace_back("Connection", "close");
+    const bool plain = reply.stream || is_darknets();
+    if (early || plain || closing_) reply.headers.emplace_back("Connection", "close");
     // A browser may open a connection long before it asks, and would take this reply for the one to its own request,
     // whose Host was never seen. The false encoding makes it fail instead; no client that sends nothing decodes.
     if (!exchange.header(kUnaskedHeader).empty()) reply.headers.emplace_back("Content-Encoding", "gzip");
-    return send_reply(connection, reply);
+    return send_reply(connection, reply, plain);
   }
 
   Gate gate_;

@@ -17,7 +17,7 @@ struct HttpOptions {
   int most_connections = 4096;
   std::size_t max_body_bytes = std::size_t{64} << 10;
   std::size_t most_held_bytes = std::size_t{256} << 20;  ///< Of all bodies, if four of the largest are less.
-  double unasked_after_ms = 0;                           ///< As for Doorman.
+  double unasked_after_ms = 0;     ///< As for Doorman. It marks a port of Darknet's, which closes after each reply.
   double farewell_ms = 1000;       ///< The longest that closing waits for the replies that are under way.
   double last_transfer_ms = 5000;  ///< What a client then has left to send its request, or to take its reply.
 };
