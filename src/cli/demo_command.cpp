@@ -1,4 +1,6 @@
 // `detector demo`: detection on videos, streams and cameras.
+#include <malloc.h>
+
 #include <cstdlib>
 #include <map>
 #include <optional>
@@ -178,6 +180,10 @@ int play(const Arguments& arguments, bool& blocked) {
 }  // namespace
 
 int run_demo(const Arguments& arguments) {
+#ifdef M_ARENA_MAX
+  // Each client of a port has a thread, and glibc would give each a heap of its own and keep it.
+  if (arguments.ports.json_port >= 0 || arguments.ports.mjpeg_port >= 0) mallopt(M_ARENA_MAX, 1);
+#endif
   std::optional<LogFilter> filter;
   if (io::Passwords passwords(arguments.inputs); !passwords.empty()) filter.emplace(std::move(passwords));
   bool blocked = false;
