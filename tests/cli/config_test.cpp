@@ -220,7 +220,7 @@ TEST_F(ConfigFile, MistakesNameTheirLineAndNoPassword) {
       {"thresh: rtsp://admin:secret@gate/live", "thresh cannot be"},
       {"count_line: ['line 2=0,0,1,1', '0,1,1,0']", "two lines or zones"},
       {"sources: [rtsp://admin:secret,x@gate/live]", "address in single quotes"},
-      {"sources:\n  - rtsp://admin:secret #1@gate/live", "c.yaml:2: YAML cuts"},
+      {"sources:\n  - rtsp://admin:secret #1@gate/live", "c.yaml:2: an @ follows"},
       {"sources:\n  - rtsp://admin:secret/a: b@gate/live", "address in single quotes"},
       {"sources: [rtsp://admin:12,secret@gate/live]", "address in single quotes"},
       {R"(sources: ["C:\Users\me\v.mp4"])", "single quotes, not double"},

@@ -19,7 +19,7 @@ def status(service: rig.Service) -> int:
 with scratch() as folder, rig.streaming(rig.write_cell_model(folder / "cells")) as demo:
     for manner in ("ask", "ask for nothing"):
         with ExitStack() as clients:
-            for _ in range(64):
+            for _ in range(80):  # Over 64, since the first look at the port may overtake some and take a place.
                 address = ("127.0.0.1", demo.port)
                 clients.enter_context(request(demo.port) if manner == "ask" else socket.create_connection(address))
             wait_until(lambda: status(demo) == 503, "the port is full")
