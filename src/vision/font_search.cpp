@@ -10,7 +10,7 @@
 namespace detector {
 namespace {
 
-// From fontconfig.h, so that building needs no header. A null configuration is the system's.
+// From fontconfig.h, so that building needs no header.
 constexpr int kMatchPattern = 0;
 constexpr int kResultMatch = 0;
 struct FontSet {
@@ -40,6 +40,9 @@ struct Fontconfig {
   Getter<int>* get_bool = find<Getter<int>>("FcPatternGetBool");
   Getter<void*>* get_charset = find<Getter<void*>>("FcPatternGetCharSet");
   int (*has_char)(const void*, char32_t) = find<int(const void*, char32_t)>("FcCharSetHasChar");
+  // Our own copy of the system's configuration. The library's default one is shared with the host and never freed.
+  std::unique_ptr<void, void (*)(void*)> config{find<void*()>("FcInitLoadConfigAndFonts")(),
+                                                find<void(void*)>("FcConfigDestroy")};
 };
 
 const Fontconfig& fontconfig() {
@@ -54,10 +57,10 @@ std::vector<FontPlace> sorted_fonts(const std::string& family, const Filter& wan
   const std::unique_ptr<void, void (*)(void*)> pattern(fc.new_pattern(), fc.free_pattern);
   if (!pattern) throw std::bad_alloc();
   fc.add_text(pattern.get(), "family", family.empty() ? "sans-serif" : family.c_str());
-  fc.apply_rules(nullptr, pattern.get(), kMatchPattern);
+  fc.apply_rules(fc.config.get(), pattern.get(), kMatchPattern);
   fc.apply_defaults(pattern.get());
   int result = 0;
-  const std::unique_ptr<FontSet, void (*)(FontSet*)> set(fc.sort(nullptr, pattern.get(), 0, nullptr, &result),
+  const std::unique_ptr<FontSet, void (*)(FontSet*)> set(fc.sort(fc.config.get(), pattern.get(), 0, nullptr, &result),
                                                          fc.free_set);
   std::vector<FontPlace> places;
   for (int i = 0; set && i < set->count; ++i) {
