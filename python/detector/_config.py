@@ -131,8 +131,11 @@ class Config:
         for setting in [*self._file.settings, *(own.settings if own else ())]:
             keywords.update(self._keywords_of(setting, keywords, names))
         counts = any(given.get(name, keywords.get(name)) is not None for name in ("count_line", "count_zone"))
-        for keyword in ("count_line", "count_zone", "events") if not tracks else () if counts else ("events",):
-            keywords.pop(keyword, None)
+        if not tracks:
+            keywords.pop("count_line", None)
+            keywords.pop("count_zone", None)
+        if not (tracks and counts):
+            keywords.pop("events", None)
         outputs = [keyword for keyword in OUTPUTS if keyword in keywords and keyword not in given]
         if number is None and self.sources:
             _engine.warn_of_unused_outputs(self.path, [keyword for keyword in outputs if keyword not in self._unused])

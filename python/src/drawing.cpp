@@ -8,27 +8,22 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "detections.h"
+#include "points.h"
 #include "vision/scene.h"
 
 namespace detector::python {
 namespace {
 
-using Points = std::vector<std::pair<float, float>>;
 using Tally = std::tuple<std::string, Points, ClassCounts, ClassCounts>;  // Of a line or a zone, after its name.
 
 Tallies counts_of(const std::vector<Tally>& lines, const std::vector<Tally>& zones) {
-  const auto corners_of = [](const Points& points) {
-    std::vector<Point> corners;
-    for (const auto& [x, y] : points) corners.push_back({x, y});
-    return corners;
-  };
   Tallies counts;
   for (const auto& [name, points, forward, backward] : lines) {
-    const std::vector<Point> ends = corners_of(points);
+    const std::vector<Point> ends = from_pairs(points);
     counts.lines.push_back({{ends.at(0), ends.at(1), name}, forward, backward});
   }
   for (const auto& [name, points, inside, entered] : zones) {
-    counts.zones.push_back({{corners_of(points), name}, inside, entered});
+    counts.zones.push_back({{from_pairs(points), name}, inside, entered});
   }
   return counts;
 }

@@ -11,6 +11,7 @@
 #include "file_name.h"
 #include "io/kernel_names.h"
 #include "onnx/input_size.h"
+#include "points.h"
 #include "shared_model.h"
 
 namespace detector::python {
@@ -41,14 +42,11 @@ void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, con
 nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queued, int batch, float threshold,
                 float nms, bool agnostic_nms, const std::vector<int>& classes, std::optional<int> max_boxes,
                 std::optional<std::pair<int, float>> tiles, const std::map<int, float>& class_thresholds,
-                const std::vector<std::vector<std::pair<float, float>>>& ignore_zones) {
+                const std::vector<Points>& ignore_zones) {
   DetectRequest request;
   request.options = {threshold, nms, std::nullopt, agnostic_nms, classes, max_boxes};
   request.options.class_thresholds = class_thresholds;
-  for (const auto& zone : ignore_zones) {
-    std::vector<Point>& corners = request.options.ignore_zones.emplace_back();
-    for (const auto& [x, y] : zone) corners.push_back({x, y});
-  }
+  for (const Points& zone : ignore_zones) request.options.ignore_zones.push_back(from_pairs(zone));
   if (tiles) request.tiling = {tiles->first, tiles->second};
   std::vector<DetectRequest> requests(arrays.size(), request);
   std::vector<Image> spares(arrays.size());

@@ -11,12 +11,11 @@
 #include "io/box_rules.h"
 #include "io/config.h"
 #include "io/place_text.h"
+#include "points.h"
 #include "vision/places.h"
 
 namespace detector::python {
 namespace {
-
-using Points = std::vector<std::pair<float, float>>;
 
 std::pair<std::string, Points> parse_place(const std::string& text, const std::string& what, bool line) {
   const auto as_zone = [](const NamedLine& ends) { return NamedZone{{ends.from, ends.to}, ends.name}; };
@@ -26,11 +25,7 @@ std::pair<std::string, Points> parse_place(const std::string& text, const std::s
   return {shape.name, points};
 }
 
-void check_corners(const Points& points, const std::string& what) {
-  std::vector<Point> corners;
-  for (const auto& [x, y] : points) corners.push_back({x, y});
-  check_zone(corners, what);
-}
+void check_corners(const Points& points, const std::string& what) { check_zone(from_pairs(points), what); }
 
 std::vector<FileName> file_names(const std::vector<std::string>& words) {
   std::vector<FileName> names;

@@ -13,31 +13,22 @@
 #include "interpreter.h"
 #include "io/events.h"
 #include "io/place_text.h"
+#include "points.h"
 #include "vision/tallies.h"
 
 namespace detector::python {
 namespace {
-
-using Points = std::vector<std::pair<float, float>>;
-
-NamedZone zone_of(const Points& points) {
-  NamedZone zone;
-  for (const auto& [x, y] : points) zone.corners.push_back({x, y});
-  return zone;
-}
-
-NamedLine line_of(const Points& points) {
-  const std::vector<Point> ends = zone_of(points).corners;
-  return {ends.at(0), ends.at(1)};
-}
 
 using NamedPoints = std::pair<std::string, Points>;
 
 NamedCounter counter_of(const std::vector<NamedPoints>& lines, const std::vector<NamedPoints>& zones) {
   std::vector<NamedLine> count_lines;
   std::vector<NamedZone> count_zones;
-  for (const auto& [name, points] : lines) count_lines.emplace_back(line_of(points)).name = name;
-  for (const auto& [name, points] : zones) count_zones.emplace_back(zone_of(points)).name = name;
+  for (const auto& [name, points] : lines) {
+    const std::vector<Point> ends = from_pairs(points);
+    count_lines.push_back({ends.at(0), ends.at(1), name});
+  }
+  for (const auto& [name, points] : zones) count_zones.push_back({from_pairs(points), name});
   io::check_place_names(count_lines, count_zones);
   return NamedCounter(count_lines, count_zones);
 }

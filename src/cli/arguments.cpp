@@ -288,10 +288,7 @@ void assign_config_files(const Words& words, Draft& draft) {
 }
 
 void check_unattended(const Draft& draft) {
-  const auto counts = [](const SourceArguments& source) {
-    return !source.count_lines.empty() || !source.count_zones.empty();
-  };
-  if (!draft.events.empty() && !counts(draft) && std::none_of(draft.sources.begin(), draft.sources.end(), counts)) {
+  if (!draft.events.empty() && !draft.counts() && !any_counts(draft.sources)) {
     throw UsageError("-events has nothing to count", "add a -count_line or a -count_zone");
   }
   if (draft.segment_sec > 0 && draft.out_filename.empty()) {

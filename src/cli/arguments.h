@@ -1,6 +1,7 @@
 // The command line, parsed and checked.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,7 +59,13 @@ struct SourceArguments {
   std::vector<NamedLine> count_lines;
   std::vector<NamedZone> count_zones;
   int vid_stride = 1;
+
+  bool counts() const { return !count_lines.empty() || !count_zones.empty(); }
 };
+
+inline bool any_counts(const std::vector<SourceArguments>& sources) {
+  return std::any_of(sources.begin(), sources.end(), [](const SourceArguments& source) { return source.counts(); });
+}
 
 /// A member that has no comment holds the flag of its name.
 struct Arguments : SourceArguments {

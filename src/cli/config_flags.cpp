@@ -168,11 +168,6 @@ void ConfigFlags::apply_sources(Draft& draft) const {
     draft.config_inputs.push_back(address(listed[at]));
     draft.config_tracks = draft.config_tracks || own[at].track;
   }
-  const auto any_counts = [](const std::vector<SourceArguments>& sources) {
-    return std::any_of(sources.begin(), sources.end(), [](const SourceArguments& source) {
-      return !source.count_lines.empty() || !source.count_zones.empty();
-    });
-  };
   // The file's events are then those of the sources that this run leaves out.
   if (typed_.count("events") == 0 && any_counts(own) && !any_counts(draft.sources)) draft.events.clear();
 }
@@ -206,7 +201,7 @@ SourceArguments ConfigFlags::arguments_of(const io::SourceConfig& source, Draft 
   settings.erase(std::remove_if(settings.begin(), settings.end(), hidden), settings.end());
   for (const io::Setting& setting : settings) forget_general(setting, draft);
   for (const io::Setting& setting : settings) apply_setting(setting, draft);
-  draft.track = draft.track || !draft.count_lines.empty() || !draft.count_zones.empty();
+  draft.track = draft.track || draft.counts();
   draft.source_name = source.name;
   return std::move(static_cast<SourceArguments&>(draft));
 }

@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/joined.h"
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
@@ -160,7 +161,6 @@ class ConfigReader {
     const Words own = {"source",     "name",       "thresh", "classes",   "ignore_zone",
                        "count_line", "count_zone", "track",  "vid_stride"};
     SourceConfig source;
-    source.at = {path_, node.line};
     if (node.kind != YamlNode::map) source.source = word_of(node, "a source");
     for (const YamlNode& item : checked_items(node)) {
       const std::string key = key_of(item);
@@ -213,9 +213,7 @@ std::string source_suffix(const Config& config, std::size_t index) {
 
 void warn_of_unused_outputs(const LogSink& log, const std::string& path, const std::vector<std::string>& keys) {
   if (keys.empty()) return;
-  std::string list;
-  for (const std::string& key : keys) list += (list.empty() ? "" : ", ") + key;
-  warn(log, {path}, "an input is none of this file's sources, so its outputs are left out: " + list,
+  warn(log, {path}, "an input is none of this file's sources, so its outputs are left out: " + joined(keys, ", "),
        "name the outputs that this run should write");
 }
 

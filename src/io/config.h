@@ -21,7 +21,6 @@ struct SourceConfig {
   std::string source;  ///< With its password. A number has become that camera's device.
   std::string name;    ///< May be empty.
   std::vector<Setting> settings;
-  Location at;
 };
 
 struct Config {

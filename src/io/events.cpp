@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/joined.h"
 #include "base/text.h"
 #include "darknet/text_file.h"
 #include "io/escape.h"
@@ -27,9 +28,7 @@ bool is_csv(const std::string& path) {
 
 RecordLayout layout_of(bool csv) {
   if (!csv) return {"", "", "", "{\"time\":", "\n"};
-  std::string header;
-  for (const char* column : kColumns) header += concat(header.empty() ? "" : ",", column);
-  return {header + "\n", "", "", "", "\n"};
+  return {joined(kColumns, ",") + "\n", "", "", "", "\n"};
 }
 
 }  // namespace

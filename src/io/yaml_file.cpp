@@ -18,11 +18,6 @@
 
 namespace detector::io {
 
-const YamlNode* YamlNode::find(const std::string& name) const {
-  const auto found = std::find_if(items.begin(), items.end(), [&](const YamlNode& item) { return item.key == name; });
-  return kind == map && found != items.end() ? &*found : nullptr;
-}
-
 #if DETECTOR_YAML
 namespace {
 

@@ -12,9 +12,6 @@ struct YamlNode {
   std::string key;              ///< If it is one of a map's items.
   std::string text;             ///< Of a scalar, as it was written: "0.5" and "no" stay text.
   std::vector<YamlNode> items;  ///< Of a list or a map, in order.
-
-  /// The item of a map that has this key, or null.
-  const YamlNode* find(const std::string& name) const;
 };
 
 /// One document, with its aliases and `<<` keys expanded. The file may have 1 MB, 32 levels, and 100,000 values or

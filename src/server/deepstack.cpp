@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/joined.h"
 #include "base/text.h"
 #include "io/escape.h"
-#include "server/json_text.h"
 #include "vision/draw.h"
 
 namespace detector::server {
@@ -43,7 +43,7 @@ std::string deepstack_json(const Finding& finding, const std::vector<std::string
   std::stable_sort(predictions.begin(), predictions.end(),
                    [](const Prediction& a, const Prediction& b) { return a.score.confidence > b.score.confidence; });
   if (most > 0) predictions.resize(std::min(predictions.size(), static_cast<std::size_t>(most)));
-  const std::string list = joined(predictions, [&](const Prediction& each) {
+  const std::string list = joined(predictions, ", ", [&](const Prediction& each) {
     const Box& box = each.box;
     return concat("{\"label\":", io::json_string(usual_spelling(names.at(each.score.class_id))),
                   ", \"confidence\":", io::json_number(each.score.confidence),

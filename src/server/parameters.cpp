@@ -4,12 +4,12 @@
 #include <cmath>
 #include <optional>
 
+#include "base/joined.h"
 #include "base/text.h"
 #include "darknet/numbers.h"
 #include "darknet/text_file.h"
 #include "io/box_rules.h"
 #include "io/suggest.h"
-#include "server/json_text.h"
 
 namespace detector::server {
 namespace {
@@ -37,8 +37,8 @@ void refuse_unknown(const Request& request) {
   static const std::vector<std::string> known = {"model", "thresh", "classes", "nms", "agnostic_nms", "max_boxes"};
   for (const auto& [name, value] : request.parameters) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
-    const std::string all = "there are " + joined(known, [](const std::string& each) { return each; }) +
-                            ", and the picture is the body or a form's field image";
+    const std::string all =
+        "there are " + joined(known, ", ") + ", and the picture is the body or a form's field image";
     throw io::UsageError("there is no parameter " + darknet::quote(name), io::suggest(name, known, all));
   }
 }

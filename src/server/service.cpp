@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/joined.h"
 #include "base/text.h"
 #include "darknet/text_file.h"
 #include "detector/system.h"
+#include "graph/network.h"
 #include "io/device_text.h"
 #include "io/escape.h"
 #include "io/results.h"
 #include "io/usage_error.h"
 #include "server/http/peer.h"
-#include "server/json_text.h"
 #include "server/pages/drop.h"
 #include "server/pages/openapi.h"
 #include "server/parameters.h"
@@ -48,18 +49,14 @@ std::size_t most_turns(const std::deque<ServedModel>& models) {
   return turns;
 }
 
-const char* task_name(Task task) {
-  return task == Task::segment ? "segment" : task == Task::pose ? "pose" : task == Task::obb ? "obb" : "detect";
-}
-
 std::string model_json(const ServedModel& model) {
   const ModelInfo& info = model.info();
-  return concat("{\"name\":", io::json_string(model.name()), ", \"task\":", io::json_string(task_name(info.task)),
+  return concat("{\"name\":", io::json_string(model.name()), ", \"task\":", io::json_string(name_of(info.task)),
                 ", \"width\":", info.input.w, ", \"height\":", info.input.h,
                 ", \"thresh\":", io::json_number(model.defaults().threshold),
                 ", \"device\":", io::json_string(info.device.id),
                 ", \"precision\":", io::json_string(io::precision_name(info.precision)), ", \"classes\":[",
-                joined(info.names, io::json_string), "]}");
+                joined(info.names, ", ", io::json_string), "]}");
 }
 
 Reply timed_reply(std::string json, const Finding& finding) {
@@ -136,7 +133,7 @@ ServedModel& Service::model_called(const std::string& name) {
     if (name.empty() || lower_case(name) == lower_case(model.name())) return model;
   }
   throw Refusal(404, "there is no model " + darknet::quote(name),
-                "choose from " + joined(models_, [](const ServedModel& model) { return model.name(); }));
+                "choose from " + joined(models_, ", ", [](const ServedModel& model) { return model.name(); }));
 }
 
 void Service::decode(std::string_view file, int channels, Image& image) const try {
@@ -209,11 +206,11 @@ Reply Service::deepstack_custom(const Request& request) {
 
 Reply Service::deepstack_list(const Request& /*request*/) {
   const auto name = [](const ServedModel& model) { return io::json_string(model.name()); };
-  return json_reply(R"({"success":true, "models":[)" + joined(models_, name) + "]}\n");
+  return json_reply(R"({"success":true, "models":[)" + joined(models_, ", ", name) + "]}\n");
 }
 
 Reply Service::list_models(const Request& /*request*/) {
-  return json_reply("{\"models\":[" + joined(models_, model_json) + "]}\n");
+  return json_reply("{\"models\":[" + joined(models_, ", ", model_json) + "]}\n");
 }
 
 Reply Service::health(const Request& /*request*/) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/joined.h"
 #include "base/text.h"
 #include "io/escape.h"
-#include "server/json_text.h"
 #include "server/metrics.h"
 #include "vision/draw.h"
 
@@ -28,12 +28,13 @@ NamedCounts by_name(const ClassCounts& counts, const std::vector<std::string>& n
 }
 
 std::string counts_json(const NamedCounts& counts) {
-  return "{" + joined(counts, [](const auto& each) { return concat(io::json_string(each.first), ":", each.second); }) +
+  return "{" +
+         joined(counts, ", ", [](const auto& each) { return concat(io::json_string(each.first), ":", each.second); }) +
          "}";
 }
 
 std::string places_json(const std::vector<PlaceStatus>& places, const char* first, const char* second) {
-  return joined(places, [&](const PlaceStatus& place) {
+  return joined(places, ", ", [&](const PlaceStatus& place) {
     return concat("{\"", first, "\":", counts_json(place.first), ", \"", second, "\":", counts_json(place.second),
                   place.name.empty() ? "" : ", \"name\":" + io::json_string(place.name), "}");
   });
@@ -105,14 +106,15 @@ SourceStatus status_of(const video::Playback& playback, const std::vector<std::s
 }
 
 Reply status_reply(const std::vector<SourceStatus>& sources) {
-  return json_reply("{\"sources\":[" + joined(sources, source_json) + "\n]}\n");
+  return json_reply("{\"sources\":[" + joined(sources, ", ", source_json) + "\n]}\n");
 }
 
 // One dead camera is no reason for a supervisor to restart the others.
 Reply health_reply(const std::vector<SourceStatus>& sources) {
   const bool any = std::any_of(sources.begin(), sources.end(), plays);
   const bool all = std::all_of(sources.begin(), sources.end(), plays);
-  const std::string states = joined(sources, [](const SourceStatus& each) { return "{" + identity_json(each) + "}"; });
+  const std::string states =
+      joined(sources, ", ", [](const SourceStatus& each) { return "{" + identity_json(each) + "}"; });
   return json_reply(concat(R"({"status":")",
                            !any  ? "down"
                            : all ? "ok"

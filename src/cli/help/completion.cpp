@@ -4,6 +4,7 @@
 #include <sstream>
 #include <string_view>
 
+#include "base/joined.h"
 #include "base/text.h"
 #include "cli/help.h"
 #include "engine/catalog.h"
@@ -17,12 +18,6 @@ struct Candidates {
   bool files = false;
   bool folders = false;
 };
-
-std::string joined(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + word;
-  return text;
-}
 
 bool accepts(const Flag& flag, const std::string& word) {
   try {
@@ -46,11 +41,11 @@ std::string choices_of(const Flag& flag) {
     const bool known = std::find(choices.begin(), choices.end(), word) != choices.end();
     if (!known && word.front() >= 'a' && accepts(flag, word)) choices.push_back(word);
   }
-  return joined(choices);
+  return joined(choices, " ");
 }
 
 Candidates values_of(const Flag& flag) {
-  if (flag.name == "model") return {joined(model_names()), true};
+  if (flag.name == "model") return {joined(model_names(), " "), true};
   if (flag.value == "FILE" || flag.name == "font") return {"", true};
   if (flag.value == "DIR") return {"", false, true};
   return {choices_of(flag)};
@@ -60,7 +55,7 @@ Candidates operands_of(const HelpPage& page) {
   if (page.command != Command::pull) return {"", *page.usage != 0};
   std::vector<std::string> names = model_names();
   names.erase(std::remove(names.begin(), names.end(), kBuiltInModel), names.end());
-  return {joined(names)};
+  return {joined(names, " ")};
 }
 
 // As a pattern of the shells' `case`.

@@ -1,6 +1,7 @@
 #include "server/http/message.h"
 
 #include "io/escape.h"
+#include "server/pages/start.h"
 
 namespace detector::server {
 
@@ -9,7 +10,7 @@ Reply json_reply(std::string json, int status) { return {status, "application/js
 Reply page_reply(std::string_view html) {
   return {200,
           "text/html; charset=utf-8",
-          std::string(html),
+          std::string(kPageStart).append(html),
           {{"Content-Security-Policy",
             "default-src 'none'; img-src 'self' data: blob:; connect-src 'self'; style-src 'unsafe-inline'; "
             "script-src 'unsafe-inline'"}}};

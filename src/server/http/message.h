@@ -57,7 +57,7 @@ struct Site {
 
 Reply json_reply(std::string json, int status = 200);
 
-/// The page may load nothing from elsewhere.
+/// `html` follows kPageStart. The page may load nothing from elsewhere.
 Reply page_reply(std::string_view html);
 
 /// In the form of the DeepStack protocol, which serves every route.

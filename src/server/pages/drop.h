@@ -5,15 +5,7 @@
 
 namespace detector::server {
 
-inline constexpr std::string_view kDropPage = R"page(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>detector</title>
-<link rel="icon" href="data:,">
-<style>
-  body { margin: 0; padding: 16px; display: flex; flex-wrap: wrap; gap: 16px; align-items: flex-start;
-         background: #16181d; color: #e8eaed; font: 15px/1.4 system-ui, sans-serif; }
+inline constexpr std::string_view kDropPage = R"page(<style>
   main { flex: 3 1 480px; min-width: 0; }
   aside { flex: 1 1 240px; min-width: 0; overflow-wrap: anywhere; }
   [hidden] { display: none !important; }
@@ -53,12 +45,6 @@ inline constexpr std::string_view kDropPage = R"page(<!doctype html>
   <a id="api">The API</a>
 </aside>
 <script>
-const byId = id => document.getElementById(id);
-const add = (parent, tag, text = '') => Object.assign(parent.appendChild(document.createElement(tag)), {textContent: text});
-const key = new URLSearchParams(location.search).get('api_key');
-// From the origin, since a browser fetches nothing relative to an address that holds a password.
-const address = (path, query = {}) =>
-  `${location.origin}${location.pathname}${path}?${new URLSearchParams(key ? {...query, api_key: key} : query)}`;
 let models = [], picture = null, asked = 0, threshChosen = false;
 
 async function call(path, query, options) {

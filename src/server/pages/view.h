@@ -6,15 +6,7 @@
 namespace detector::server {
 
 // One picture at a time, since a browser opens only six connections to a host and each stream keeps one.
-inline constexpr std::string_view kViewPage = R"page(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>detector</title>
-<link rel="icon" href="data:,">
-<style>
-  body { margin: 0; padding: 16px; display: flex; flex-wrap: wrap; gap: 16px; align-items: flex-start;
-         background: #16181d; color: #e8eaed; font: 15px/1.4 system-ui, sans-serif; }
+inline constexpr std::string_view kViewPage = R"page(<style>
   main { flex: 3 1 480px; }
   aside { flex: 1 1 280px; min-width: 0; overflow-wrap: anywhere; }
   img { display: block; width: 100%; max-height: calc(100vh - 32px); object-fit: contain; background: #000; }
@@ -34,13 +26,8 @@ inline constexpr std::string_view kViewPage = R"page(<!doctype html>
 <main><img id="picture" alt="The live picture"></main>
 <aside><p id="notice" role="status"></p><div id="sources"></div><div id="counts"></div></aside>
 <script>
-const byId = id => document.getElementById(id);
-const add = (parent, tag, text = '') => Object.assign(parent.appendChild(document.createElement(tag)), {textContent: text});
+root = root.replace(/\/view\/*$/, '/');
 const buttons = new Map();
-const key = new URLSearchParams(location.search).get('api_key');
-// From the origin, since a browser fetches nothing relative to an address that holds a password.
-const root = location.origin + location.pathname.replace(/\/view\/*$/, '');
-const address = (path, query = {}) => `${root}${path}?${new URLSearchParams(key ? {...query, api_key: key} : query)}`;
 let chosen = 0, shown = 0, opened = 0;
 
 function addTable(title, columns) {
@@ -76,7 +63,7 @@ function show({sources}) {
   for (const source of sources) showButton(source, source === current);
   byId('counts').replaceChildren();
   if (!current) return;
-  if (shown !== current.source) byId('picture').src = address(`/source/${shown = current.source}`, {opened: ++opened});
+  if (shown !== current.source) byId('picture').src = address(`source/${shown = current.source}`, {opened: ++opened});
   document.body.className = current.state === 'playing' ? '' : 'stale';
   addTable('In the picture', {now: current.objects});
   current.lines.forEach((line, index) => addTable(line.name || 'Line ' + (index + 1), {forward: line.forward, backward: line.backward}));
@@ -86,7 +73,7 @@ function show({sources}) {
 async function refresh() {
   const abort = new AbortController(), timer = setTimeout(() => abort.abort(), 5000);
   try {
-    show(await (await fetch(address('/status'), {signal: abort.signal})).json());
+    show(await (await fetch(address('status'), {signal: abort.signal})).json());
     byId('notice').textContent = '';
   } catch {
     byId('notice').textContent = 'detector is not answering. Trying again.';
