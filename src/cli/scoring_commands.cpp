@@ -50,7 +50,8 @@ int run_map(const Arguments& arguments) {
   const double seconds = clock.ms() / 1000;
   print(io::accuracy_report(accuracy, names));
   print_log(format("Total Detection Time: %.0f Seconds%s\n", seconds, simulated_note(info.device)));
-  if (charts) io::write_charts(accuracy, names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);
+  if (charts)
+    io::write_accuracy_files(accuracy, names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);
   return dataset.failed ? kExitFailed : kExitDone;
 }
 

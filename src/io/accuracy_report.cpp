@@ -65,8 +65,9 @@ std::string accuracy_report(const Accuracy& accuracy, const std::vector<std::str
   return darknet_report(accuracy, names) + (accuracy.options.coco ? coco_report(accuracy.coco) : "");
 }
 
-void write_charts(const Accuracy& accuracy, const std::vector<std::string>& names, const std::string& folder,
-                  const OutputGuard& guard, const Callbacks& callbacks) {
+void write_accuracy_files(const Accuracy& accuracy, const std::vector<std::string>& names, const std::string& folder,
+                          const OutputGuard& guard, const Callbacks& callbacks) {
+  make_folder(folder);
   const AccuracyOptions& options = accuracy.options;
   std::vector<ClassCurve> curves;
   for (const ClassCurve& curve : accuracy.curves) {

@@ -11,8 +11,9 @@ namespace detector::io {
 /// The lines of Darknet's `map`, then those of pycocotools if COCO's figures were measured.
 std::string accuracy_report(const Accuracy& accuracy, const std::vector<std::string>& names);
 
-/// Writes the confusion matrix and the curves of the labelled classes as PNG files into a folder. Throws Error.
-void write_charts(const Accuracy& accuracy, const std::vector<std::string>& names, const std::string& folder,
-                  const OutputGuard& guard, const Callbacks& callbacks);
+/// Writes all that `map -out_dir` writes, and makes the folder. `accuracy` must have been measured with `confusion`.
+/// Throws Error.
+void write_accuracy_files(const Accuracy& accuracy, const std::vector<std::string>& names, const std::string& folder,
+                          const OutputGuard& guard, const Callbacks& callbacks);
 
 }  // namespace detector::io
