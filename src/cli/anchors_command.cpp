@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/setup.h"
 #include "darknet/names.h"
+#include "io/datasets/label_path.h"
 #include "vision/anchors.h"
 
 namespace detector::cli {
@@ -60,7 +61,7 @@ int run_calc_anchors(const Arguments& arguments) {
       all_fit = all_fit && fits;
     }
     if (all_fit) continue;
-    warn(callbacks.log, {io::truth_file(dataset.pictures[i])},
+    warn(callbacks.log, {io::label_file(dataset.pictures[i])},
          "a box without area, or twice the picture's size, is left out", "give sizes as fractions of the picture");
   }
 

@@ -1,2 +1,2 @@
-detector_layer(io USES detector_engine)
+detector_layer(io FOLDERS datasets USES detector_engine)
 target_link_libraries(detector_io PRIVATE detector_yaml_header)

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "darknet/names.h"
 #include "darknet/paths.h"
+#include "io/datasets/label_path.h"
 #include "io/folders.h"
 #include "io/inputs.h"
 #include "io/picture_pipeline.h"
@@ -68,19 +69,10 @@ std::vector<std::string> difficult_pictures(const Dataset& dataset) {
   return paths;
 }
 
-// In Ultralytics' layout, labels/ mirrors the innermost images/. Empty if there is no such folder.
-std::string mirrored_label_path(const std::string& picture) {
-  constexpr std::string_view kPictures = "/images/";
-  std::error_code ignored;
-  std::string path = fs::absolute(picture, ignored).lexically_normal().replace_extension(".txt");
-  const std::size_t at = path.rfind(kPictures);
-  return at == std::string::npos ? "" : path.replace(at, kPictures.size(), "/labels/");
-}
-
 // Returns whether the label file exists.
 bool append_truths(const std::string& picture, int classes, const darknet::LabelForm& form, bool difficult,
                    const LogSink& log, std::vector<Truth>& truths) {
-  const auto labels = darknet::read_labels(truth_file(picture), classes, log, form);
+  const auto labels = darknet::read_labels(label_file(picture), classes, log, form);
   if (!labels) return false;
   for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
   return true;
@@ -104,17 +96,6 @@ void note_what_is_scored(Task task, const LogSink& log) {
 }
 
 }  // namespace
-
-std::string truth_file(const std::string& picture) {
-  std::string darknets = darknet::label_path(picture);
-  if (darknet::path_exists(darknets)) return darknets;
-  // Darknet knows JPEGImages only after a slash, which a path that starts with it lacks.
-  const std::string anchored = darknet::label_path("./" + picture).substr(2);
-  for (const std::string& other : {anchored, mirrored_label_path(picture)}) {
-    if (darknet::path_exists(other)) return other;
-  }
-  return darknets;
-}
 
 std::optional<darknet::DataFile> data_file(const std::string& path, const LogSink& log) {
   if (extension_of(path) != ".data") return std::nullopt;
@@ -176,7 +157,7 @@ std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes,
     callbacks.progress({"Labels", i + 1, truths.size()});
   }
 
-  const Location first = {truth_file(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
+  const Location first = {label_file(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
   const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/ or images/";
   if (!any_object) {
     throw Error(first,
@@ -204,7 +185,7 @@ void protect_dataset(const Dataset& dataset, OutputGuard& guard) {
   if (dataset.match) guard.protect(dataset.match->file);
   for (const std::string& picture : dataset.pictures) {
     guard.protect(picture);
-    guard.protect(truth_file(picture));
+    guard.protect(label_file(picture));
   }
 }
 

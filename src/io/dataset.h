@@ -43,9 +43,6 @@ void match_classes_by_name(const ModelInfo& model, const std::string& data, Data
 /// The names of the classes that the labels use, and that `detect_all` gives.
 const std::vector<std::string>& scored_names(const ModelInfo& model, const Dataset& dataset);
 
-/// The label file that scoring reads for the picture: Darknet's, or else Ultralytics'. It need not exist.
-std::string truth_file(const std::string& picture);
-
 /// For each picture, with the objects of the `difficult` list if asked. A missing label file draws a warning. Throws
 /// Error for a class that is not below a positive `classes`, and if no picture has any object.
 std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,

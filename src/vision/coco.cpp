@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "vision/nms.h"
-
 namespace detector {
 namespace {
 
@@ -17,14 +15,17 @@ struct AreaRange {
   double least;
   double most;
 
-  bool holds(const Box& box, double pixels) const {
-    const double area = pixels * box.w * box.h;
-    return area >= least && area <= most;
+  // A share of the picture is rounded, and an area of just 32 or 96 squared belongs to both of its ranges.
+  bool holds(double share, double pixels) const {
+    constexpr double kRounding = 1 + 1e-6;
+    return share * pixels * kRounding >= least && share * pixels <= most * kRounding;
   }
 };
 
 constexpr AreaRange kRanges[CocoScorer::kAreas] = {
     {"all", 0, 1e10}, {"small", 0, 32 * 32}, {"medium", 32 * 32, 96 * 96}, {"large", 96 * 96, 1e10}};
+
+double area_of(const Box& box) { return static_cast<double>(box.w) * box.h; }
 
 double overlap_limit(int index) { return 0.5 + 0.05 * index; }
 
@@ -51,7 +52,8 @@ void CocoScorer::add(const std::vector<Detection>& detections, const std::vector
 
 void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& truths, double pixels, Tally& tally) {
   const auto counts = [&](std::size_t truth, int area) {
-    return !truths[truth].difficult && kRanges[area].holds(truths[truth].box, pixels);
+    const Truth& object = truths[truth];
+    return !object.difficult && kRanges[area].holds(object.area < 0 ? area_of(object.box) : object.area, pixels);
   };
   for (std::size_t truth = 0; truth < truths.size(); ++truth) {
     for (int area = 0; area < kAreas; ++area) tally.truths[area] += counts(truth, area) ? 1 : 0;
@@ -64,7 +66,7 @@ void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& 
   for (const Scored& box : found) {
     std::vector<Neighbour> neighbours;
     for (std::size_t truth = 0; truth < truths.size(); ++truth) {
-      const float overlap = iou(box.box, truths[truth].box);
+      const float overlap = overlap_with(box.box, truths[truth]);
       if (overlap >= overlap_limit(0)) neighbours.push_back({truth, overlap});
     }
     Record record = {box.score, rank++};
@@ -78,9 +80,10 @@ void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& 
         const bool eligible = (taken[next.truth] & mask) == 0 && next.overlap >= overlap_limit(setting % kOverlaps);
         if (eligible && (best == nullptr || merit(next) >= merit(*best))) best = &next;
       }
-      if (best != nullptr) taken[best->truth] |= mask;
+      if (best != nullptr && !truths[best->truth].crowd) taken[best->truth] |= mask;
       record.hits |= best != nullptr ? mask : 0;
-      record.ignored |= (best != nullptr ? counts(best->truth, area) : kRanges[area].holds(box.box, pixels)) ? 0 : mask;
+      record.ignored |=
+          (best != nullptr ? counts(best->truth, area) : kRanges[area].holds(area_of(box.box), pixels)) ? 0 : mask;
     }
     tally.records.push_back(record);
   }

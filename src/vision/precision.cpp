@@ -1,6 +1,7 @@
 #include "vision/precision.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "vision/box_tree.h"
@@ -33,6 +34,12 @@ Match best_match(const Box& box, int class_id, const std::vector<Truth>& truths,
 }
 
 }  // namespace
+
+float overlap_with(const Box& box, const Truth& truth) {
+  if (!truth.crowd) return iou(box, truth.box);
+  const float shared = shared_area(edges_of(box), edges_of(truth.box));
+  return shared > 0 ? shared / (box.w * box.h) : 0;
+}
 
 std::vector<CurvePoint> precision_curve(std::vector<Outcome> outcomes, std::size_t truths) {
   std::stable_sort(outcomes.begin(), outcomes.end(), [](Outcome a, Outcome b) { return a.score > b.score; });
@@ -78,11 +85,17 @@ DarknetScorer::DarknetScorer(int classes, float iou_threshold, float score_thres
 void DarknetScorer::add(const std::vector<Detection>& detections, const std::vector<Truth>& truths) {
   for (const Truth& truth : truths) classes_.at(truth.class_id).truths += truth.difficult ? 0 : 1;
   const BoxTree tree(boxes_of(truths));
+  std::vector<Truth> crowds;
+  std::copy_if(truths.begin(), truths.end(), std::back_inserter(crowds), [](const Truth& t) { return t.crowd; });
   std::vector<std::optional<std::size_t>> holders(truths.size());  // Places in the outcomes of the truth's class.
   for (const Detection& detection : detections) {
     for (const auto& [class_id, score] : detection.scores) {
       ClassTally& tally = classes_.at(class_id);
       const Match match = best_match(detection.box, class_id, truths, tree, iou_threshold_);
+      const auto holds_box = [&, id = class_id](const Truth& crowd) {
+        return crowd.class_id == id && overlap_with(detection.box, crowd) > iou_threshold_;
+      };
+      if (!match.target && std::any_of(crowds.begin(), crowds.end(), holds_box)) continue;
       // The curves give a truth to its best score, but the printed counts give it to the first box.
       const bool first = match.target && !holders[*match.target];
       if (score > score_threshold_) {

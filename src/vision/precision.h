@@ -13,7 +13,12 @@ struct Truth {
   int class_id = 0;
   Box box;
   bool difficult = false;
+  bool crowd = false;  ///< A box around many objects, on which any number of boxes may lie. It is also difficult.
+  float area = -1;     ///< Of the object, as a share of the picture, if the data set gives one beside the box.
 };
+
+/// The IoU; for a crowd, the share of `box` that lies on it. So a BoxTree does not find all crowds that a box overlaps.
+float overlap_with(const Box& box, const Truth& truth);
 
 struct Outcome {
   float score = 0;
