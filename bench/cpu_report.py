@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Make the README's chart and headline, and the tables of docs/cpu.md, from docs/cpu-speed.json.
+"""Make the README's chart and headline, and the CPU tables of docs/benchmarks.md, from docs/cpu-speed.json.
 
 `compare_cpu.py --half --data docs/cpu-speed.json` writes that file.
 """
@@ -21,7 +21,7 @@ LINE = 120
 START, END = "<!-- Made by bench/cpu_report.py from docs/cpu-speed.json. -->", "<!-- End of what it made. -->"
 CAPTIONS = {
     "fp32": "Milliseconds in FP32:",
-    "default": "Milliseconds with `-precision half`, and with each peer in the precision that it comes with:",
+    "default": "Milliseconds with `-precision half`, and with each peer in its default precision:",
     "int8": "Milliseconds with `-precision half`, and with the peers in INT8:",
 }
 
@@ -47,7 +47,9 @@ def speed_table(results: Results, precision: str) -> str:
             ]
         )
     rows.append(["Geometric mean", *[""] * (len(peers) + 1), f"{results.mean(precision):.2f}×"])
-    return markdown(["Model", *(PEERS[peer].title for peer in peers), "detector", "Over the fastest peer"], rows)
+    return markdown(
+        ["Model", *(PEERS[peer].title for peer in peers), "detector", "Speed-up over the fastest peer"], rows
+    )
 
 
 def start_table(results: Results) -> str:
@@ -80,10 +82,10 @@ def headline(results: Results) -> str:
 
     *others, last = (PEERS[peer].title for peer in results.peers)
     words = (
-        f"In FP32, `detector` is {span('fp32')} as the fastest of {', '.join(others)} and {last} on the CPU. With "
-        f"`-precision half` it is {span('default')} as they are by default, and {span('int8')} as the faster of "
-        f"ONNX Runtime and OpenVINO in INT8. Those are geometric means over {len(results.models)} models, "
-        f"on {machine(results)}."
+        f"On the CPU in FP32, `detector` is {span('fp32')} as the fastest of {', '.join(others)} and {last}. With "
+        f"`-precision half` it is {span('default')} as the fastest of them at their default settings. Against ONNX "
+        f"Runtime and OpenVINO in INT8, `-precision half` is {span('int8')}. These are geometric means over "
+        f"{len(results.models)} models, on {machine(results)}."
     )
     return textwrap.fill(words, LINE, break_on_hyphens=False)
 
@@ -105,7 +107,7 @@ def main() -> int:
         sys.exit("docs/cpu-speed.json: it lacks `half` or a peer; install them all, and run compare_cpu.py with --half")
     files = {
         ROOT / "README.md": with_block(ROOT / "README.md", headline(results)),
-        ROOT / "docs/cpu.md": with_block(ROOT / "docs/cpu.md", tables(results)),
+        ROOT / "docs/benchmarks.md": with_block(ROOT / "docs/benchmarks.md", tables(results)),
         ROOT / "docs/cpu-speed.svg": speed_chart.draw(results),
     }
     stale = [path for path, text in files.items() if path.read_text("utf-8") != text]

@@ -1,10 +1,12 @@
-"""The docs' links lead somewhere, and their flags, variables and scripts are those that exist."""
+"""The docs' links lead somewhere, and their flags, variables, files and messages are those that exist."""
 
 import re
 import subprocess
 import sys
 import unittest
 from pathlib import Path
+
+from test_layers import ROWS
 
 ROOT = Path(__file__).resolve().parents[2]
 README = ROOT / "README.md"
@@ -43,6 +45,11 @@ def resolves(page, link):
     return target.exists() and (not anchor or anchor in anchors(read(target)))
 
 
+def figures(text):
+    """Times and ratios with two decimals or more. Limits and defaults are rounder than that."""
+    return set(re.findall(r"(\d+\.\d\d+)(?:×|\s+times\b|\s+m?s\b)", prose(text)))
+
+
 def flags_in(text):
     return set(re.findall(r"(?:^|(?<=[\s`]))--?([A-Za-z]\w*)", text))
 
@@ -73,7 +80,8 @@ class Docs(unittest.TestCase):
 
     def test_the_readme_lists_every_page(self):
         pages = {page.relative_to(ROOT).as_posix() for page in PAGES if page != README}
-        self.assertEqual(pages - set(relative_links(read(README))), set())
+        listed = set(relative_links(read(README).partition("\n## Documentation\n")[2]))
+        self.assertEqual(pages - listed, set())
 
     def test_every_flag_is_documented(self):
         for program, (_, _, page) in PROGRAMS.items():
@@ -98,6 +106,32 @@ class Docs(unittest.TestCase):
             [sys.executable, "-B", ROOT / "bench/cpu_report.py", "--check"], capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_measured_figures_stand_in_the_benchmarks_alone(self):
+        benchmarks = ROOT / "docs/benchmarks.md"
+        self.assertEqual(
+            figures("It takes 0.97 ms, 1.86\ntimes or 2.06× less; the limit is 1.2 times."), {"0.97", "1.86", "2.06"}
+        )
+        strays = [(page.name, figure) for page in set(PAGES) - {README, benchmarks} for figure in figures(read(page))]
+        self.assertEqual(strays, [], "move these to docs/benchmarks.md, and link there")
+        self.assertEqual(figures(read(README)) - set(re.findall(r"\d+\.\d+", read(benchmarks))), set())
+
+    def test_the_architecture_has_the_layers_that_are_enforced(self):
+        page = read("docs/architecture.md")
+        table = page.partition("| In `src/` |")[2].partition("\n\n")[0]
+        rows = [set(re.findall(r"`(\w+)", cell)) for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
+        self.assertEqual(rows, [{layer.partition("/")[0] for layer in row} for row in ROWS if row != ["include"]])
+        files = re.findall(r"`(\w+/[\w/]+\.(?:h|cpp))`", page)
+        self.assertIn("engine/scheduler.h", files)
+        self.assertEqual([path for path in files if not (ROOT / "src" / path).is_file()], [])
+
+    def test_troubleshooting_quotes_messages_that_exist(self):
+        sources = "".join(read(path) for path in (ROOT / "src").rglob("*") if path.suffix in (".cpp", ".h"))
+        sources = re.sub(r'"\s+"', "", sources)  # A long literal is split over lines.
+        # Four words or more. A message with a number or a file's name in it is put together at run time.
+        quotes = re.findall(r"`((?:[A-Za-z']+ ){3,}[A-Za-z']+)`", prose(read("docs/troubleshooting.md")))
+        self.assertIn("this model has not been downloaded", quotes)
+        self.assertEqual([quote for quote in quotes if quote not in sources], [])
 
     def test_named_scripts_exist(self):
         script = r"(?<![\w/])(?:scripts|bench|tools|tests/checks)/[\w/]+\.\w+"
