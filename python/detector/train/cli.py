@@ -139,20 +139,28 @@ def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
     say(f"Try it: detector test {model} PICTURE")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def run(argv: Sequence[str] | None) -> None:
+    """As the command does it, but a failure raises TrainError. `Detector.train` calls this."""
     parser = _parser()
     arguments = parser.parse_intermixed_args(argv)
     try:
         _train(arguments, _sort_files(parser, arguments.files))
-        return 0
-    except TrainError as error:
-        say(f"error: {error}")
     except OSError as error:
-        say(f"error: {error.filename or arguments.out}: {error.strerror}; check the path and the free space")
+        place = error.filename or arguments.out
+        raise TrainError(place, str(error.strerror), "check the path and the free space") from error
     except ModuleNotFoundError as error:
         if error.name not in NEEDED_PACKAGES:
             raise
-        say(f"error: training needs the package {error.name}; in detector's source folder, run pip install '.[train]'")
+        remedy = "in detector's source folder, run pip install '.[train]'"
+        raise TrainError("detector-train", f"training needs the package {error.name}", remedy) from error
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        run(argv)
+        return 0
+    except TrainError as error:
+        say(f"error: {error}")
     except KeyboardInterrupt:
         say("Stopped. The same command resumes from the last checkpoint.")
         return EXIT_INTERRUPTED
