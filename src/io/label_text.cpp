@@ -1,9 +1,11 @@
 #include "io/label_text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include "base/format.h"
+#include "vision/draw_shapes.h"
 
 namespace detector::io {
 namespace {
@@ -30,27 +32,80 @@ Polygon joined(std::vector<Polygon> polygons) {
   return all;
 }
 
-std::string point_text(float x, float y) { return format(" %.6f %.6f", x, y); }
+struct LineStyle {
+  enum { nothing, score, visibility } after_keypoint = nothing;
+  int box_decimals = 4;  // As Darknet writes them.
+  bool clip = true;
+};
+
+std::string box_text(Box box, const LineStyle& style) {
+  const int decimals = style.box_decimals;
+  if (style.clip) {
+    const Edges edges = edges_of(box);
+    if (edges.left < 0 || edges.top < 0 || edges.right > 1 || edges.bottom > 1) box = box_of(clipped_edges(box));
+    // Rounding the centre must not push an edge out again.
+    const double scale = std::pow(10, decimals);
+    const auto fitted = [&](float size, float centre) {
+      const double written = std::nearbyint(centre * scale) / scale;
+      return std::min(size, static_cast<float>(2 * std::min(written, 1 - written)));
+    };
+    box = {box.x, box.y, fitted(box.w, box.x), fitted(box.h, box.y)};
+  }
+  return format(" %.*f %.*f %.*f %.*f", decimals, box.x, decimals, box.y, decimals, box.w, decimals, box.h);
+}
+
+std::string point_text(Point point, const LineStyle& style) {
+  if (style.clip) point = clipped(point);
+  return format(" %.6f %.6f", point.x, point.y);
+}
+
+std::string lines_of(const std::vector<Detection>& detections, const LineStyle& style) {
+  std::string lines;
+  for (const Detection& detection : detections) {
+    if (style.clip && !is_on_picture(detection)) continue;
+    const Polygon outline = outline_of(detection);
+    lines += std::to_string(detection.class_id);
+    if (outline.empty()) lines += box_text(detection.box, style);
+    for (const Point point : outline) lines += point_text(point, style);
+    for (const Keypoint& point : detection.keypoints) {
+      lines += point_text({point.x, point.y}, style);
+      if (style.after_keypoint == LineStyle::score) lines += format(" %.4f", point.score);
+      if (style.after_keypoint == LineStyle::visibility) lines += format(" %d", visibility_of(point));
+    }
+    lines += "\n";
+  }
+  return lines;
+}
 
 }  // namespace
 
 Polygon mask_outline(const Mask& mask) { return joined(mask_polygons(mask)); }
 
-std::string label_lines(const std::vector<Detection>& detections, bool keypoint_scores) {
-  std::string lines;
-  for (const Detection& detection : detections) {
-    const Box& box = detection.box;
-    const Polygon outline = detection.mask ? mask_outline(detection.mask) : detection.corners;
-    lines += std::to_string(detection.class_id);
-    if (outline.empty()) lines += format(" %2.4f %2.4f %2.4f %2.4f", box.x, box.y, box.w, box.h);
-    // Corners may lie outside the picture, and Ultralytics drops a picture with such a label as corrupt.
-    for (const Point point : outline) lines += point_text(std::clamp(point.x, 0.F, 1.F), std::clamp(point.y, 0.F, 1.F));
-    for (const Keypoint& point : detection.keypoints) {
-      lines += point_text(point.x, point.y) + (keypoint_scores ? format(" %.4f", point.score) : "");
-    }
-    lines += "\n";
-  }
-  return lines;
+Polygon outline_of(const Detection& detection) {
+  return detection.mask ? mask_outline(detection.mask) : detection.corners;
+}
+
+Point clipped(Point point) { return {std::clamp(point.x, 0.F, 1.F), std::clamp(point.y, 0.F, 1.F)}; }
+
+Edges clipped_edges(const Box& box) {
+  const Edges edges = edges_of(box);
+  const Point first = clipped({edges.left, edges.top});
+  const Point last = clipped({edges.right, edges.bottom});
+  return {first.x, first.y, last.x, last.y};
+}
+
+bool is_on_picture(const Detection& detection) { return shared_area(edges_of(detection.box), {0, 0, 1, 1}) > 0; }
+
+int visibility_of(const Keypoint& point) { return is_visible(point) ? 2 : 0; }
+
+std::string label_lines(const std::vector<Detection>& detections, bool keypoint_scores, bool clip) {
+  LineStyle style = {keypoint_scores ? LineStyle::score : LineStyle::nothing};
+  style.clip = clip;
+  return lines_of(detections, style);
+}
+
+std::string dataset_label_lines(const std::vector<Detection>& detections) {
+  return lines_of(detections, {LineStyle::visibility, 6});
 }
 
 }  // namespace detector::io

@@ -68,13 +68,12 @@ Rect area_of(const Segment& segment, float reach, const Canvas& canvas) {
           clip(std::max(segment.from.y, segment.to.y) + reach + 1, canvas.height)};
 }
 
-// A point on the picture's border was clipped to it.
-bool is_shown(const Keypoint& point) {
+}  // namespace
+
+bool is_visible(const Keypoint& point) {
   constexpr float kLeastScore = 0.5F;
   return point.score >= kLeastScore && point.x > 0 && point.x < 1 && point.y > 0 && point.y < 1;
 }
-
-}  // namespace
 
 void draw_segments(const Canvas& canvas, const std::vector<Segment>& segments, float pen, Colour colour) {
   if (segments.empty()) return;
@@ -165,11 +164,11 @@ void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen)
   const auto place = [&](int i) { return canvas.in_pixels({points[i].x, points[i].y}); };
   const bool coco = points.size() == kCocoKeypoints;
   for (const auto& [from, to] : kCocoLimbs) {
-    if (!coco || !is_shown(points[from]) || !is_shown(points[to])) continue;
+    if (!coco || !is_visible(points[from]) || !is_visible(points[to])) continue;
     draw_line(canvas, {place(from), place(to)}, pen, coco_colour(from, to));
   }
   for (int i = 0; i < static_cast<int>(points.size()); ++i) {
-    if (!is_shown(points[i])) continue;
+    if (!is_visible(points[i])) continue;
     const std::vector<Segment> dot = {{place(i), place(i)}};
     draw_segments(canvas, dot, 3.2F * pen, kBlack);
     draw_segments(canvas, dot, 2.5F * pen, coco ? coco_colour(i, i) : class_colour(i));

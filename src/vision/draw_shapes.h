@@ -28,6 +28,9 @@ void tint(const Canvas& canvas, const std::vector<Polygon>& polygons, Colour col
 /// Translucent, with an outline. The mask's picture is stretched over the canvas.
 void draw_mask(const Canvas& canvas, const Mask& mask, float pen, Colour colour);
 
+/// Whether the model is sure enough of the point. One on the picture's border was clipped to it, and is not visible.
+bool is_visible(const Keypoint& point);
+
 /// The points that are likely to be visible, and between 17 of them the limbs of COCO's skeleton.
 void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen);
 

@@ -56,6 +56,19 @@ TEST(TaskResults, GiveLabelsAsUltralyticsReadsThem) {
       << "over a bridge to the second square, and back";
 }
 
+TEST(TaskResults, GiveLabelsThatEndAtThePicturesEdge) {
+  Detection over = posed();
+  over.box = {0.01114F, 1, 0.02228F, 0.5F};
+  over.keypoints[0].x = -1;
+  EXPECT_EQ(label_lines({over}, false), "0 0.0111 0.8750 0.0222 0.2500 0.000000 0.500000 1.000000 0.000000\n")
+      << "a width of 0.0223 would reach outside";
+  over.box.y = 2;
+  EXPECT_EQ(label_lines({over}, false), "");
+  EXPECT_TRUE(mentions(label_lines({over, rotated()}, false, false), {" 2.0000 ", " -1.000000 ", " -0.250000 "}));
+  EXPECT_EQ(dataset_label_lines({posed()}),
+            "0 0.500000 0.500000 0.250000 0.500000 0.250000 0.500000 2 1.000000 0.000000 0\n");
+}
+
 TEST(TaskResults, ComeBackFromTheJournal) {
   Detection large = plain();
   large.mask = {100, 100, 0, 0, 50, 40};
