@@ -2,13 +2,18 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "io/dataset.h"
+#include "io/report/worst_pictures.h"
 #include "vision/charts.h"
 #include "vision/coco.h"
 
 namespace detector::io {
+
+/// Boxes must exceed this score to count in the curves, as in Darknet.
+constexpr float kLeastMeasuredScore = 0.005F;
 
 struct AccuracyOptions {
   DetectOptions detect;  ///< Its threshold affects only the counts and the confusion matrix.
@@ -16,7 +21,7 @@ struct AccuracyOptions {
   float iou_threshold = 0.5F;
   int points = 0;          ///< As for `average_precision`.
   bool coco = false;       ///< Also measures COCO's figures.
-  bool confusion = false;  ///< Also fills the confusion matrix.
+  bool confusion = false;  ///< Also fills the confusion matrix, and finds the worst pictures.
 };
 
 struct Accuracy {
@@ -26,6 +31,9 @@ struct Accuracy {
   double mean_average_precision = 0;
   std::vector<CocoFigure> coco;
   Confusion confusion;
+  WorstPictures worst;
+  std::string source;                    ///< The data set's.
+  std::vector<std::string> class_words;  ///< By class, how -thresh calls it. Empty for one that the model lacks.
 };
 
 /// Throws an Error unless the names in `files`, if it has any, are as many as the model's classes. Figures under the

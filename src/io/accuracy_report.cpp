@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "io/escape.h"
+#include "io/report/page.h"
 #include "vision/encode.h"
 
 namespace detector::io {
@@ -68,6 +69,10 @@ std::string accuracy_report(const Accuracy& accuracy, const std::vector<std::str
 void write_accuracy_files(const Accuracy& accuracy, const std::vector<std::string>& names, const std::string& folder,
                           const OutputGuard& guard, const Callbacks& callbacks) {
   make_folder(folder);
+  const std::string page = folder + "/report.html";
+  guard.check(page);
+  write_page(accuracy, names, page, callbacks);
+
   const AccuracyOptions& options = accuracy.options;
   std::vector<ClassCurve> curves;
   for (const ClassCurve& curve : accuracy.curves) {

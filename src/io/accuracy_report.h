@@ -1,4 +1,4 @@
-// Accuracy as text and as charts.
+// Accuracy as text, as charts and as a page.
 #pragma once
 
 #include <string>

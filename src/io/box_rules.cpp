@@ -1,6 +1,7 @@
 #include "io/box_rules.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "darknet/numbers.h"
@@ -64,6 +65,23 @@ std::vector<int> classes_called(const std::string& word, const std::vector<std::
   const std::string choices = concat("give one of the model's class names, or a number from 0 to ", names.size() - 1);
   throw UsageError(what + ": the model has no class " + darknet::quote(word),
                    numeric ? choices : suggest(word, names, choices));
+}
+
+std::vector<std::string> class_words(const std::vector<std::string>& names) {
+  std::map<std::string, int> uses;
+  for (const std::string& name : names) ++uses[lower_case(darknet::trim(name))];
+  std::vector<std::string> words;
+  for (const std::string& name : names) {
+    std::string word(darknet::trim(name));
+    const std::string key = lower_case(word);
+    const bool plain = key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.- ") == std::string::npos;
+    if (!plain || key.empty() || key.front() == '-' || uses[key] > 1) {
+      word = std::to_string(words.size());
+      while (uses.count(word) != 0) word.insert(0, "0");  // Another class is called by that number.
+    }
+    words.push_back(word);
+  }
+  return words;
 }
 
 void set_thresholds(DetectOptions& options, const Thresholds& thresholds, const std::vector<std::string>& names,

@@ -30,6 +30,10 @@ Thresholds parse_thresholds(const std::string& text, const std::string& what);
 std::vector<int> classes_called(const std::string& word, const std::vector<std::string>& names,
                                 const std::string& what);
 
+/// For each class, a word that means it alone to `classes_called`, and that needs no quoting in a list or in a shell's
+/// single quotes: its name if that will do, or else its number.
+std::vector<std::string> class_words(const std::vector<std::string>& names);
+
 /// A general threshold replaces all that `options` had. Thresholds by class alone are added to those.
 void set_thresholds(DetectOptions& options, const Thresholds& thresholds, const std::vector<std::string>& names,
                     const std::string& what);

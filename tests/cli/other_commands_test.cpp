@@ -56,7 +56,7 @@ TEST(MapCommand, AddsCocoFiguresAndCharts) {
   EXPECT_TRUE(
       mentions(outcome.out, {" Average Precision  (AP) @[ IoU=0.50      | area=   all | maxDets=100 ] = 0.7525\n"}));
   EXPECT_EQ(shop.list("charts"), (Words{"confusion.png", "precision-recall-0-.._red.png", "precision-recall-1-blue.png",
-                                        "precision-recall.png"}));
+                                        "precision-recall.png", "report.html"}));
   EXPECT_GT(load_image(shop.path("charts/confusion.png")).width, 200);
   EXPECT_NE(shop.read("charts/precision-recall.png"), shop.read("charts/precision-recall-1-blue.png"));
 }

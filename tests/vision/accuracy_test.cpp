@@ -87,10 +87,51 @@ TEST(Coco, GivesTheTwelveFigures) {
 
 TEST(Confusion, PairsBoxesAndTruthsOnce) {
   Confusion confusion;
-  add_confusion(
-      {found(kLarge, 0.9F, 1), found(part_of(kLarge, 0.8F), 0.8F), found(kMedium, 0.9F, 2), found(kSmall, 0.1F)},
-      {{0, kLarge}, {0, kMedium}, {0, kSmall}}, 0.5F, 0.25F, confusion);
+  add_confusion(judge_boxes({found(kLarge, 0.9F, 1), found(part_of(kLarge, 0.8F), 0.8F), found(kMedium, 0.9F, 2),
+                             found(kSmall, 0.1F)},
+                            {{0, kLarge}, {0, kMedium}, {0, kSmall}}, 0.5F, 0.25F),
+                confusion);
   EXPECT_EQ(confusion, (Confusion{{{0, 0}, 1}, {{0, 2}, 1}, {{0, kNothing}, 1}, {{kNothing, 1}, 1}}));
+}
+
+TEST(Confusion, TellsTheKindsOfErrorApart) {
+  using V = Verdict;
+  const Detection hit = found(kLarge, 0.9F);
+  const Detection tiny = found(part_of(kLarge, 0.05F), 0.9F);
+  const Truth crowd = {0, kLarge, true, true};
+  const struct {
+    const char* why;
+    std::vector<Detection> boxes;
+    std::vector<Truth> truths;
+    std::vector<Verdict> verdicts;
+    Confusion confusion;
+  } cases[] = {
+      {"a second box", {hit, hit}, {{0, kLarge}}, {V::found, V::duplicate}, {{{0, 0}, 1}, {{kNothing, 0}, 1}}},
+      {"too little overlap",
+       {found(part_of(kLarge, 0.3F), 0.9F)},
+       {{0, kLarge}},
+       {V::poorly_placed},
+       {{{0, kNothing}, 1}, {{kNothing, 0}, 1}}},
+      {"hardly any", {tiny}, {{0, kLarge}}, {V::false_box, V::missed}, {{{0, kNothing}, 1}, {{kNothing, 0}, 1}}},
+      {"another class", {hit}, {{1, kLarge}}, {V::wrong_class}, {{{1, 0}, 1}}},
+      {"small boxes on a crowd", {tiny, tiny}, {crowd}, {V::ignored, V::ignored, V::ignored}, {}},
+      {"another class on a crowd", {found(kLarge, 0.9F, 1)}, {crowd}, {V::false_box, V::ignored}, {{{kNothing, 1}, 1}}},
+      {"a difficult truth takes no box from a plain one",
+       {hit},
+       {{0, kLarge, true}, {0, part_of(kLarge, 0.8F)}},
+       {V::found, V::ignored},
+       {{{0, 0}, 1}}},
+      {"another class on a difficult truth", {hit}, {{1, kLarge, true}}, {V::ignored, V::ignored}, {}},
+  };
+  for (const auto& c : cases) {
+    const std::vector<Judgement> judgements = judge_boxes(c.boxes, c.truths, 0.5F, 0.25F);
+    std::vector<Verdict> verdicts;
+    for (const Judgement& judgement : judgements) verdicts.push_back(judgement.verdict);
+    EXPECT_EQ(verdicts, c.verdicts) << c.why;
+    Confusion confusion;
+    add_confusion(judgements, confusion);
+    EXPECT_EQ(confusion, c.confusion) << c.why;
+  }
 }
 
 TEST(Anchors, FindsTheCentresOfClusters) {

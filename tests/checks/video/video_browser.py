@@ -28,6 +28,7 @@ class Page:
     def __init__(self, commands: BinaryIO, replies: int) -> None:
         self.commands, self.replies, self.unread, self.count = commands, replies, b"", 0
         self.session: dict[str, str] = {}
+        self.events: list[Any] = []
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
 
@@ -44,6 +45,7 @@ class Page:
             text, _, self.unread = self.unread.partition(b"\0")
             if (reply := json.loads(text)).get("id") == self.count:
                 return reply["result"]
+            self.events.append(reply)
 
     def value(self, script: str) -> Any:
         return self.call("Runtime.evaluate", expression=script, awaitPromise=True)["result"].get("value")
