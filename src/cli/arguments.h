@@ -10,6 +10,7 @@
 #include "detector/error.h"
 #include "detector/model.h"
 #include "io/box_rules.h"
+#include "io/labelling/label_format.h"
 #include "io/usage_error.h"
 #include "server/options.h"
 #include "vision/draw_style.h"
@@ -92,6 +93,8 @@ struct Arguments : SourceArguments {
   bool dont_show = false;
   bool ext_output = false;
   bool save_labels = false;
+  bool dont_clip = false;
+  io::LabelFormat export_labels = io::LabelFormat::none;
   bool save_crops = false;
   bool resume = false;
   int workers = 0;  ///< 0 leaves the choice to the command.

@@ -71,6 +71,12 @@ void set_channel_order(Draft& draft, const FlagValue& value) {
   draft.model.bgr = choice_of<bool>(value, {{"rgb", false}, {"bgr", true}}, "rgb or bgr");
 }
 
+void set_export_labels(Draft& draft, const FlagValue& value) {
+  using io::LabelFormat;
+  draft.export_labels =
+      choice_of<LabelFormat>(value, {{"yolo", LabelFormat::yolo}, {"coco", LabelFormat::coco}}, "yolo or coco");
+}
+
 // "WxH", or one number for both.
 std::pair<int, int> sides(const FlagValue& value, int least, int most) {
   const std::size_t cross = value.text.find_first_of("xX");
@@ -153,10 +159,16 @@ std::vector<Flag> command_flags() {
       {"out", "DIR", kDump, kDarknet, "The folder for the .npy files", set_text<&A::out>},
       {"out", "FILE", kExport, kDarknet, "The .onnx file to write", set_text<&A::out>},
       {"out_dir", "DIR", kTest, kOwn, "Write a picture for each input, not predictions.jpg", set_text<&A::out_dir>},
-      {"out_dir", "DIR", kMap, kOwn, "Draw precision-recall curves and a confusion matrix", set_text<&A::out_dir>},
+      {"out_dir", "DIR", kMap, kOwn, "Write report.html, with the errors and the best thresholds, and charts",
+       set_text<&A::out_dir>},
       {"out_dir", "DIR", kDemo, kOwn, "The folder for -save_crops", set_text<&A::out_dir>},
       {"ext_output", "", kTest | kDemo, kDarknet, "Print each box's coordinates", turn_on<&A::ext_output>},
-      {"save_labels", "", kTest, kDarknet, "Write a label file for each picture", turn_on<&A::save_labels>},
+      {"save_labels", "", kTest, kDarknet, "Write each picture's label file; other labels there are kept as .old",
+       turn_on<&A::save_labels>},
+      {"dont_clip", "", kTest, kOwn, "Let those labels reach outside the picture, as Darknet does",
+       turn_on<&A::dont_clip>},
+      {"export_labels", "NAME", kTest, kOwn, "yolo or coco: write a data set for labelling tools into -out_dir",
+       set_export_labels},
       {"save_crops", "", kTest | kDemo, kOwn, "Write each box as crops/CLASS/NAME.jpg, under -out_dir if given",
        turn_on<&A::save_crops>},
       {"resume", "", kTest, kOwn, "Go on with the run that was writing -out when it was stopped", turn_on<&A::resume>},

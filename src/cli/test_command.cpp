@@ -60,9 +60,23 @@ io::PictureRunOptions run_options(const Arguments& arguments, const ModelInfo& m
   options.style = draw_style(arguments, model);
   options.save_crops = arguments.save_crops;
   options.save_labels = arguments.save_labels;
+  options.clip_labels = !arguments.dont_clip;
+  options.export_labels = arguments.export_labels;
   options.journal = arguments.inputs.empty() ? isatty(STDIN_FILENO) == 0 : list.paths.size() > 1;
   options.resume = arguments.resume;
   return options;
+}
+
+void check_label_flags(const Arguments& arguments) {
+  if (arguments.dont_clip && !arguments.save_labels) {
+    throw UsageError("-dont_clip applies only to -save_labels", "add that, or leave out -dont_clip");
+  }
+  if (arguments.export_labels == io::LabelFormat::none) return;
+  if (arguments.out_dir.empty()) throw UsageError("-export_labels needs a folder", "name a new one with -out_dir");
+  if (arguments.style.blur) {
+    throw UsageError("-export_labels copies the pictures as they are, so -blur would hide nothing",
+                     "blur them with -out_dir first, and export those");
+  }
 }
 
 // Whoever writes the paths may wait for each answer, so nothing is read ahead.
@@ -82,6 +96,7 @@ void serve_stdin(io::PictureRun& run, const Arguments& arguments) {
 }  // namespace
 
 int run_test(const Arguments& arguments) {
+  check_label_flags(arguments);
   const bool from_stdin = arguments.inputs.empty();
   io::PictureCallbacks callbacks = {console_callbacks()};
   const io::PictureList list = io::list_pictures(arguments.inputs, arguments.out_dir, arguments.save_crops, callbacks);

@@ -9,6 +9,14 @@
 
 namespace detector::io {
 
+/// Both throw Error.
+bool file_holds(const std::string& path, const std::string& bytes);
+bool same_contents(const std::string& path, const std::string& other);
+
+/// Keeps a file's contents for good, as PATH.old or else PATH.old-2 and so on, unless one of those has them already.
+/// Returns that name. Call it just before the file is replaced by renaming, as `write_file` does. Throws Error.
+std::string keep_aside(const std::string& path);
+
 /// Keeps the old contents of files under hidden names beside them, until it is destroyed. Methods throw Error.
 class Backups {
  public:

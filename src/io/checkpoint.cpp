@@ -135,6 +135,8 @@ Settings settings_of(const PictureRunOptions& options, const ModelInfo& model) {
                         : classes_text(options.style.blurred_classes)},
           {"-save_crops", flag(options.save_crops)},
           {"-save_labels", flag(options.save_labels)},
+          {"-dont_clip", flag(options.save_labels && !options.clip_labels)},
+          {"-export_labels", format_name(options.export_labels)},
           {kFolderKey, fs::current_path()},
           {kPlaceKey, place(options.out)}};
 }

@@ -28,6 +28,9 @@ class Checkpoint {
   /// A run that failed leaves its journal only if that is worth resuming.
   ~Checkpoint();
 
+  /// Whether there is an earlier run to go on with.
+  bool resumed() const { return resumed_; }
+
   /// Gives the entries of the earlier runs, in order. Call it once, before `add`. `use` returns whether the input's
   /// files have all been written by now.
   void replay(const std::function<bool(const JournalEntry&)>& use);

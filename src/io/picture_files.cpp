@@ -11,11 +11,17 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
+#include "io/datasets/label_path.h"
 #include "io/escape.h"
 #include "io/file_identity.h"
 #include "io/inputs.h"
 
 namespace detector::io {
+namespace {
+
+constexpr std::size_t kMostLabelWarnings = 10;
+
+}  // namespace
 
 bool PictureFiles::add_late_input(const std::string& input) {
   const bool replaced = backups_.restore(input);
@@ -33,9 +39,9 @@ bool PictureFiles::add_late_input(const std::string& input) {
 PictureFiles::Names PictureFiles::assign(const std::string& input) {
   Names names;
   if (!options_.out_dir.empty() || options_.save_crops) names.stem = unique_stem(input);
-  if (!options_.out_dir.empty()) names.drawing = options_.out_dir + "/" + names.stem + ".jpg";
+  if (options_.draws_each()) names.drawing = options_.out_dir + "/" + names.stem + ".jpg";
   if (options_.save_labels) {
-    names.labels = darknet::label_path(input);
+    names.labels = label_file(input);
     const std::optional<std::string> owner = label_owners_.find(names.labels);
     if (!owner) label_owners_.set(names.labels, input);
     names.label_owner = owner.value_or(input);
@@ -45,7 +51,8 @@ PictureFiles::Names PictureFiles::assign(const std::string& input) {
 
 // Inputs that share a name are numbered. Letter case does not tell names apart on every disk.
 std::string PictureFiles::unique_stem(const std::string& input) {
-  const std::string stem = safe_file_name(stem_of(input));
+  std::string stem = safe_file_name(stem_of(input));
+  if (options_.exports() && stem.front() == '.') stem.front() = '_';  // A data set's readers pass over hidden files.
   const std::string key = lower_case(stem);
   std::string suffix;
   if (const std::optional<std::string> used = stem_uses_.find(key)) {
@@ -59,7 +66,7 @@ std::string PictureFiles::unique_stem(const std::string& input) {
   return stem + suffix;
 }
 
-void PictureFiles::save_labels(const std::string& input, const Names& names, const std::string& lines) const {
+void PictureFiles::save_labels(const std::string& input, const Names& names, const std::string& lines) {
   guard_.check(names.labels);
   if (names.label_owner != input) {
     throw Error({names.labels}, concat("this is the label file of both ", names.label_owner, " and ", input),
@@ -67,7 +74,22 @@ void PictureFiles::save_labels(const std::string& input, const Names& names, con
   }
   const std::size_t slash = names.labels.rfind('/');
   if (slash != std::string::npos) make_folder(names.labels.substr(0, slash + 1));
-  write_file(names.labels, lines);
+  const bool exists = darknet::path_exists(names.labels) && !is_stream(names.labels);
+  if (exists && file_holds(names.labels, lines)) return;
+  OutputFile file(names.labels);
+  file.write(lines);
+  const std::string kept = exists ? keep_aside(names.labels) : "";
+  file.commit();
+  if (exists && ++labels_kept_ <= kMostLabelWarnings) {
+    warn(log_, {names.labels}, "this file held other labels, which are kept as " + kept,
+         "-export_labels leaves the pictures' label files alone");
+  }
+}
+
+void PictureFiles::warn_of_further_labels() const {
+  if (labels_kept_ <= kMostLabelWarnings) return;
+  warn(log_, {}, concat("in all, ", labels_kept_, " files held other labels, which are kept beside them as .old files"),
+       "");
 }
 
 void PictureFiles::save_pictures(const Names& names, const EncodedFiles& encoded) {

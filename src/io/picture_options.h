@@ -8,6 +8,7 @@
 #include "detector/context.h"
 #include "detector/model.h"
 #include "detector/tiling.h"
+#include "io/labelling/label_format.h"
 #include "vision/draw_style.h"
 #include "vision/tallies.h"
 
@@ -24,13 +25,18 @@ struct PictureRunOptions {
 
   std::string out;           ///< The results; "-" is stdout. Empty for none.
   std::string events;        ///< The crossings, entries and exits, likewise.
-  std::string out_dir;       ///< Gets a drawing of each picture.
+  std::string out_dir;       ///< Gets a drawing of each picture, or the data set of `export_labels`.
   std::string last_drawing;  ///< Without `out_dir`, this JPEG file gets the drawing of the last picture.
   DrawStyle style;
   bool save_crops = false;
   bool save_labels = false;
+  bool clip_labels = true;  ///< Those of `save_labels`.
+  LabelFormat export_labels = LabelFormat::none;
   bool journal = false;  ///< Keeps one beside `out`, if it can.
   bool resume = false;   ///< Goes on with the journal's run, and needs a journal.
+
+  bool exports() const { return export_labels != LabelFormat::none; }
+  bool draws_each() const { return !out_dir.empty() && !exports(); }
 };
 
 }  // namespace detector::io

@@ -50,7 +50,7 @@ PictureRun::PictureRun(const Model& model, Workload workload, PictureRunOptions 
       tracker_(tracker_for(options_.detect)),
       counter_(options_.count_lines, options_.count_zones),
       guard_(std::move(guard)),
-      files_(options_, guard_, list == nullptr),
+      files_(options_, guard_, list == nullptr, callbacks_.log),
       pipeline_(model_, pipeline_options_for(workload)),
       failed_(list != nullptr && list->failed) {
   if (list_ == nullptr) return;
@@ -69,6 +69,8 @@ bool PictureRun::results_grow() const { return list_ == nullptr && result_format
 
 void PictureRun::open() {
   check_style(options_.style);
+  if (options_.exports()) export_.emplace(options_, info_, guard_, callbacks_.log);
+  if (export_ && !options_.resume) export_->check_folder_is_free();  // Before an earlier run's journal is replaced.
   if (!options_.out_dir.empty()) make_folder(options_.out_dir);
   guard_.declare(options_.out);
   if (!options_.events.empty()) open_events();  // First, since a resumed run counts its earlier pictures again.
@@ -95,6 +97,7 @@ void PictureRun::open_results() {
     if (options_.resume) throw;
     no_journal = error.what();
   }
+  if (export_ && !(checkpoint_ && checkpoint_->resumed())) export_->check_folder_is_free();
   ResultOptions options;
   options.log = callbacks_.log;
   options.growing = results_grow();
@@ -126,6 +129,8 @@ bool PictureRun::replay(const JournalEntry& entry) {
     if (!attempt([&] { load_image_into(entry.path, info_.input.c, picture.image); })) return false;
     encode(picture, annotation);
     if (!save_files(picture, annotation, names)) return false;
+  } else if (export_) {
+    export_->add_again(names.stem, entry.width, entry.height, picture.detections);
   }
   if (checkpoint_ && !names.drawing.empty()) checkpoint_->pass_over(names.drawing);
   return true;
@@ -145,6 +150,10 @@ bool PictureRun::may_complete(const std::string& name, bool grows, bool complete
 
 void PictureRun::finish(bool complete) {
   counter_.finish();
+  files_.warn_of_further_labels();
+  if (export_ && complete) export_->finish();
+  if (export_ && !complete)
+    warn(callbacks_.log, {options_.out_dir}, "the run was stopped, so the data set is unfinished", "");
   if (results_ && may_complete(options_.out, results_grow(), complete)) results_->finish();
   if (events_ && may_complete(options_.events, false, complete)) events_->finish();
   if (checkpoint_) checkpoint_->close(complete);
@@ -261,7 +270,8 @@ void PictureRun::encode(Picture& picture, Annotation& annotation) const {
   EncodedFiles& encoded = annotation.encoded;
   try {
     if (options_.save_crops) encoded.crops = cut_crops(picture.image.view(), picture.detections, info_.names);
-    if (!options_.out_dir.empty()) encoded.drawing = encode_jpeg(draw(picture, annotation));
+    if (export_) encoded.copy = portable_copy(picture);
+    if (options_.draws_each()) encoded.drawing = encode_jpeg(draw(picture, annotation));
   } catch (const Error& error) {
     encoded.failure = Error({picture.path}, error.what(), "");
   }
@@ -269,9 +279,13 @@ void PictureRun::encode(Picture& picture, Annotation& annotation) const {
 
 bool PictureRun::save_files(const Picture& picture, const Annotation& annotation, const PictureFiles::Names& names) {
   const bool labels = !options_.save_labels || attempt([&] {
-    files_.save_labels(picture.path, names, label_lines(picture.detections, info_.keypoint_scores));
+    files_.save_labels(picture.path, names,
+                       label_lines(picture.detections, info_.keypoint_scores, options_.clip_labels));
   });
-  const bool pictures = attempt([&] { files_.save_pictures(names, annotation.encoded); });
+  const bool pictures = attempt([&] {
+    files_.save_pictures(names, annotation.encoded);
+    if (export_) export_->add(names.stem, picture, annotation.encoded.copy);
+  });
   return labels && pictures;
 }
 

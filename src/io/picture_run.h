@@ -1,4 +1,4 @@
-// A run over pictures: their boxes, tracks, result file, drawings, crops, labels and journal.
+// A run over pictures: their boxes, tracks, result file, drawings, crops, labels, data set and journal.
 #pragma once
 
 #include <cstdint>
@@ -102,6 +102,7 @@ class PictureRun {
   PictureFiles files_;
   std::deque<Annotation> pending_;  // One for each picture in the pipeline, whose threads write to them.
   PicturePipeline pipeline_;
+  std::optional<LabelExport> export_;
   std::optional<Checkpoint> checkpoint_;
   std::optional<ResultWriter> results_;
   std::optional<EventWriter> events_;
