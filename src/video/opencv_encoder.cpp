@@ -1,5 +1,6 @@
 #include "video/opencv_encoder.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -12,6 +13,8 @@
 
 namespace detector::video {
 namespace {
+
+constexpr int kMaxMpeg4Side = 8191;  // Its header has 13 bits for each.
 
 /// OpenCV writes the rate as a decimal fraction, and MPEG-4 has 16 bits for its numerator.
 double storable_rate(double fps) {
@@ -28,6 +31,11 @@ class OpenCvEncoder final : public Encoder {
         writer_(nullptr, module_.close_writer) {
     if (settings_.container == Container::webm) fail("WebM needs a build with FFmpeg", kRebuildWithFfmpeg);
     const VideoFormat& format = settings_.format;
+    if (std::max(format.width, format.height) > kMaxMpeg4Side) {
+      fail(concat("its frames are ", format.width, "x", format.height, ", but MPEG-4 allows ", kMaxMpeg4Side,
+                  " pixels a side"),
+           "scale the source down, or write pictures with -prefix");
+    }
     writer_.reset(module_.open_writer(settings_.path.c_str(), settings_.container == Container::avi ? "DIVX" : "mp4v",
                                       storable_rate(format.fps), format.width, format.height));
     const std::string complaint = module_.take_complaint();

@@ -67,8 +67,16 @@ void decode_in_module(std::string_view bytes, const ImageHeader& header, const s
   if (alpha == kStraightAlpha) tiff.set_value(TiffTag::extra_samples, kPremultipliedAlpha, plain);
 
   const int channels = alpha == kPremultipliedAlpha ? 4 : bytes_per_pixel(image.format);
-  Image stored = decode_with_opencv(reinterpret_cast<const std::uint8_t*>(plain.data()), plain.size(), name,
-                                    header.kind, channels);
+  Image stored;
+  try {
+    stored = decode_with_opencv(reinterpret_cast<const std::uint8_t*>(plain.data()), plain.size(), name, header.kind,
+                                channels);
+  } catch (const Error&) {
+    if (!header.animated) throw;
+    // Some versions of OpenCV give its first frame.
+    throw Error({name}, "this is an animated WebP, which this build cannot read",
+                "save a frame as PNG, or the animation as GIF for the demo command");
+  }
   if (alpha == kPremultipliedAlpha) divide_by_alpha(stored.pixels);
   if (stored.format != image.format) {
     Image converted = {0, 0, image.format};

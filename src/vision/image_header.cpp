@@ -65,6 +65,7 @@ class HeaderReader {
     } else {
       fail_unknown();
     }
+    check_sides();
     // OpenCV is given a copy of the file, and its pixels are copied once more.
     if (header_.decoder == ImageDecoder::opencv) header_.working_bytes = 2 * header_.working_bytes + size();
     return header_;
@@ -98,6 +99,12 @@ class HeaderReader {
   [[noreturn]] void fail(const std::string& cause) const { fail_damaged_image(name_, header_.kind, cause); }
   [[noreturn]] void fail_short() const { fail(concat("it ends early, after ", size(), " bytes")); }
 
+  [[noreturn]] void fail_variant(const std::string& with) const {
+    throw Error({name_}, concat("a ", header_.kind, " picture with ", with, " cannot be read"),
+                "save it as PNG or JPEG");
+  }
+  [[noreturn]] void fail_depth(std::uint64_t bits) const { fail_variant(concat(bits, "-bit pixels")); }
+
   [[noreturn]] void fail_unknown() const {
     if (size() == 0) throw Error({name_}, "the file is empty", "copy or download the picture again");
     if (big_.has_text(0, "version https://git-lfs")) {
@@ -126,6 +133,17 @@ class HeaderReader {
     header_.width = width;
     header_.height = height;
     header_.working_bytes = width * height * 4;  // A copy of the pixels, unless the format's reader knows better.
+  }
+
+  // The limits are STBI_MAX_DIMENSIONS and OPENCV_IO_MAX_IMAGE_WIDTH. Beyond them, those libraries report damage.
+  void check_sides() const {
+    if (header_.decoder != ImageDecoder::stb && header_.decoder != ImageDecoder::opencv) return;
+    const std::uint64_t limit = header_.decoder == ImageDecoder::stb ? 1 << 24 : 1 << 20;
+    if (std::max(header_.width, header_.height) <= limit) return;
+    throw OversizedImage({name_},
+                         concat("the picture has ", header_.width, "x", header_.height,
+                                " pixels, but the limit for a side of this ", header_.kind, " is ", limit),
+                         "shrink it or cut it into parts");
   }
 
   // Keeps a few bytes from claiming a gigabyte of memory.
@@ -263,6 +281,8 @@ class HeaderReader {
     set_size(os2 ? little_.number(18, 2) : side(18), os2 ? little_.number(20, 2) : side(22));
     const std::uint64_t compression = os2 ? 0 : little_.number(30, 4);
     const std::uint64_t bits = little_.number(os2 ? 24 : 28, 2);
+    if (compression == 4 || compression == 5) fail_variant(compression == 4 ? "a JPEG inside" : "a PNG inside");
+    if (bits == 2 || bits == 64) fail_depth(bits);
     const bool run_lengths = compression == 1 || compression == 2;
     if (run_lengths || (os2 && bits <= 8)) header_.decoder = ImageDecoder::opencv;  // stb misreads OS/2's palette.
     if (run_lengths) return;
@@ -311,6 +331,7 @@ class HeaderReader {
     require_in_file(8, little_.number(4, 4));
     if (little_.has_text(12, "VP8X")) {
       set_size(little_.number(24, 3) + 1, little_.number(27, 3) + 1);
+      header_.animated = (little_.number(20, 1) & 2) != 0;
     } else if (little_.has_text(12, "VP8L")) {
       set_size((little_.number(21, 4) & 0x3FFF) + 1, (little_.number(21, 4) >> 14 & 0x3FFF) + 1);
     } else {
@@ -329,15 +350,17 @@ class HeaderReader {
     const std::uint64_t type = little_.number(2, 1) & ~8U;
     const std::uint64_t bits = little_.number(16, 1);
     return has_palette == (type == 1 ? 1 : 0) && type >= 1 && type <= 3 &&
-           (bits == 8 || bits == 15 || bits == 16 || bits == 24 || bits == 32);
+           (bits == 1 || bits == 2 || bits == 4 || bits == 8 || bits == 15 || bits == 16 || bits == 24 || bits == 32);
   }
 
   void read_tga() {
     constexpr std::size_t kHeaderSize = 18;
     header_.kind = "TGA";
     set_size(little_.number(12, 2), little_.number(14, 2));
+    const std::uint64_t bits = little_.number(16, 1);
+    if (bits < 8) fail_depth(bits);
     const bool run_lengths = (little_.number(2, 1) & 8) != 0;
-    const std::uint64_t data = header_.width * header_.height * ((little_.number(16, 1) + 7) / 8);
+    const std::uint64_t data = header_.width * header_.height * ((bits + 7) / 8);
     if (!run_lengths) require_in_file(kHeaderSize + little_.number(0, 1), data);
     require_bytes_for_pixels(64);
   }

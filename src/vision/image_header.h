@@ -25,6 +25,7 @@ struct ImageHeader {
   std::size_t exif_tag_offset = 0;  ///< Where the name that introduces the EXIF data stands; 0 if nowhere.
   std::size_t working_bytes = 0;    ///< About what the decoder holds beside the file and the upright picture.
   bool lacks_end_marker = false;    ///< Of a JPEG for stb, which must then show that no pixel is missing.
+  bool animated = false;            ///< Of a WebP.
 
   // PNM only.
   int channels = 0;
@@ -45,7 +46,7 @@ class DamagedImage : public Error {
   using Error::Error;
 };
 
-/// It has more than kMaxImagePixels.
+/// It has more than kMaxImagePixels, or a side that is too long for its decoder.
 class OversizedImage : public Error {
  public:
   using Error::Error;

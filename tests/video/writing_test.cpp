@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "video/canned_server.h"
 #include "video/fixtures.h"
+#include "video/opencv_encoder.h"
 #include "video/sound.h"
+#include "video/writer.h"
 
 namespace detector::video {
 namespace {
@@ -262,6 +264,18 @@ TEST_F(Writing, UnwritablePlacesAreExplained) {
   EXPECT_TRUE(mentions(error_of([&] { write_spot_video(folder.path("out.xyz"), 1); }), {"out.xyz", ".mp4"}));
   EXPECT_TRUE(mentions(error_of([&] { write_spot_video(folder.path(), 1); }), {"not a regular file"}));
   EXPECT_TRUE(files_in(folder).empty());
+}
+
+TEST_F(Writing, BlamesTheSizeForFramesThatTheCodecCannotHold) {
+  const TempFolder place;
+  const auto expect_size_blamed = [](const std::string& message, const char* size) {
+    EXPECT_TRUE(mentions(message, {size, "scale the source down"}));
+    EXPECT_FALSE(mentions(message, {"space"})) << message;
+  };
+  expect_size_blamed(error_of([&] { Writer(place.path("a.mp4"), {70'000, 16, 25}, false, {}); }), "70000x16");
+  if (DETECTOR_OPENCV == 0) return;
+  const EncoderSettings settings{place.write("b.mp4", ""), "b.mp4", Container::mp4, {9000, 16, 25}, {}};
+  expect_size_blamed(error_of([&] { opencv_encoder(settings); }), "9000x16");
 }
 
 }  // namespace

@@ -137,6 +137,27 @@ TEST(Image, ExplainsWhatItRefuses) {
   for (const auto& c : cases) EXPECT_TRUE(mentions(error_of([&] { decode(c.file); }), {"photo: ", c.message})) << c.why;
 }
 
+TEST(Image, NamesTheTrueCauseForAWholeFileThatItCannotRead) {
+  // The padding stands for the data of that many pixels.
+  const std::string padded = std::string(kPng).insert(kAfterPngHeader, png_chunk("paDd" + std::string(5000, 0)));
+  const std::string animation = "WEBPVP8X" + little(10, 4) + little(2, 4) + little(0, 6) + "ANIM" + little(6, 10);
+  const std::pair<std::string, const char*> cases[] = {
+      {png_claiming(padded, 20'000'000, 2), "20000000x2 pixels, but the limit for a side of this PNG is 16777216"},
+      {png_claiming(padded, 2, 20'000'000), "2x20000000 pixels, but the limit for a side"},
+      {tiff_directory({{256, 2'000'000}, {257, 1}, {258, 8}, {273, 0}, {279, 2'000'000}}) + std::string(2'000'000, 0),
+       "the limit for a side of this TIFF is 1048576"},
+      {"RIFF" + little(animation.size(), 4) + animation, "an animated WebP"},
+      {"\0\0\x03"s + std::string(9, 0) + little(8, 2) + little(1, 2) + "\x01\0\xAA"s,
+       "a TGA picture with 1-bit pixels"},
+      {std::string(kBmp).replace(28, 1, "\x02"), "a BMP picture with 2-bit pixels"},
+      {std::string(kBmp).replace(30, 1, "\x05"), "a BMP picture with a PNG inside"}};
+  for (const auto& c : cases) {
+    const std::string message = error_of([&] { decode(c.first); });
+    EXPECT_TRUE(mentions(message, {"photo: ", c.second}));
+    EXPECT_FALSE(mentions(message, {"damaged"})) << message;
+  }
+}
+
 TEST(Image, NoCutFileLoadsWithWrongPixels) {
   for (const std::string& file : {encode_jpeg(noise(16, 16).view()), kPng, kPpm, kBmp, kTga, kGif}) {
     const Pixels whole = decode(file).pixels;
