@@ -22,6 +22,12 @@ std::string checksum_like(const std::string& expected, const std::string& path) 
   return is_sha1(expected) ? sha1_of_file(path) : sha256_of_file(path);
 }
 
+/// No other server would help.
+class DiskError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Unlike an OutputFile, it outlives a failure.
 class PartialFile {
  public:
@@ -63,8 +69,8 @@ class PartialFile {
  private:
   [[noreturn]] void fail() const {
     const int number = errno;
-    throw Error({path_}, "cannot write the file: " + describe_errno(number),
-                "free some space, or set DETECTOR_CACHE_DIR to another folder");
+    throw DiskError({path_}, "cannot write the file: " + describe_errno(number),
+                    "free some space, or set DETECTOR_CACHE_DIR to another folder");
   }
 
   std::string target_;
@@ -111,7 +117,7 @@ void fetch_checked(const Resource& resource, const std::string& checksum, Partia
 
 }  // namespace
 
-void download(const Resource& resource, const std::string& checksum, const std::string& path,
+void download(const std::vector<Resource>& addresses, const std::string& checksum, const std::string& path,
               const TransferProgress& progress, const LogSink& log) {
   if (!checksum.empty() && access(path.c_str(), F_OK) == 0) {
     if (checksum_like(checksum, path) == checksum) return;
@@ -119,13 +125,22 @@ void download(const Resource& resource, const std::string& checksum, const std::
   }
   make_folder(path.substr(0, path.rfind('/')));
   PartialFile file(path);
-  if (checksum.empty()) {
-    file.clear();
-    fetch_rest(resource, file, progress, log);
-  } else {
-    fetch_checked(resource, checksum, file, progress, log);
+  for (const Resource& resource : addresses) {
+    try {
+      if (checksum.empty()) {
+        file.clear();
+        fetch_rest(resource, file, progress, log);
+      } else {
+        fetch_checked(resource, checksum, file, progress, log);
+      }
+      return file.commit();
+    } catch (const DiskError&) {
+      throw;
+    } catch (const Error& error) {
+      if (&resource == &addresses.back()) throw;
+      warn(log, {}, concat("an address failed (", error.what(), ")"), "the next one is tried");
+    }
   }
-  file.commit();
 }
 
 }  // namespace detector

@@ -25,7 +25,7 @@ struct Published {
   std::string name;
   std::string names;
   std::string checksum;
-  std::string url;
+  std::vector<Resource> addresses;
 };
 
 /// The path of a file that comes with the program, such as "cfg/yolov4.cfg".
@@ -50,9 +50,11 @@ std::vector<Published> published_models() {
     if (line.text().empty() || line.text().front() == '#') continue;
     Published& model = models.emplace_back();
     std::istringstream words{std::string(line.text())};
-    if (!(words >> model.name >> model.names >> model.checksum >> model.url)) {
+    words >> model.name >> model.names >> model.checksum;
+    for (std::string url; words >> url;) model.addresses.push_back({url});
+    if (model.addresses.empty()) {
       throw Error({path, line.number()}, "the line has fewer than 4 words",
-                  "give a name, a names file, a checksum and an address");
+                  "give a name, a names file, a checksum and one or more addresses");
     }
     model.checksum = lower_case(model.checksum);
   }
@@ -76,7 +78,7 @@ std::string in_cache(const std::string& name, const std::string& file) {
 }
 
 std::string cache_path(const Published& model) {
-  return in_cache(model.name, model.name + (is_model_file(model.url) ? ".onnx" : ".weights"));
+  return in_cache(model.name, model.name + (is_model_file(model.addresses.front().url) ? ".onnx" : ".weights"));
 }
 
 std::string require_pulled(const std::string& name, const std::string& path) {
@@ -156,7 +158,7 @@ std::string pull_model(const std::string& name, const TransferProgress& progress
   }
   const Published model = find_published(name);
   std::string path = cache_path(model);
-  download({model.url}, model.checksum, path, progress, log);
+  download(model.addresses, model.checksum, path, progress, log);
   return path;
 }
 

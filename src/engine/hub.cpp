@@ -136,7 +136,7 @@ void pull_from_hub(const std::string& name, const std::string& path, const Trans
   if (reply.status >= 400) fail_refused(name, wanted, resource, reply);
   const std::string checksum = announced_sha256(reply);
   if (checksum.empty()) inform(log, name + ": the server announces no SHA-256, so the contents cannot be checked");
-  download(resource, checksum, path, progress, log);
+  download({resource}, checksum, path, progress, log);
 }
 
 }  // namespace detector

@@ -170,6 +170,28 @@ class Pull(Workshop):
         self.pull(serve(self.weights))
         self.run_program("test -model spot spot.ppm", 0, "spot: 8")
 
+    def test_the_addresses_of_a_model_are_tried_in_turn(self):
+        addresses = " ".join(f"{self.address}/{name}" for name in "abc")
+        line = f"spot cfg/spot.names {hashlib.sha1(self.weights).hexdigest()} {addresses}\r\n"
+        Path("share/detector/cfg/published.txt").write_text(line)
+        self.pull(refuse(404), refuse(403), refuse(404), failure=f"error: {self.address}/c")
+        for script, paths in [
+            ([serve(self.weights)], "a"),
+            ([refuse(404), serve(b"<html>"), serve(self.weights)], "abc"),
+            ([serve(self.weights, 50), refuse(503), serve(self.weights)], "aab"),
+        ]:
+            self.server.questions.clear()
+            self.pull(*script)
+            self.assertEqual("".join(path[1:] for _, path, _ in self.server.questions), paths)
+            self.file.unlink()
+        self.assertEqual(self.server.requests[-1][1], "bytes=50-")
+
+    def test_yolov3_is_first_sought_at_its_new_address(self):
+        lines = (Path(SPOT_MODEL).parents[2] / "cfg/published.txt").read_text().splitlines()
+        (addresses,) = (line.split()[3:] for line in lines if line.startswith("yolov3 "))
+        self.assertEqual(addresses[0], "https://data.pjreddie.com/files/yolov3.weights")
+        self.assertGreater(len(addresses), 1)
+
     def test_a_named_darknet_model_is_scored_on_other_classes_by_name(self):
         self.pull(serve(self.weights))
         Path("other").mkdir()
