@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/quotes.h"
 #include "base/text.h"
 #include "darknet/utf8.h"
 
@@ -134,8 +135,8 @@ std::string quote(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Keep characters whole.
   const std::string_view kept = text.substr(0, length);
-  return concat('"', with_invisibles_named(is_utf8(kept) ? std::string(kept) : windows_1252_to_utf8(kept)),
-                length < text.size() ? "..." : "", '"');
+  const char* rest = length == text.size() ? "" : text.back() == '"' ? "...\"" : "...";
+  return in_quotes(with_invisibles_named(is_utf8(kept) ? std::string(kept) : windows_1252_to_utf8(kept)) + rest);
 }
 
 std::string_view download_mishap(std::string_view bytes) {

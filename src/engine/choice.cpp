@@ -182,7 +182,7 @@ Choice choose_device(const Graph& graph, const ModelOptions& options) {
     try {
       return compile_on("cuda", graph, options);
     } catch (const Error& error) {
-      without_cuda = error.what();
+      without_cuda = reason_against_cuda(error);
     }
   }
   return choose_by_trial(*cpu::open_device(), OpenclFinder(), graph, options, real_gauges(), without_cuda);

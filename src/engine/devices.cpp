@@ -9,6 +9,8 @@
 #include "backends/opencl/opencl_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "base/error.h"
+#include "base/nvidia_card.h"
+#include "base/quotes.h"
 #include "base/text.h"
 #include "build_config.h"
 #include "detector/system.h"
@@ -29,7 +31,7 @@ std::unique_ptr<Device> open_named(const std::string& name, Precision precision,
     return cuda::open_device(std::stoi(index), is_16_bit(precision) ? Precision::fp16 : precision, kernels);
   }
   if (kind == "opencl" && numbered) return opencl::open_device(std::stoi(index));
-  throw Error(concat("there is no device called \"", name, "\""),
+  throw Error("there is no device called " + in_quotes(name),
               "use auto, cpu, cuda, cuda:N, opencl, opencl:N or reference");
 }
 
@@ -99,13 +101,17 @@ void note_ignored_kernels(const DeviceInfo& device, const ModelOptions& options)
   }
 }
 
+std::string reason_against_cuda(const Error& error) {
+  return dynamic_cast<const NoNvidiaCard*>(&error) != nullptr ? "" : error.what();
+}
+
 std::unique_ptr<Device> first_device(const ModelOptions& options) {
   if (options.device != "auto") return open_device(options.device, options.precision, options.kernels);
   std::string without_cuda;
   try {
     if (cuda::switches().gpu) return open_device("cuda", options.precision, options.kernels);
   } catch (const Error& error) {
-    without_cuda = error.what();
+    without_cuda = reason_against_cuda(error);
   }
   std::vector<std::unique_ptr<Device>> gpus = OpenclFinder().open(options.log);
   if (!gpus.empty()) return std::move(gpus.front());

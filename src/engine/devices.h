@@ -31,4 +31,7 @@ bool has_fp16_device(const std::string& name, KernelChoice kernels);
 
 CompileOptions compile_options(const ModelOptions& options, Precision precision);
 
+/// What to tell a user who left the device to us, when CUDA has thrown `error`. Empty if there is no NVIDIA card.
+std::string reason_against_cuda(const Error& error);
+
 }  // namespace detector

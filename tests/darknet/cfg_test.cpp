@@ -112,7 +112,8 @@ TEST(Cfg, RefusesWithLineCauseAndRemedy) {
       // Sizes that would overflow, or allocate without end.
       {"[conv]\nfilters=4294967297", "out of range"},
       {"[conv]\nstride=0", "out of range"},
-      {"[conv]\nstride=\"2\"", "is read as 0, which is out of range; write a plain whole number"},
+      {"[conv]\nstride=\"2\"",
+       " \"2\" (with its quotes) in stride is read as 0, which is out of range; write a plain whole number"},
       {"[conv]\n" + repeated("size=1\n", 257), "limit of 256"},
       {"[yolo]\nanchors=" + repeated("1,", 4097), "limit of 4096"},
       {"[conv]\nfilters=1000000\nsize=999\npad=1", "weights, over the limit"},

@@ -60,6 +60,15 @@ TEST(Text, OtherThingsAreNamed) {
   for (const auto& c : cases) EXPECT_TRUE(mentions(error_of([&] { decode_text(c.first, "f"); }), {"f: ", c.second}));
 }
 
+TEST(Text, AValueInQuotesIsShownWithOnePair) {
+  const TempFolder folder;
+  const std::string data = folder.write("a.data", "classes=\"eighty\"\n");
+  EXPECT_TRUE(mentions(error_of([&] { read_data_file(data, {}); }), {" \"eighty\" (with its quotes)"}));
+  EXPECT_EQ(quote("\"64\""), "\"64\" (with its quotes)");
+  EXPECT_EQ(quote('"' + std::string(99, 'a') + '"'), '"' + std::string(59, 'a') + "...\" (with its quotes)");
+  EXPECT_EQ(quote("\""), "\"\"\"");
+}
+
 TEST(Text, AMessageShowsSpacesThatAreNotBlanks) {
   const TempFolder folder;
   const std::string data = folder.write("a.data", "classes =\u00A080\n");

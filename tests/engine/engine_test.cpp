@@ -2,6 +2,7 @@
 #include <limits>
 #include <thread>
 
+#include "base/nvidia_card.h"
 #include "detector/detector.h"
 #include "engine/fakes.h"
 #include "engine/gpu_finder.h"
@@ -147,7 +148,7 @@ TEST(Model, WithoutAGpuAutoSaysSoOnceAndRunsOnTheCpu) {
   ModelOptions options = on("auto");
   options.log = [&lines](Severity, const std::string& line) { lines.push_back(line); };
   EXPECT_EQ(small_model(options).info().device.id, "cpu");
-  ASSERT_EQ(lines.size(), build_info().gpu ? 1U : 0U);
+  ASSERT_EQ(lines.size(), build_info().gpu && has_nvidia_card() ? 1U : 0U) << "a driver is advised only for a card";
   for (const std::string& line : lines) EXPECT_TRUE(mentions(line, {"Running on the CPU"}));
 }
 

@@ -2,6 +2,7 @@
 #include "engine/gpu_finder.h"
 
 #include "base/environment.h"
+#include "base/nvidia_card.h"
 #include "detector/system.h"
 #include "engine/fakes.h"
 
@@ -34,6 +35,25 @@ TEST_F(FindingGpus, AsksOnlyWhereThereIsAGpuNodeAndAgainOnlyAfterAChange) {
   }
   let_hours_pass(25);
   EXPECT_TRUE(must_ask());
+}
+
+TEST(NvidiaCard, IsFoundWithoutADriver) {
+  const auto with_pci = [](const char* vendor, const char* kind) {
+    const TempFolder root;
+    root.write("sys/bus/pci/devices/0000:01:00.0/vendor", vendor);
+    root.write("sys/bus/pci/devices/0000:01:00.0/class", kind);
+    return has_nvidia_card(root.path());
+  };
+  EXPECT_TRUE(with_pci("0x10de\n", "0x030000\n"));
+  EXPECT_TRUE(with_pci("0x10de\n", "0x030200\n")) << "a server's card, without a display";
+  EXPECT_FALSE(with_pci("0x10de\n", "0x060400\n")) << "a bridge";
+  EXPECT_FALSE(with_pci("0x8086\n", "0x030000\n")) << "Intel's GPU";
+  for (const char* sign : {"etc/nv_tegra_release", "dev/nvidiactl", "usr/lib/wsl/lib/libcuda.so.1"}) {
+    const TempFolder root;
+    EXPECT_FALSE(has_nvidia_card(root.path()));
+    root.write(sign, "");
+    EXPECT_TRUE(has_nvidia_card(root.path())) << sign;
+  }
 }
 
 }  // namespace

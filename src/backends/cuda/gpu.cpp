@@ -7,6 +7,8 @@
 #include "backends/cuda/platform.h"
 #include "backends/cuda/runtime.h"
 #include "base/environment.h"
+#include "base/nvidia_card.h"
+#include "base/quotes.h"
 #include "base/text.h"
 
 namespace detector::cuda {
@@ -24,7 +26,7 @@ bool wants_mapped_input() {
   const std::string given = environment("DETECTOR_CUDA_INPUT");
   const std::string way = lower_case(given);
   if (way.empty() || way == "copied" || way == "mapped") return way == "mapped";
-  throw Error(concat("DETECTOR_CUDA_INPUT is \"", given, "\""), "set it to copied or mapped");
+  throw Error("DETECTOR_CUDA_INPUT is " + in_quotes(given), "set it to copied or mapped");
 }
 
 // The small Turing chips are sm_75 without tensor cores, and only their names tell.
@@ -48,6 +50,7 @@ int device_count() {
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return count;
   cudaGetLastError();
+  if (!platform().simulated && !has_nvidia_card()) throw NoNvidiaCard();
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
     throw Error("CUDA finds no GPU", concat("check CUDA_VISIBLE_DEVICES, and ", kDriverRemedy));
   }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/quotes.h"
 #include "base/text.h"
 #include "detector/error.h"
 
@@ -16,7 +17,7 @@ std::optional<double> number(const char* variable, const char* unit, double leas
   if ((text >> std::ws).eof()) return std::nullopt;
   double value = 0;
   if (text >> value && (text >> std::ws).eof() && value >= least && value <= most) return value;
-  throw Error(concat(variable, " is \"", given, "\""),
+  throw Error(concat(variable, " is ", in_quotes(given)),
               concat("give ", unit, " from ", least, " to ", most, ", or unset it"));
 }
 
