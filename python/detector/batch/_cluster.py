@@ -11,15 +11,15 @@ import ray
 import ray.data
 
 from .._errors import Error, log
-from .._models import devices
 from ._crashes import CrashCounter
 from ._inputs import is_named_like_video
 from ._parts import Part, Position, Task
-from ._pool import Pool, choose_pool, room
+from ._pool import Pool, choose_pool, count_gpus, room
 from ._shipping import ShippedDetector
 from ._worker import Job, Worker
 
 DEATHS_WHILE_LOADING = 3
+SILENT_WAIT_SECONDS = 15
 
 
 class ClusterError(Error):
@@ -74,17 +74,27 @@ class Detect:
             yield _pack(Error(f"on the node {address}: {error}"))
 
 
-def _engine_sees_a_gpu() -> bool:
-    return any(device.startswith("cuda") for device in devices())
+def _engine_gets_a_gpu(share: float) -> bool:
+    """Waits until that share of a GPU is free, as a worker would, but says so."""
+    # The sum of what is free may be spread over several GPUs, so it shows only some of the waits in advance.
+    taken = ray.available_resources().get("GPU", 0) < share
+    count = ray.remote(num_cpus=0, num_gpus=share)(count_gpus).remote()
+    if taken or not ray.wait([count], timeout=SILENT_WAIT_SECONDS)[0]:
+        log.warning(
+            "waiting for %s; if other jobs hold the GPUs, ask for a smaller share with -num_gpus, or give -device cpu",
+            "a whole GPU" if share == 1 else f"{share:g} of a GPU",
+        )
+    return bool(ray.get(count))
 
 
 def plan(inputs: int, device: str, workers: int | None, threads: int | None, num_gpus: float | None) -> Pool:
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    may_fall_back = num_gpus is None and device == "auto"
     if num_gpus is None:
         num_gpus = 0 if device == "cpu" or (device == "auto" and not room(nodes, 1, 1)) else 1
-        if num_gpus and device == "auto" and not ray.get(ray.remote(num_gpus=1)(_engine_sees_a_gpu).remote()):
-            log.warning("the cluster has GPUs, but the package cannot use them, so it runs on CPUs; build it with CUDA")
-            num_gpus = 0
+    if num_gpus and room(nodes, 1, num_gpus) and not _engine_gets_a_gpu(num_gpus) and may_fall_back:
+        log.warning("the cluster has GPUs, but the package cannot use them, so it runs on CPUs; build it with CUDA")
+        num_gpus = 0
     pool = choose_pool(nodes, inputs, workers, threads, num_gpus)
     if not room(nodes, pool.threads, pool.num_gpus):
         need = f"no node has room for a worker of {pool.threads} CPU and {pool.num_gpus:g} GPU"

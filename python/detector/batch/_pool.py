@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Mapping, NamedTuple, Sequence
 
+from .._models import devices
+
 Nodes = Sequence[Mapping[str, float]]  # Each node's resources, as Ray names them.
 
 
@@ -12,6 +14,11 @@ class Pool(NamedTuple):
     workers: int
     threads: int
     num_gpus: float
+
+
+def count_gpus() -> int:
+    """Those that the engine can use on this machine. Ray's own count comes from NVML, which misses a Jetson's."""
+    return sum(device.startswith("cuda") for device in devices())
 
 
 def room(nodes: Nodes, threads: int, num_gpus: float) -> int:

@@ -8,6 +8,7 @@ import os
 import re
 from collections import Counter
 from contextlib import closing
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ._output import Output
 
 MOST_THREADS = 1024
+TESTED_RAY = "2.61"  # As in pyproject.toml. _session.py patches private names, which another release may use otherwise.
 
 
 @dataclasses.dataclass
@@ -43,6 +45,11 @@ def require_ray() -> None:
     for package in ("ray", "pyarrow", "pandas"):
         if find_spec(package) is None:
             raise Error(f"batch runs need the package {package}; in detector's source folder, run pip install '.[ray]'")
+    if not version("ray").startswith(f"{TESTED_RAY}."):
+        raise Error(
+            f"batch runs are tested with Ray {TESTED_RAY} only, but this is Ray {version('ray')}; "
+            "in detector's source folder, run pip install '.[ray]'"
+        )
 
 
 def _check(out: str, address: str | None, device: str, num_gpus: float | None) -> None:
@@ -181,7 +188,7 @@ def run(
         from ._session import session
         from ._worker import Job
 
-        with session(address):
+        with session(address, device):
             pool = plan(len(paths), device, workers, threads, num_gpus)
             log.info("%d inputs; %d workers, each with %d CPU and %g GPU", len(paths), *pool)
             device = device if pool.num_gpus else "cpu"

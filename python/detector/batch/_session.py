@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import ray
 
 from .._errors import Error
+from ._pool import count_gpus
 
 # Ray then takes the loopback address for its own, and does not look for the route to a public DNS server.
 LOOPBACK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
@@ -47,7 +48,7 @@ def _knock(address: str) -> None:
 
 
 @contextmanager
-def session(address: str | None) -> Iterator[None]:
+def session(address: str | None, device: str = "auto") -> Iterator[None]:
     """A Ray that the caller has started is used as it is, and left running."""
     if ray.is_initialized():
         if address is not None:
@@ -62,8 +63,16 @@ def session(address: str | None) -> Iterator[None]:
         stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         stack.callback(ray.shutdown)
         on_termination = signal.getsignal(signal.SIGTERM)
+        # Where the engine sees none, Ray counts, so that the plan can warn of GPUs that the package cannot use.
+        gpus = (count_gpus() or None) if address is None and device != "cpu" else None
         try:
-            ray.init(address or "local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(
+                address or "local",
+                num_gpus=gpus,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+            )
         except Exception as error:
             if address is None:
                 raise Error(

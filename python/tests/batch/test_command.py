@@ -11,7 +11,7 @@ from detector.batch import _command
 
 @pytest.fixture
 def command(capsys, monkeypatch):
-    monkeypatch.setattr("detector.batch._session.session", lambda address: pytest.fail("Ray was started"))
+    monkeypatch.setattr("detector.batch._session.session", lambda *arguments: pytest.fail("Ray was started"))
     monkeypatch.setattr("signal.signal", lambda *arguments: None)
     write_pictures("photos", 2)
 

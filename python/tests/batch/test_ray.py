@@ -219,6 +219,26 @@ def test_a_stopped_run_leaves_the_older_file(cluster):
     assert Path("out.jsonl").read_text() == "an older run"
 
 
+def test_a_wait_for_a_gpu_that_another_job_holds_is_announced(cluster):
+    hold = f"""
+import ray, time
+from detector.batch._session import session
+with session({cluster.address!r}):
+    @ray.remote(num_cpus=0, num_gpus=0.5)
+    def hold():
+        open({os.path.abspath("held")!r}, "w").close()
+        time.sleep({TIMEOUT_SECONDS})
+    ray.get(hold.remote())
+"""
+    with started(sys.executable, "-c", hold) as other_job:
+        wait_for("the other job", Path("held").exists)
+        with running(*write_pictures("photos", 1), "-address", cluster.address, "-out=out.jsonl") as run:
+            run.wait_for("the warning", lambda: "waiting for a whole GPU" in Path("log").read_text())
+            other_job.terminate()
+            run.finish(0)
+    assert len(read_records("out.jsonl")) == 1
+
+
 def test_a_named_device_that_a_worker_lacks_is_an_error(cluster):
     with running(*write_pictures("photos", 1), "-address", cluster.address, "-device=cuda", "-out=out.jsonl") as run:
         log = run.finish(1)
