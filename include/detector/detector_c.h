@@ -137,6 +137,9 @@ int detector_model_max_boxes(const detector_model* model); /**< 0 for no limit. 
 typedef struct detector_context detector_context;
 
 detector_status detector_context_open(const detector_model* model, detector_context** context, detector_error* error);
+/** For detector_detect_tiled on a GPU, which then runs up to `batch` tiles at once. */
+detector_status detector_context_open_batch(const detector_model* model, int batch, detector_context** context,
+                                            detector_error* error);
 void detector_context_free(detector_context* context);
 
 /** As `threshold` or `nms`, it stands for the model's own value. */
@@ -177,9 +180,27 @@ detector_status detector_detect(detector_context* context, const detector_image*
                                 const detector_detect_options* options, const detector_detection** detections,
                                 size_t* count, detector_error* error);
 
+/* Tiling */
+
+/** Start from DETECTOR_TILE_OPTIONS_INIT. */
+typedef struct detector_tile_options {
+  size_t struct_size;
+  int size;      /**< The longer side of a tile in pixels, 32 or more. 0 chooses by the network and the picture. */
+  float overlap; /**< The least share of a tile that its neighbour sees too, from 0 to 0.9. */
+} detector_tile_options;
+
+#define DETECTOR_TILE_OPTIONS_INIT \
+  { sizeof(detector_tile_options), 0, 0.25F }
+
+/** Takes the place of detector_detect, to find small objects in a large picture. It detects in the whole picture and in
+ * overlapping tiles of it, and merges the boxes across the seams. `tiling` may be NULL. */
+detector_status detector_detect_tiled(detector_context* context, const detector_image* image,
+                                      const detector_detect_options* options, const detector_tile_options* tiling,
+                                      const detector_detection** detections, size_t* count, detector_error* error);
+
 /* Keypoints, rotated boxes and masks
  *
- * `index` is a position in the array that detector_detect last gave. What these functions give lasts as long as that
+ * `index` is a position in the array that the context last gave. What these functions give lasts as long as that
  * array. Where the detection has no such thing, they succeed, and give NULL and a count of 0. */
 
 /** In fractions of the image. */
@@ -221,6 +242,48 @@ detector_status detector_detection_mask(detector_context* context, size_t index,
 /** The borders of the mask. A polygon inside another is a hole. */
 detector_status detector_detection_polygons(detector_context* context, size_t index, const detector_polygon** polygons,
                                             size_t* count, detector_error* error);
+
+/* Tracking */
+
+/** Follows objects through one video. It belongs to one thread at a time. */
+typedef struct detector_tracker detector_tracker;
+
+/** Start from DETECTOR_TRACK_OPTIONS_INIT. */
+typedef struct detector_track_options {
+  size_t struct_size;
+  float threshold; /**< A score must exceed it to start a track. Weaker boxes only continue one. */
+  int max_missed;  /**< A track ends after it was missing from more than this many updates in a row. */
+} detector_track_options;
+
+#define DETECTOR_TRACK_OPTIONS_INIT \
+  { sizeof(detector_track_options), 0.25F, 30 }
+
+/** One object in one frame. */
+typedef struct detector_track {
+  int64_t id;                   /**< From 1, in the order of appearance. Never reused. */
+  size_t index;                 /**< The position of `detection` in the array that the tracker was given. */
+  detector_detection detection; /**< Its box, with the best class of this frame. */
+  int class_id;                 /**< The class that the object has had most, weighted by score. */
+} detector_track;
+
+/** `options` may be NULL. After a failure `*tracker` is NULL. */
+detector_status detector_tracker_open(const detector_track_options* options, detector_tracker** tracker,
+                                      detector_error* error);
+void detector_tracker_free(detector_tracker* tracker);
+
+/** The threshold to detect with, so that the tracker gets the weak boxes too. 0 for a null tracker. */
+float detector_tracker_detection_threshold(const detector_tracker* tracker);
+
+/** Call it for every frame that was run, in order, also for those without detections. Neighbours in `detections` that
+ * have the same box are one object. `elapsed` is the number of frames since the last call: 1 plus those that were
+ * dropped. The array of tracks belongs to the tracker, until its next update. After a failure `*track_count` is 0. */
+detector_status detector_tracker_update(detector_tracker* tracker, const detector_detection* detections, size_t count,
+                                        int64_t elapsed, const detector_track** tracks, size_t* track_count,
+                                        detector_error* error);
+
+/** The ids that were not in the last update, but may come back. They last until the next update. */
+detector_status detector_tracker_missing(const detector_tracker* tracker, const int64_t** ids, size_t* count,
+                                         detector_error* error);
 
 #ifdef __cplusplus
 }

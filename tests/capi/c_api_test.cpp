@@ -10,11 +10,19 @@
 #include "support/onnx_spot.h"
 
 extern "C" int count_detections_from_c(const char* cfg, const char* weights, const char* path);
+extern "C" int last_track_id_from_c(const detector_model* model, const detector_image* picture);
 
 namespace detector {
 namespace {
 
 using test::mentions;
+
+std::vector<Row> rows_of(const detector_detection* found, std::size_t count) {
+  std::vector<Row> rows;
+  for (; count > 0; --count, ++found)
+    rows.push_back({found->x, found->y, found->w, found->h, found->confidence, static_cast<float>(found->class_id)});
+  return rows;
+}
 
 class CApi : public ::testing::Test {
  protected:
@@ -37,9 +45,7 @@ class CApi : public ::testing::Test {
     std::size_t count = 0;
     EXPECT_EQ(detector_context_open(model, &context, nullptr), DETECTOR_OK);
     EXPECT_EQ(detector_detect(context, picture, detect_options, &found, &count, nullptr), DETECTOR_OK);
-    std::vector<Row> rows;
-    for (; count > 0; --count, ++found)
-      rows.push_back({found->x, found->y, found->w, found->h, found->confidence, static_cast<float>(found->class_id)});
+    std::vector<Row> rows = rows_of(found, count);
     detector_context_free(context);
     return rows;
   }
@@ -59,6 +65,40 @@ TEST_F(CApi, GivesTheBoxesOfTheCppApi) {
   EXPECT_TRUE(same_rows(detect(&chosen), sample.rows({0.3F, 0.2F, {}, true, {0, 2}})));
   EXPECT_EQ(count_detections_from_c(sample.cfg.c_str(), sample.weights.c_str(), sample.picture.c_str()),
             sample.rows({}).size());
+}
+
+TEST_F(CApi, TilesAsTheCppApiDoes) {
+  ASSERT_EQ(load(), DETECTOR_OK);
+  const Model twin({sample.cfg, sample.weights, ""}, {"cpu"});
+  Context twins_context(twin);
+  const Image pixels = load_image(sample.picture);
+  const BatchResult expected = detect_tiled(twin, twins_context, 1, pixels.view(), {0.3F}, {32, 0.5F});
+  detector_detect_options chosen = DETECTOR_DETECT_OPTIONS_INIT;
+  chosen.threshold = 0.3F;
+  detector_tile_options tiling{sizeof tiling, 32, 0.5F};
+  detector_context* context = nullptr;
+  EXPECT_EQ(detector_context_open_batch(model, 0, &context, &error), DETECTOR_FAILED);
+  ASSERT_EQ(detector_context_open_batch(model, 2, &context, &error), DETECTOR_OK);
+  const detector_detection* found = nullptr;
+  std::size_t count = 0;
+  const auto tile = [&] { return detector_detect_tiled(context, picture, &chosen, &tiling, &found, &count, &error); };
+  ASSERT_EQ(tile(), DETECTOR_OK) << error.message;
+  EXPECT_TRUE(same_rows(rows_of(found, count), class_rows(expected.images[0])));
+  EXPECT_FALSE(same_rows(rows_of(found, count), detect(&chosen)));
+  tiling.size = 5;
+  EXPECT_EQ(tile(), DETECTOR_FAILED);
+  EXPECT_EQ(count, 0U);
+  tiling.struct_size = 0;
+  EXPECT_EQ(tile(), DETECTOR_INVALID_ARGUMENT);
+  detector_context_free(context);
+}
+
+TEST_F(CApi, TilesAndTracksFromC) {
+  const std::string path = test::write_onnx_spot(sample.folder.path("y.onnx"));
+  ASSERT_EQ(detector_model_load(path.c_str(), nullptr, &options, &model, &error), DETECTOR_OK);
+  const Image spot = test::spot_picture();
+  const detector_image image = {spot.pixels.data(), spot.width, spot.height, DETECTOR_RGB, 0};
+  EXPECT_EQ(last_track_id_from_c(model, &image), 1);
 }
 
 TEST_F(CApi, PassesOnItsOptionsAndItsWarnings) {

@@ -53,8 +53,12 @@ std::vector<Detection> Sample::detections(const DetectOptions& options, bool let
 }
 
 std::vector<Row> Sample::rows(const DetectOptions& options, bool letterbox) const {
+  return class_rows(detections(options, letterbox));
+}
+
+std::vector<Row> class_rows(const std::vector<Detection>& detections) {
   std::vector<Row> result;
-  for (const Detection& found : detections(options, letterbox)) {
+  for (const Detection& found : detections) {
     const auto [x, y, w, h] = found.box;
     for (const auto& [id, score] : found.scores) result.push_back({x, y, w, h, score, static_cast<float>(id)});
   }

@@ -12,6 +12,8 @@ namespace detector {
 /// One class of one box: x, y, w, h, the score and the class.
 using Row = std::vector<float>;
 
+std::vector<Row> class_rows(const std::vector<Detection>& detections);
+
 /// In any order.
 ::testing::AssertionResult same_rows(std::vector<Row> actual, const std::vector<Row>& expected,
                                      float tolerance = 1e-4F);
