@@ -1,12 +1,15 @@
 // The C++ class of libdarknet.so and its C wrappers, with Darknet's names and layouts. It needs only C++11.
-// Define OPENCV before including it for the cv::Mat helpers.
+// Define OPENCV before including it for the cv::Mat helpers. Darknet's programs count on all that it includes.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <deque>
+#include <iostream>
 #include <locale>
 #include <memory>
 #include <sstream>
@@ -19,6 +22,13 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 #include <opencv2/videoio.hpp>
+#if CV_VERSION_MAJOR < 5
+#include <opencv2/highgui/highgui_c.h>
+#include <opencv2/imgproc/imgproc_c.h>
+#else
+// OpenCV 5 has no C names. These are the ones that Darknet's own programs use.
+enum { CV_FILLED = cv::FILLED, CV_AA = cv::LINE_AA, CV_RGBA2RGB = cv::COLOR_RGBA2RGB };
+#endif
 #endif
 
 #define C_SHARP_MAX_OBJECTS 1000
@@ -66,7 +76,8 @@ bool built_with_opencv();
 void send_json_custom(const char* text, int port, int timeout);
 }
 
-/// It belongs to one thread at a time. Failures throw std::runtime_error.
+/// Threads that detect at once take turns. Each call leaves the thread's current GPU as it was. Failures throw
+/// std::runtime_error.
 class Detector {
   // Programs compiled with Darknet's header rely on the types and the order of the data members.
   std::shared_ptr<void> state_;
@@ -86,7 +97,8 @@ class Detector {
   std::vector<bbox_t> detect(std::string path, float thresh = 0.2F, bool use_mean = false);
   std::vector<bbox_t> detect(image_t picture, float thresh = 0.2F, bool use_mean = false);
 
-  /// `tensors.data` holds `batch_size` inputs of the network's size. The boxes are for pictures of `width` by `height`.
+  /// `tensors.data` holds `batch_size` inputs of the network's size, and `tensors` has the size of one or none. The
+  /// boxes are for pictures of `width` by `height`.
   std::vector<std::vector<bbox_t>> detectBatch(image_t tensors, int batch_size, int width, int height, float thresh,
                                                bool make_nms = true);
 
@@ -195,3 +207,7 @@ class Detector {
     return json + '"';
   }
 };
+
+#ifdef OPENCV
+#include "yolo_v2_opencv.hpp"
+#endif

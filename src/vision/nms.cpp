@@ -19,15 +19,6 @@ float centre_distance(const Box& a, const Box& b) {
   return diagonal == 0 ? 0 : ((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)) / diagonal;
 }
 
-bool overlaps(const Box& a, const Box& b, const NmsOptions& options) {
-  constexpr float kGreedyExponent = 0.6F;
-  const float overlap = iou(a, b);
-  if (!(overlap > options.limit)) return false;
-  if (options.kind == NmsKind::iou) return true;
-  const float exponent = options.kind == NmsKind::greedy ? kGreedyExponent : options.beta;
-  return overlap - std::pow(centre_distance(a, b), exponent) > options.limit;
-}
-
 struct Entry {
   std::size_t box;
   float* score;
@@ -84,6 +75,15 @@ float iou(const Box& a, const Box& b) {
   const float covered = a.w * a.h + b.w * b.h - shared;
   const float ratio = shared == 0 || covered == 0 ? 0 : shared / covered;
   return std::isnan(ratio) ? 0 : ratio;  // A size can overflow to infinity.
+}
+
+bool overlaps(const Box& a, const Box& b, const NmsOptions& options) {
+  constexpr float kGreedyExponent = 0.6F;
+  const float overlap = iou(a, b);
+  if (!(overlap > options.limit)) return false;
+  if (options.kind == NmsKind::iou) return true;
+  const float exponent = options.kind == NmsKind::greedy ? kGreedyExponent : options.beta;
+  return overlap - std::pow(centre_distance(a, b), exponent) > options.limit;
 }
 
 Detection detection_of(const Candidates& candidates, std::size_t box) {

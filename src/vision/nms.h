@@ -19,6 +19,9 @@ struct NmsOptions {
 
 float iou(const Box& a, const Box& b);
 
+/// Whether the better of the two would suppress the other.
+bool overlaps(const Box& a, const Box& b, const NmsOptions& options);
+
 /// Darknet's suppression, class by class. It zeroes the losers' scores, and returns the places of all boxes in
 /// Darknet's final order. `rotated`, unless empty, has an entry for each candidate; those then compete by ProbIoU.
 std::vector<std::size_t> zero_suppressed(Candidates& candidates, const NmsOptions& options,

@@ -1,10 +1,14 @@
 // The C functions of libdarknet.so.
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "base/files.h"
 #include "capi/sample.h"
 #include "darknet/darknet.h"
+
+extern "C" float* predict_by_pointer(void* net, float* input);
+extern "C" void free_by_pointer(void* net);
 
 namespace detector {
 namespace {
@@ -40,6 +44,7 @@ struct Loaded : Sample {
   ~Loaded() {
     free_image(whole);
     free_network_ptr(net);
+    std::free(net);
   }
 
   std::vector<Row> latest_rows(int letter) const {
@@ -125,6 +130,97 @@ TEST(DarknetFunctions, RunBatchesAndReturnTheLastLayer) {
   }
 }
 
+constexpr std::size_t kInputs = std::size_t{3} * Sample::kHeight * Sample::kWidth;
+
+/// The last layer's output for that many inputs; empty for null.
+Row output_of(const float* values, std::size_t batch = 1) {
+  constexpr std::size_t kOutputs = std::size_t{2} * (Sample::kClasses + 5) * 4 * 3;
+  return values == nullptr ? Row() : Row(values, values + batch * kOutputs);
+}
+
+TEST(DarknetFunctions, LeaveTheHandleForTheCallerToFree) {
+  const Loaded other;
+  Row input(2 * kInputs, 0.5F);
+  void (*const ways[])(network*) = {free_network_ptr, [](network* net) { free_network(*net); },
+                                    [](network* net) { free_by_pointer(net); }};
+  for (const auto end : ways) {
+    network* net = load_network(other.cfg.c_str(), other.weights.c_str(), 0);
+    ASSERT_NE(network_predict_ptr(net, input.data()), nullptr);
+    end(net);
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(network_predict_ptr(net, input.data()), nullptr);
+    EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"has been freed"}));
+    end(net);
+    std::free(net);
+    EXPECT_NE(network_predict_ptr(other.net, input.data()), nullptr);
+  }
+}
+
+TEST(DarknetFunctions, TakeANetworkByValueOrByPointer) {
+  const Loaded sample;
+  EXPECT_EQ((std::vector{sample.net->w, sample.net->h, sample.net->c, sample.net->inputs, sample.net->batch}),
+            (std::vector{32, 24, 3, 32 * 24 * 3, 2}));
+  Row inputs(3 * kInputs, 0.25F);
+  std::fill_n(inputs.begin() + 2 * kInputs, kInputs, 1.0F);
+  set_batch_network(sample.net, 1);
+  const Row last = output_of(network_predict_ptr(sample.net, &inputs[2 * kInputs]));
+  set_batch_network(sample.net, 3);
+  const Row all = output_of(network_predict_ptr(sample.net, inputs.data()), 3);
+  ASSERT_FALSE(last.empty() || all.empty());
+  EXPECT_TRUE(same_rows({Row(all.end() - static_cast<int>(last.size()), all.end())}, {last}));
+  network copy = *sample.net;
+  fuse_conv_batchnorm(copy);
+  calculate_binary_weights(copy);
+  EXPECT_EQ(output_of(network_predict(copy, inputs.data()), 3), all);
+  EXPECT_EQ(output_of(predict_by_pointer(sample.net, inputs.data()), 3), all);
+  network_predict_image(&copy, sample.whole);
+  EXPECT_EQ(copy.batch, 1);
+  EXPECT_TRUE(same_rows(sample.latest_rows(0), sample.rows({kThreshold})));
+  testing::internal::CaptureStderr();
+  set_batch_network(sample.net, 0);
+  EXPECT_EQ(network_predict(network{}, inputs.data()), nullptr);
+  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"the batch is 0", "never loaded"}));
+}
+
+TEST(DarknetFunctions, LetThreadsTakeTurnsOnOneNetwork) {
+  const Loaded sample;
+  set_batch_network(sample.net, 1);
+  std::vector<Row> inputs;
+  std::vector<Row> alone;
+  for (const float grey : {0.0F, 0.3F, 0.6F, 1.0F}) {
+    alone.push_back(output_of(network_predict_ptr(sample.net, inputs.emplace_back(kInputs, grey).data())));
+  }
+  ASSERT_NE(alone[0], alone[1]);
+  std::vector<std::thread> threads;
+  for (std::size_t t = 0; t < inputs.size(); ++t) {
+    threads.emplace_back([&, t] {
+      for (int i = 0; i < 20; ++i) {
+        EXPECT_EQ(output_of(network_predict_ptr(sample.net, inputs[t].data())), alone[t]);
+        EXPECT_EQ(output_of(network_predict_image(sample.net, {32, 24, 3, inputs[t].data()})), alone[t]);
+        EXPECT_FALSE(sample.latest_rows(0).empty());
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+TEST(DarknetFunctions, RefuseABatchWhoseImageIsSmallerThanTheNetwork) {
+  const Loaded sample;
+  for (const image& small : {make_image(8, 8, 3), make_image(32, 23, 3), make_image(32, 24, 1)}) {
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(network_predict_batch(sample.net, small, 1, 1, 1, 0, 0, nullptr, 1, 0), nullptr);
+    EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"smaller than the network's input of 32x24x3"}));
+    free_image(small);
+  }
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(network_predict_batch(sample.net, {32, 24, 3, nullptr}, 1, 1, 1, 0, 0, nullptr, 1, 0), nullptr);
+  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"the input is null"}));
+  Row inputs(2 * kInputs);
+  det_num_pair* pairs = network_predict_batch(sample.net, {32, 24, 3, inputs.data()}, 2, 1, 1, 0, 0, nullptr, 1, 0);
+  EXPECT_NE(pairs, nullptr) << "Darknet's scripts give the size of one input";
+  free_batch_detections(pairs, 2);
+}
+
 TEST(DarknetFunctions, FillAndSwapPlanes) {
   const image picture = make_image(2, 1, 3);
   copy_image_from_bytes(picture, "\xFF\0\0\0\x33\xFF");
@@ -187,6 +283,7 @@ TEST(Libdarknet, TakesOverlongWeightsOnlyIfTheEnvironmentAllows) {
   ASSERT_NE(net, nullptr);
   EXPECT_EQ(network_width(net), Sample::kWidth);
   free_network_ptr(net);
+  std::free(net);
 }
 
 }  // namespace

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/files.h"
 #include "build_config.h"
 #include "capi/sample.h"
+#include "darknet/darknet.h"
 #include "darknet/yolo_v2_class.hpp"
 #include "server/client.h"
 
@@ -82,6 +84,21 @@ TEST(DetectorClass, Throws) {
   EXPECT_THROW(Detector(sample.cfg, "gone.weights", kCpu), std::runtime_error);
   EXPECT_THROW(Detector::load_image("gone.jpg"), std::runtime_error);
   EXPECT_THROW(Detector(sample.cfg, sample.weights, kCpu).detect(image_t{}), std::runtime_error);
+  float pixel[3] = {};
+  EXPECT_THROW(Detector(sample.cfg, sample.weights, kCpu).detectBatch({1, 1, 3, pixel}, 1, 1, 1, 0),
+               std::runtime_error);
+}
+
+TEST(DetectorClass, LetsThreadsTakeTurns) {
+  const Sample sample;
+  Detector yolo(sample.cfg, sample.weights, kCpu);
+  const std::vector<Row> alone = rows_of(yolo.detect(sample.picture));
+  std::thread other([&] {
+    Row black(Shape{3, Sample::kHeight, Sample::kWidth}.size());
+    for (int i = 0; i < 30; ++i) yolo.detectBatch({0, 0, 0, black.data()}, 1, 1, 1, 0.2F);
+  });
+  for (int i = 0; i < 30; ++i) EXPECT_EQ(rows_of(yolo.detect(sample.picture)), alone);
+  other.join();
 }
 
 TEST(DetectorClass, TracksByClassAndDistance) {
@@ -171,6 +188,12 @@ TEST(DetectorWrappers, StreamJsonOnLoopbackAndNeverWait) {
       {"HTTP/1.0 200 OK\r\n", "application/json\r\n\r\n[\n{\n \"frame_id\":7, \n \"filename\":\"c\\u005cd\"",
        R"("name":"a\u0022b", "absolute_coordinates":{"center_x":1, "center_y":2, "width":3, "height":4}, "confidence":0.500000})",
        "\n ] \n}, \n{}"}));
+
+  test::Client last(port);
+  last.read("[\n");
+  send_json_custom("{}", port, 0);
+  delete_json_sender();
+  EXPECT_TRUE(mentions(last.read(), {"{}\n]"}));
 }
 
 }  // namespace

@@ -92,7 +92,12 @@ SIGNATURES: dict[str, list[Any]] = {
     "cuda_set_device": [None, c_int],
     "init_cpu": [None],
     "reset_rnn": [None, c_void_p],
+    "network_predict": [FLOATS, c_void_p, FLOATS],  # As pjreddie's darknet.py binds it.
 }
+# What darknet.h has for inference beside those. The C++ tests call them.
+OTHERS = {"free_network", "set_batch_network", "fuse_conv_batchnorm", "calculate_binary_weights", "cuda_get_context"}
+OTHERS |= {"resize_image", "resize_min", "crop_image", "quantize_image", "diounms_sort", "top_k", "get_time_point"}
+OTHERS |= {"set_track_id", "fill_remaining_id", "detection_to_json", "delete_json_sender"}
 WRAPPERS = {"init", "dispose", "detect_image", "detect_mat", "get_device_count", "get_device_name", "send_json_custom"}
 WRAPPERS |= {"built_with_cuda", "built_with_cudnn", "built_with_opencv"}
 
@@ -110,7 +115,7 @@ def check_symbols(path: Path) -> bool:
         ["nm", "-DC", "--defined-only", str(path)], capture_output=True, text=True, check=True
     ).stdout
     names = {line.split(maxsplit=2)[2] for line in table.splitlines()}
-    wrong = {name for name in names if not name.startswith("Detector::")} ^ {*SIGNATURES, *WRAPPERS}
+    wrong = {name for name in names if not name.startswith("Detector::")} ^ {*SIGNATURES, *OTHERS, *WRAPPERS}
     print(f"symbols: {len(names)} exported; missing or unexpected: {sorted(wrong) or 'none'}")
     return not wrong
 
@@ -147,7 +152,21 @@ def library_boxes(library: ctypes.CDLL, cfg: Path, weights: Path, picture: Path,
     library.free_detections(found, count)
     library.free_image(image)
     library.free_network_ptr(network)
+    LIBC.free(c_void_p(network))
     return rows
+
+
+def check_pointer_form(library: ctypes.CDLL, cfg: Path, weights: Path, picture: Path) -> bool:
+    """Also ends as scripts do that never free the handle."""
+    network = library.load_network_custom(bytes(cfg), bytes(weights), 0, 1)
+    image = library.load_image_color(bytes(picture), library.network_width(network), library.network_height(network))
+    expected = library.network_predict_image(network, image)[:8]
+    output = library.network_predict(network, image.data)
+    same = bool(output) and output[:8] == expected
+    library.free_image(image)
+    library.free_network_ptr(network)
+    print(f"network_predict with a pointer: {'the same' if same else 'another'} output")
+    return same
 
 
 def program_boxes(program: Path, files: list[Path], letterbox: bool, folder: Path) -> list[list[float]]:
@@ -217,7 +236,7 @@ def main() -> int:
         plain = folder / "plain.cfg"
         plain.write_bytes(re.sub(rb"(?m)^\s*(nms_kind|letter_box)\s*=.*$", b"", cfg.read_bytes()))
         files = [plain, weights, picture]
-        results = [check_symbols(args.library)]
+        results = [check_symbols(args.library), check_pointer_form(library, *files)]
         for title, letterbox in [("stretched", False), ("letterboxed", True)]:
             ours = library_boxes(library, plain, weights, picture, letterbox)
             results.append(check_boxes(ours, program_boxes(args.program.resolve(), files, letterbox, folder), title))

@@ -1,13 +1,13 @@
 // Darknet's C++ class.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <optional>
 #include <utility>
 
+#include "backends/cuda/kept_device.h"
 #include "capi/libdarknet/pictures.h"
 #include "capi/libdarknet/session.h"
 #include "darknet/yolo_v2_class.hpp"
@@ -15,6 +15,7 @@
 namespace {
 
 namespace shim = detector::shim;
+using detector::cuda::KeptDevice;
 
 static_assert(sizeof(bbox_t) == 44, "the C# wrappers spell out this layout");
 
@@ -22,6 +23,20 @@ struct State {
   shim::Session session;
   std::map<unsigned, unsigned> last_track_ids;  ///< For each class.
 };
+
+/// At its end the host's GPU is current again. Asking for that starts CUDA, which a user of the CPU is spared.
+std::optional<KeptDevice> keep_device(int gpu) {
+  if (gpu < 0) return std::nullopt;
+  return std::optional<KeptDevice>(std::in_place);
+}
+
+std::shared_ptr<void> load(const std::string& cfg, const std::string& weights, int gpu) {
+  const auto kept = keep_device(gpu);
+  return std::shared_ptr<State>(new State{{cfg, weights, gpu}, {}}, [gpu](State* state) {
+    const auto kept_at_end = keep_device(gpu);
+    delete state;
+  });
+}
 
 State& state_of(const std::shared_ptr<void>& state) { return *static_cast<State*>(state.get()); }
 
@@ -73,8 +88,8 @@ void pass_id(const bbox_t& earlier, int max_distance, std::vector<bbox_t>& boxes
 
 }  // namespace
 
-Detector::Detector(std::string cfg, std::string weights, int gpu_id, int batch_size)
-    : state_(std::make_shared<State>(State{shim::Session(cfg, weights, batch_size, gpu_id), {}})),
+Detector::Detector(std::string cfg, std::string weights, int gpu_id, int /*batch_size*/)
+    : state_(load(cfg, weights, gpu_id)),
       cfg_(std::move(cfg)),
       weights_(std::move(weights)),
       cur_gpu_id(gpu_id),
@@ -91,6 +106,8 @@ std::vector<bbox_t> Detector::detect(std::string path, float thresh, bool use_me
 
 std::vector<bbox_t> Detector::detect(image_t picture, float thresh, bool /*use_mean*/) {
   shim::Session& session = state_of(state_).session;
+  const auto turn = session.take_turn();
+  const auto kept = keep_device(cur_gpu_id);
   session.run(image{picture.w, picture.h, picture.c, picture.data}, false);
   return best_boxes(session, 0, picture.w, picture.h, thresh, nms);
 }
@@ -98,7 +115,9 @@ std::vector<bbox_t> Detector::detect(image_t picture, float thresh, bool /*use_m
 std::vector<std::vector<bbox_t>> Detector::detectBatch(image_t tensors, int batch_size, int width, int height,
                                                        float thresh, bool make_nms) {
   shim::Session& session = state_of(state_).session;
-  session.run(tensors.data, batch_size);
+  const auto turn = session.take_turn();
+  const auto kept = keep_device(cur_gpu_id);
+  session.run_batch({tensors.w, tensors.h, tensors.c, tensors.data}, batch_size);
   std::vector<std::vector<bbox_t>> each(batch_size);
   for (int i = 0; i < batch_size; ++i) each[i] = best_boxes(session, i, width, height, thresh, make_nms ? nms : 0);
   return each;
@@ -116,14 +135,7 @@ int Detector::get_net_height() const { return state_of(state_).session.info().in
 int Detector::get_net_color_depth() const { return state_of(state_).session.info().input.c; }
 
 void* Detector::get_cuda_context() {
-  void* context = nullptr;
-  void* driver =
-      state_of(state_).session.info().device.id == "cpu" ? nullptr : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-  if (driver == nullptr) return nullptr;
-  const auto current_context = reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"));
-  if (current_context != nullptr) current_context(&context);
-  dlclose(driver);
-  return context;
+  return state_of(state_).session.info().device.id == "cpu" ? nullptr : cuda_get_context();
 }
 
 std::vector<bbox_t> Detector::tracking_id(std::vector<bbox_t> boxes, bool change_history, int frames_story,

@@ -42,4 +42,11 @@ T* allocate(std::size_t count) {
   return static_cast<T*>(memory);
 }
 
+/// Darknet's callers may release it with `free`.
+inline char* copy_text(const std::string& text) {
+  char* copy = allocate<char>(text.size() + 1);
+  text.copy(copy, text.size());
+  return copy;
+}
+
 }  // namespace detector::shim

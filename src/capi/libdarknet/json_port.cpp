@@ -12,23 +12,27 @@
 
 #include "base/text.h"
 #include "capi/libdarknet/failure.h"
-#include "darknet/yolo_v2_class.hpp"
+#include "darknet/darknet.h"
 #include "server/options.h"
 
 namespace detector::shim {
 namespace {
 
-/// Its destructor ends each client's array.
 class JsonPorts {
  public:
   JsonPorts() = default;
   JsonPorts(const JsonPorts&) = delete;
   JsonPorts& operator=(const JsonPorts&) = delete;
 
-  ~JsonPorts() {
+  ~JsonPorts() { close(); }
+
+  /// Ends each client's array.
+  void close() {
+    const std::lock_guard lock(mutex_);
     for (auto& [number, port] : ports_) {
       if (port.owner != getpid()) std::ignore = port.server.release();  // A forked child has no threads to wait for.
     }
+    ports_.clear();
   }
 
   /// A port that does not open is reported once, not for every frame.
@@ -67,14 +71,20 @@ class JsonPorts {
   std::map<int, Port> ports_;
 };
 
+JsonPorts& json_ports() {
+  static JsonPorts ports;
+  return ports;
+}
+
 }  // namespace
 }  // namespace detector::shim
 
 void send_json_custom(const char* text, int port, int /*timeout*/) {
   namespace shim = detector::shim;
-  static shim::JsonPorts ports;
   shim::attempt(false, [&] {
-    ports.send(port, shim::required(text, "the text"));
+    shim::json_ports().send(port, shim::required(text, "the text"));
     return true;
   });
 }
+
+void delete_json_sender() { detector::shim::json_ports().close(); }

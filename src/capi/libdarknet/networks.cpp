@@ -3,11 +3,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "capi/libdarknet/failure.h"
-#include "capi/libdarknet/session.h"
+#include "capi/libdarknet/handles.h"
 #include "darknet/data_file.h"
 #include "darknet/names.h"
 
@@ -19,7 +20,13 @@ static_assert(sizeof(void*) != 8 || (sizeof(detection) == 88 && sizeof(image) ==
 
 std::atomic<int> chosen_gpu{0};
 
-Session& session(network* net) { return *required(net, "the network"); }
+float* predict_picture(network* net, const image& picture, bool letterbox) {
+  return attempt<float*>(nullptr, [&] {
+    const Turn session(net);
+    if (net->batch != 1) net->batch = 1;  // Other threads may be copying the struct, so it is not written needlessly.
+    return session->run(picture, letterbox);
+  });
+}
 
 metadata read_metadata(const std::string& path) {
   constexpr int kDefaultClasses = 2;
@@ -29,10 +36,7 @@ metadata read_metadata(const std::string& path) {
   const std::vector<std::string> names = darknet::class_names(data.names, classes, log_to_stderr);
   char** copies = allocate<char*>(classes);
   try {
-    for (int id = 0; id < classes; ++id) {
-      copies[id] = allocate<char>(names[id].size() + 1);
-      names[id].copy(copies[id], names[id].size());
-    }
+    for (int id = 0; id < classes; ++id) copies[id] = copy_text(names[id]);
   } catch (...) {
     free_ptrs(reinterpret_cast<void**>(copies), classes);
     throw;
@@ -47,8 +51,10 @@ namespace shim = detector::shim;
 
 network* load_network_custom(const char* cfg, const char* weights, int /*clear*/, int batch) {
   return shim::attempt<network*>(nullptr, [&] {
-    return new network(shim::required(cfg, "the path of the .cfg"), shim::required(weights, "the path of the weights"),
-                       batch, shim::chosen_gpu);
+    return shim::open_handle(
+        std::make_shared<shim::Session>(shim::required(cfg, "the path of the .cfg"),
+                                        shim::required(weights, "the path of the weights"), shim::chosen_gpu),
+        batch);
   });
 }
 
@@ -56,11 +62,22 @@ network* load_network(const char* cfg, const char* weights, int clear) {
   return load_network_custom(cfg, weights, clear, 0);
 }
 
-void free_network_ptr(network* net) { delete net; }
+void free_network_ptr(network* net) {
+  if (net != nullptr) shim::close_handle(*net);
+}
 
-int network_width(network* net) { return net == nullptr ? 0 : net->info().input.w; }
+void set_batch_network(network* net, int batch) {
+  shim::attempt(false, [&] {
+    const shim::Turn session(net);
+    if (batch < 1) throw detector::Error("the batch is " + std::to_string(batch), "give 1 or more");
+    net->batch = batch;
+    return true;
+  });
+}
 
-int network_height(network* net) { return net == nullptr ? 0 : net->info().input.h; }
+int network_width(network* net) { return net == nullptr ? 0 : net->w; }
+
+int network_height(network* net) { return net == nullptr ? 0 : net->h; }
 
 metadata get_metadata(const char* data_file) {
   return shim::attempt(metadata{}, [&] { return shim::read_metadata(shim::required(data_file, "the path")); });
@@ -72,22 +89,23 @@ void free_ptrs(void** pointers, int count) {
 }
 
 float* network_predict_ptr(network* net, const float* input) {
-  return shim::attempt<float*>(nullptr, [&] { return shim::session(net).run(input, shim::session(net).batch()); });
+  return shim::attempt<float*>(nullptr, [&] {
+    const shim::Turn session(net);
+    return session->run(input, net->batch);
+  });
 }
 
-float* network_predict_image(network* net, image picture) {
-  return shim::attempt<float*>(nullptr, [&] { return shim::session(net).run(picture, false); });
-}
+float* network_predict_image(network* net, image picture) { return shim::predict_picture(net, picture, false); }
 
 float* network_predict_image_letterbox(network* net, image picture) {
-  return shim::attempt<float*>(nullptr, [&] { return shim::session(net).run(picture, true); });
+  return shim::predict_picture(net, picture, true);
 }
 
 detection* get_network_boxes(network* net, int w, int h, float thresh, float /*hier*/, int* /*map*/, int relative,
                              int* num, int letter) {
   if (num != nullptr) *num = 0;
   return shim::attempt<detection*>(nullptr, [&] {
-    shim::Detections found = shim::session(net).boxes(0, thresh, {w, h, letter != 0, relative == 0});
+    shim::Detections found = shim::Turn(net)->boxes(0, thresh, {w, h, letter != 0, relative == 0});
     if (num != nullptr) *num = found.size();
     return found.release();
   });
@@ -119,10 +137,11 @@ void free_detections(detection* detections, int count) {
 det_num_pair* network_predict_batch(network* net, image tensors, int batch, int w, int h, float thresh, float /*hier*/,
                                     int* /*map*/, int relative, int letter) {
   return shim::attempt<det_num_pair*>(nullptr, [&] {
-    shim::session(net).run(tensors.data, batch);
+    const shim::Turn session(net);
+    session->run_batch(tensors, batch);
     std::vector<shim::Detections> each;
     each.reserve(batch);
-    for (int i = 0; i < batch; ++i) each.push_back(net->boxes(i, thresh, {w, h, letter != 0, relative == 0}));
+    for (int i = 0; i < batch; ++i) each.push_back(session->boxes(i, thresh, {w, h, letter != 0, relative == 0}));
     auto* pairs = shim::allocate<det_num_pair>(batch);
     for (int i = 0; i < batch; ++i) pairs[i] = {each[i].size(), each[i].release()};
     return pairs;
@@ -135,6 +154,10 @@ void free_batch_detections(det_num_pair* pairs, int count) {
 }
 
 void cuda_set_device(int index) { shim::chosen_gpu = index; }
+
+void fuse_conv_batchnorm(network /*net*/) {}
+
+void calculate_binary_weights(network /*net*/) {}
 
 void init_cpu() {}
 

@@ -1,6 +1,8 @@
 #include "capi/libdarknet/pictures.h"
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -67,6 +69,19 @@ Picture resized(const image& source, int width, int height, bool letterbox) {
   return result;
 }
 
+Picture cropped(const image& source, std::int64_t left, std::int64_t top, int width, int height) {
+  require_usable(source);
+  Picture result(width, height, source.c);
+  float* value = result.view().data;
+  for (std::int64_t c = 0; c < source.c; ++c) {
+    for (int y = 0; y < height; ++y) {
+      const float* row = source.data + (c * source.h + std::clamp<std::int64_t>(top + y, 0, source.h - 1)) * source.w;
+      for (int x = 0; x < width; ++x) *value++ = row[std::clamp<std::int64_t>(left + x, 0, source.w - 1)];
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 Picture::Picture(int width, int height, int channels) : shape_{channels, height, width} {
@@ -122,6 +137,29 @@ image load_image_color(const char* path, int w, int h) {
 
 image letterbox_image(image source, int w, int h) {
   return shim::attempt(image{}, [&] { return shim::resized(source, w, h, true).release(); });
+}
+
+image resize_image(image source, int w, int h) {
+  return shim::attempt(image{}, [&] { return shim::resized(source, w, h, false).release(); });
+}
+
+image resize_min(image source, int side) {
+  const int shorter = std::max(std::min(source.w, source.h), 1);
+  if (shorter == side) return source;
+  const auto scaled = [&](std::int64_t length) {
+    return static_cast<int>(std::clamp<std::int64_t>(length * side / shorter, INT_MIN, INT_MAX));
+  };
+  return resize_image(source, scaled(source.w), scaled(source.h));
+}
+
+image crop_image(image source, int left, int top, int w, int h) {
+  return shim::attempt(image{}, [&] { return shim::cropped(source, left, top, w, h).release(); });
+}
+
+void quantize_image(image picture) {
+  if (!shim::is_usable(picture)) return;
+  std::for_each(picture.data, picture.data + shim::shape_of(picture).size(),
+                [](float& value) { value = std::trunc(value * 255) / 255; });
 }
 
 void free_image(image picture) { std::free(picture.data); }

@@ -51,35 +51,50 @@ T* copy_of(const T* values, std::size_t count) {
 
 Detections::Detections(std::size_t count) : items_(allocate<detection>(count), Free{static_cast<int>(count)}) {}
 
+int score_count(const detection& entry, int classes) {
+  return std::max(entry.classes > 0 ? std::min(entry.classes, classes) : classes, 0);
+}
+
 void mark_best_class(detection& found, int classes) {
   const float* best = std::max_element(found.prob, found.prob + classes);
   found.best_class_idx = classes > 0 && *best > 0 ? static_cast<int>(best - found.prob) : -1;
 }
 
-Session::Session(const std::string& cfg, const std::string& weights, int batch, int gpu)
-    : model_(load(cfg, weights, gpu)), batch_(batch < 1 ? model_->file_batch : batch) {}
+Session::Session(const std::string& cfg, const std::string& weights, int gpu) : model_(load(cfg, weights, gpu)) {}
 
 float* Session::run(const float* inputs, int count) {
   latest_ = nullptr;
+  required(inputs, "the input");
   if (!context_ || count > context_batch_) {
     context_.reset();
     context_.emplace(Model(model_), count);
     context_batch_ = count;
   }
   const ForwardResult& result = context_->forward(inputs, count);
-  output_.clear();
+  std::vector<float>& output = outputs_[std::this_thread::get_id()];
+  output.clear();
   for (int i = 0; i < count; ++i) {
     const std::vector<float>& values = result.images[i].back().values;
-    output_.insert(output_.end(), values.begin(), values.end());
+    output.insert(output.end(), values.begin(), values.end());
   }
   latest_ = &result;
-  return output_.data();
+  return output.data();
 }
 
 float* Session::run(const image& picture, bool letterbox) {
   latest_ = nullptr;
-  batch_ = 1;
   return run(fit_picture(picture, info().input, letterbox, input_), 1);
+}
+
+float* Session::run_batch(const image& tensors, int count) {
+  latest_ = nullptr;
+  const Shape input = info().input;
+  if (std::min({tensors.w, tensors.h, tensors.c}) > 0 && Shape{tensors.c, tensors.h, tensors.w}.size() < input.size()) {
+    throw Error(concat("the image is ", tensors.w, "x", tensors.h, "x", tensors.c,
+                       ", smaller than the network's input of ", input.w, "x", input.h, "x", input.c),
+                "resize each picture to the network's size, and put them end to end");
+  }
+  return run(tensors.data, count);
 }
 
 Detections Session::boxes(int index, float threshold, const Frame& frame) {

@@ -6,16 +6,15 @@
 
 namespace {
 
+using detector::NmsKind;
+using detector::NmsOptions;
+using detector::shim::box_of;
 using detector::shim::mark_best_class;
-
-bool overlaps(const detection& a, const detection& b, float limit) {
-  const auto box_of = [](const box& at) { return detector::Box{at.x, at.y, at.w, at.h}; };
-  return detector::iou(box_of(a.bbox), box_of(b.bbox)) > limit;
-}
+using detector::shim::score_count;
 
 /// Sorts stably by descending score, and tells `lose` of each entry that overlaps a better one which still has a score.
 template <class Score, class Lose>
-void contest(detection* begin, detection* end, float limit, Score score, Lose lose) {
+void contest(detection* begin, detection* end, const NmsOptions& rule, Score score, Lose lose) {
   const auto competes = [&](const detection& entry) { return score(entry) > 0; };
   if (std::none_of(begin, end, competes)) return;
   end = std::stable_partition(begin, end, competes);
@@ -23,26 +22,28 @@ void contest(detection* begin, detection* end, float limit, Score score, Lose lo
   for (detection* winner = begin; winner != end; ++winner) {
     if (!competes(*winner)) continue;
     for (detection* rival = winner + 1; rival != end; ++rival) {
-      if (competes(*rival) && overlaps(*winner, *rival, limit)) lose(*rival);
+      if (competes(*rival) && overlaps(box_of(*winner), box_of(*rival), rule)) lose(*rival);
     }
   }
-}
-
-/// darknet.py passes the number of names, which may be more than the network's classes. A caller that builds its own
-/// entries may leave `classes` at 0.
-int score_count(const detection& entry, int classes) {
-  return std::max(entry.classes > 0 ? std::min(entry.classes, classes) : classes, 0);
 }
 
 }  // namespace
 
 void do_nms_sort(detection* detections, int count, int classes, float limit) {
+  diounms_sort(detections, count, classes, limit, DEFAULT_NMS, 0);
+}
+
+void diounms_sort(detection* detections, int count, int classes, float limit, NMS_KIND kind, float beta) {
   if (detections == nullptr || count < 1) return;
   detection* end = std::stable_partition(detections, detections + count,
                                          [](const detection& entry) { return entry.objectness != 0; });
+  const NmsOptions rule{kind == GREEDY_NMS ? NmsKind::greedy
+                        : kind == DIOU_NMS ? NmsKind::diou
+                                           : NmsKind::iou,
+                        beta, limit};
   for (int id = 0; id < classes; ++id) {
     contest(
-        detections, end, limit,
+        detections, end, rule,
         [&](const detection& entry) { return id < score_count(entry, classes) ? entry.prob[id] : 0; },
         [&](detection& loser) {
           loser.prob[id] = 0;
@@ -54,7 +55,7 @@ void do_nms_sort(detection* detections, int count, int classes, float limit) {
 void do_nms_obj(detection* detections, int count, int classes, float limit) {
   if (detections == nullptr || count < 1) return;
   contest(
-      detections, detections + count, limit, [](const detection& entry) { return entry.objectness; },
+      detections, detections + count, {NmsKind::iou, 0, limit}, [](const detection& entry) { return entry.objectness; },
       [&](detection& loser) {
         loser.objectness = 0;
         loser.best_class_idx = -1;

@@ -1,5 +1,6 @@
 // Stands for the back end in a build with GPU=0.
 #include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/kept_device.h"
 
 namespace detector::cuda {
 namespace {
@@ -15,5 +16,7 @@ int device_count() { refuse(); }
 std::unique_ptr<Device> open_device(int /*index*/, Precision /*precision*/, KernelChoice /*kernels*/) { refuse(); }
 std::vector<Tiling> every_tiling() { refuse(); }
 std::unique_ptr<Device> open_device(int /*index*/, Tiling /*forced*/) { refuse(); }
+KeptDevice::KeptDevice() : index_(0) {}
+KeptDevice::~KeptDevice() { static_cast<void>(index_); }
 
 }  // namespace detector::cuda
