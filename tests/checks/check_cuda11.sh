@@ -59,9 +59,9 @@ check_arm64() {
     TARGET=xavier LIBJPEG=0 CMAKE_FLAGS="-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64"
   check_tree $tree "sm_72 compute_72" "${emulator[@]}"
   check_sass $tree/bin/detector 72
-  said=$(cd $tree && python3 ../tests/project/spot_model.py &&
+  said=$(cd $tree && python3 ../tests/project/spot_model.py && "${emulator[@]}" bin/detector devices &&
     "${emulator[@]}" bin/detector test spot.names spot.cfg spot.weights spot.ppm -dont_show 2>&1)
-  [[ $said == *"no NVIDIA driver"* && $said == *"spot: 88%"* ]] ||
+  [[ $said == *"not usable: "*"no NVIDIA "* && $said == *"spot: 88%"* ]] ||
     fail "it did not fall back to the CPU and detect: $said"
 }
 
