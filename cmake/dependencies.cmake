@@ -41,8 +41,10 @@ if(DETECTOR_OPENCL AND NOT opencl_folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRE
 endif()
 
 include(cmake/header_only.cmake)
-detector_header_of(HTTP microhttpd.h libmicrohttpd)
-detector_header_of(YAML yaml.h libyaml)
+detector_header_of(HTTP libmicrohttpd libmicrohttpd-dev microhttpd.h)
+detector_header_of(YAML libyaml libyaml-dev yaml.h)
+detector_header_of(JSON nlohmann-json nlohmann-json3-dev nlohmann/json.hpp)
+detector_header_of(XML Expat libexpat1-dev expat.h expat_external.h)
 
 if(NOT want_AVX STREQUAL "auto")
   detector_choose(AVX ${want_AVX} "not needed, since the instruction set is chosen at run time (see -isa)")

@@ -44,10 +44,10 @@ BUILD_NEEDS=(
   opencv4/opencv2/videoio.hpp=libopencv-videoio-dev
   libavformat/avformat.h=libavformat-dev libswscale/swscale.h=libswscale-dev
   libswresample/swresample.h=libswresample-dev CL/cl.h=opencl-c-headers ./microhttpd.h=libmicrohttpd-dev
-  ./yaml.h=libyaml-dev
+  ./yaml.h=libyaml-dev nlohmann/json.hpp=nlohmann-json3-dev ./expat.h=libexpat1-dev
 )
 PACKAGE_NEEDS=(dpkg-shlibdeps=dpkg-dev)
-TEST_NEEDS=(gtest/gtest.h=libgtest-dev nlohmann/json.hpp=nlohmann-json3-dev python3=python3 ffmpeg=ffmpeg
+TEST_NEEDS=(gtest/gtest.h=libgtest-dev python3=python3 ffmpeg=ffmpeg
   fc-match=fontconfig /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf=fonts-dejavu-core
   curl=curl openssl=openssl /etc/OpenCL/vendors/pocl.icd=pocl-opencl-icd
   "/usr/lib/$(uname -m)-linux-gnu/gstreamer-1.0/libgst"{app.so=gstreamer1.0-plugins-base,jpeg.so=gstreamer1.0-plugins-good})

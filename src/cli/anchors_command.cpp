@@ -10,8 +10,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/setup.h"
-#include "darknet/names.h"
-#include "io/datasets/label_path.h"
 #include "vision/anchors.h"
 
 namespace detector::cli {
@@ -22,10 +20,9 @@ constexpr const char* kAnchorsFile = "anchors.txt";
 constexpr const char* kCountersFile = "counters_per_class.txt";
 
 // 0 if nothing says how many there are.
-int declared_classes(const Arguments& arguments, const io::Dataset& dataset) {
-  if (dataset.data.classes) return std::clamp(*dataset.data.classes, 0, kMostClasses);
-  const std::string& names = dataset.data.path.empty() ? arguments.files.names : dataset.data.names;
-  return names.empty() ? 0 : static_cast<int>(darknet::read_names(names, arguments.model.log).size());
+int declared_classes(io::Dataset& dataset, const LogSink& log) {
+  if (dataset.data.classes && dataset.truths.empty()) return std::clamp(*dataset.data.classes, 0, kMostClasses);
+  return dataset.classes.guessed ? 0 : static_cast<int>(io::class_names(dataset.classes, log).size());
 }
 
 std::string anchor_text(const std::vector<BoxSize>& anchors, bool in_cells) {
@@ -42,10 +39,10 @@ std::string anchor_text(const std::vector<BoxSize>& anchors, bool in_cells) {
 
 int run_calc_anchors(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  const io::Dataset dataset = io::open_dataset(arguments.files.names, arguments.inputs, io::Split::train, callbacks);
+  io::Dataset dataset = open_dataset(arguments, io::Purpose::anchors);
   const io::OutputGuard guard = guard_inputs(arguments, dataset);
   for (const char* output : {kAnchorsFile, kCountersFile}) guard.check(output);
-  const int classes = declared_classes(arguments, dataset);
+  const int classes = declared_classes(dataset, callbacks.log);
   const auto truths = io::read_truths(dataset, classes > 0 ? classes : kMostClasses, false, callbacks);
 
   std::vector<std::size_t> counts(classes);
@@ -61,8 +58,8 @@ int run_calc_anchors(const Arguments& arguments) {
       all_fit = all_fit && fits;
     }
     if (all_fit) continue;
-    warn(callbacks.log, {io::label_file(dataset.pictures[i])},
-         "a box without area, or twice the picture's size, is left out", "give sizes as fractions of the picture");
+    warn(callbacks.log, {io::labels_source(dataset, i)}, "a box without area, or twice the picture's size, is left out",
+         "give sizes as fractions of the picture");
   }
 
   const AnchorFit fit = fit_anchors(sizes, arguments.num_of_clusters);

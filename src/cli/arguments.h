@@ -74,9 +74,9 @@ struct Arguments : SourceArguments {
   bool help = false;
   bool version = false;
 
-  ModelFiles files;                      ///< `names` is DATA, a .data or .names file, unless `match_classes` is set.
-  std::string data;                      ///< DATA, also where `files.names` is not.
-  bool match_classes = false;            ///< DATA names the data set's classes, and the model keeps its own names.
+  ModelFiles files;                      ///< `names` is a .data or .names file that names the model's classes.
+  std::string data;                      ///< What describes the data set: such a file, a data.yaml or a COCO file.
+  bool match_classes = false;            ///< The data set's classes need not be the model's.
   std::vector<std::string> inputs;       ///< The other words, in order: pictures, folders, lists, videos, URLs.
   ModelOptions model;                    ///< Complete, with a log sink that writes to stderr.
   DetectOptions detect;                  ///< Without `classes` and the model's defaults: see detect_options.
@@ -126,6 +126,8 @@ struct Arguments : SourceArguments {
   bool benchmark = false;
   double stall_sec = 10;
   int reconnects = -1;  ///< -1 is without limit.
+
+  std::string split;
 
   // map
   float iou_thresh = 0.5F;

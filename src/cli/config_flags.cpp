@@ -25,7 +25,7 @@ void apply_setting(const io::Setting& setting, Draft& draft) {
   const std::string& key = setting.key;
   with_place(setting.at, [&] {
     const Flag* flag = find_flag(key, draft.command);
-    if (flag == nullptr) fail_unknown_flag("-" + key);
+    if (flag == nullptr) fail_unknown_flag("-" + key, draft.command);
     if (key == "config" || key == "help" || key == "h" || key == "version") {
       throw UsageError(key + " has no place in a file", "give it on the command line");
     }

@@ -212,6 +212,9 @@ std::vector<Flag> command_flags() {
       {"reconnects", "N", kDemo, kOwn, "Give up a live source after that many tries in a row (no limit)",
        set_integer<&A::reconnects, 0, kAnyCount>},
 
+      {"split", "NAME", kMap | kValid | only(Command::recall), kOwn,
+       "The data set's split: train, val, test or another (val)", set_text<&A::split>},
+      {"split", "NAME", kAnchors, kOwn, "The data set's split (train)", set_text<&A::split>},
       {"iou_thresh", "T", kMap, kDarknet, "The overlap that a match must exceed (0.5)",
        [](Draft& d, V v) { d.iou_thresh = fraction(v); }},
       {"points", "N", kMap, kDarknet, "0 for the area under the curve, 11 for VOC2007, 101 for COCO (0)", set_points},

@@ -31,14 +31,21 @@ const Flag* find_flag(std::string_view name, Command command) {
   return first;
 }
 
-void fail_unknown_flag(const std::string& word) {
+void fail_unknown_flag(const std::string& word, Command command) {
   const std::string cause = "there is no flag " + darknet::quote(word.substr(0, word.find('=')));
-  for (const auto& [theirs, ours] : kUltralyticsFlags) {
-    if (flag_name(word) == theirs) throw UsageError(cause, concat("did you mean -", ours, "?"));
-  }
+  const CommandSet wanted = command == Command::none ? ~CommandSet() : only(command);
   std::vector<std::string> names;
-  for (const Flag& flag : all_flags()) names.push_back(concat("-", flag.name));
-  throw UsageError(cause, suggest("-" + flag_name(word), names, "detector --help lists the flags"));
+  for (const Flag& flag : all_flags()) {
+    if ((flag.commands & wanted) == 0) continue;
+    names.push_back(concat("-", flag.name));
+    for (const auto& [theirs, ours] : kUltralyticsFlags) {
+      if (flag_name(word) == theirs && flag.name == ours) throw UsageError(cause, concat("did you mean -", ours, "?"));
+    }
+  }
+  const std::string help = command == Command::none
+                               ? "detector --help lists the flags"
+                               : concat("detector ", command_name(command), " --help lists its flags");
+  throw UsageError(cause, suggest("-" + flag_name(word), names, help));
 }
 
 void apply_flag(const GivenFlag& given, Draft& draft) {

@@ -19,7 +19,8 @@ std::string flag_name(const std::string& word);
 /// The row of that name which serves `command`, or else its first row, or else null.
 const Flag* find_flag(std::string_view name, Command command);
 
-[[noreturn]] void fail_unknown_flag(const std::string& word);
+/// Suggests only a flag that the command takes.
+[[noreturn]] void fail_unknown_flag(const std::string& word, Command command);
 
 /// For a flag that exists. Throws UsageError if its value is wrong, or if the draft's command refuses it.
 void apply_flag(const GivenFlag& given, Draft& draft);

@@ -36,22 +36,27 @@ constexpr HelpPage kPages[] = {
      "  detector serve\n"
      "  detector serve yolo11n.onnx plates=best.onnx -port 8080\n"
      "  detector serve -model yolox-s -bind 0.0.0.0 -api_key_file key.txt\n"},
-    {Command::map, "Measure accuracy on labelled pictures", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
-     "Uses the `valid` list of DATA, unless pictures are named. -thresh affects only the counts, not the mAP.\n"
-     "An ONNX model's classes are matched to those of DATA by name, so a COCO model can be scored on VOC.",
-     "  detector map voc.data\n"
-     "  detector map voc.names yolo11n.onnx VOC2007\n"
-     "  detector map obj.data yolo-obj.cfg yolo-obj.weights\n"
-     "  detector map obj.names yolo-obj.cfg yolo-obj.weights photos -coco -out_dir charts\n"},
-    {Command::valid, "Write result files for VOC or COCO scoring", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
-     "Uses the `valid` list of DATA, unless pictures are named.\n"
-     "Writes into its `results` folder, in the format of its `eval` key.",
+    {Command::map, "Measure accuracy on labelled pictures", "[DATA] [MODEL] [PICTURE | FOLDER | LIST.txt]...",
+     "The data set is a .data file, a data.yaml, a COCO .json file, or a folder with labels of any of these or of "
+     "VOC.\n"
+     "Uses its validation split, unless pictures or a -split are named. -thresh affects only the counts, not the mAP.\n"
+     "The model's classes are matched to the data set's by name, so a COCO model can be scored on VOC.",
+     "  detector map data.yaml best.onnx -out_dir report\n"
+     "  detector map annotations/instances_val2017.json yolo11n.onnx -coco\n"
+     "  detector map VOC2007 yolo11n.onnx -split test -points 11\n"
+     "  detector map obj.data yolo-obj.cfg yolo-obj.weights\n"},
+    {Command::valid, "Write result files for VOC or COCO scoring", "[DATA] [MODEL] [PICTURE | FOLDER | LIST.txt]...",
+     "Takes a data set as `map` does. A COCO file gets results with its own ids, and others get VOC's format.\n"
+     "The `results` and `eval` keys of a .data file choose another folder than results/, and the format.",
+     "  detector valid annotations/instances_val2017.json yolo11n.onnx\n"
      "  detector valid cfg/coco.data cfg/yolov4.cfg yolov4.weights val2017 -out yolov4_results\n"},
-    {Command::recall, "Count the labelled objects that any box covers", "DATA [MODEL] [PICTURE | FOLDER | LIST.txt]...",
-     "Ignores classes. Prints running totals to stderr.", "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
+    {Command::recall, "Count the labelled objects that any box covers",
+     "[DATA] [MODEL] [PICTURE | FOLDER | LIST.txt]...",
+     "Takes a data set as `map` does, and ignores classes. Prints running totals to stderr.",
+     "  detector recall obj.data yolo-obj.cfg yolo-obj.weights\n"},
     {Command::calc_anchors, "Cluster label sizes into anchors",
-     "DATA [PICTURE | FOLDER | LIST.txt]... -width W -height H",
-     "Uses the `train` list of DATA, unless pictures are named. Writes anchors.txt and counters_per_class.txt.",
+     "[DATA] [PICTURE | FOLDER | LIST.txt]... -width W -height H",
+     "Takes a data set as `map` does, but uses its training split. Writes anchors.txt and counters_per_class.txt.",
      "  detector calc_anchors obj.data -num_of_clusters 9 -width 416 -height 416\n"},
     {Command::bench, "Time the network", "[MODEL]",
      "Times passes from input tensor to head tensors, after a warm-up, and gives the median.",
@@ -136,7 +141,7 @@ std::string version_text() {
   return concat("detector ", build.version, "\nGPU=", build.gpu, " CUDNN=", build.cudnn,
                 " CUDNN_HALF=", build.cudnn_half, " OPENCV=", build.opencv, " OPENMP=", build.openmp,
                 " OPENCL=", build.opencl, " LIBJPEG=", DETECTOR_LIBJPEG, " FFMPEG=", DETECTOR_FFMPEG,
-                " HTTP=", DETECTOR_HTTP, " YAML=", DETECTOR_YAML,
+                " HTTP=", DETECTOR_HTTP, " YAML=", DETECTOR_YAML, " JSON=", DETECTOR_JSON, " XML=", DETECTOR_XML,
                 "\nGPU architectures: ", build.gpu_architectures.empty() ? "none" : build.gpu_architectures,
                 "\nCPU instruction set: ", build.cpu_isa, "\n");
 }

@@ -28,11 +28,11 @@ void print_recall(std::size_t index, const io::RecallTotals& totals) {
 
 int run_map(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = open_dataset(arguments, io::Purpose::score);
   const Model model = load_detector(arguments);
   const ModelInfo& info = model.info();
   io::check_names(arguments.files, dataset, info.classes);
-  if (arguments.match_classes) io::match_classes_by_name(info, arguments.data, dataset, callbacks.log);
+  if (arguments.match_classes) io::match_classes_by_name(info, dataset, callbacks.log);
   const std::vector<std::string>& names = io::scored_names(info, dataset);
   const auto truths =
       io::read_truths(dataset, static_cast<int>(names.size()), true, callbacks, {info.task, info.keypoints});
@@ -57,9 +57,9 @@ int run_map(const Arguments& arguments) {
 
 int run_valid(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = open_dataset(arguments, io::Purpose::submit);
   const Model model = load_detector(arguments);
-  if (arguments.match_classes) io::match_classes_by_name(model.info(), arguments.data, dataset, callbacks.log);
+  if (arguments.match_classes) io::match_classes_by_name(model.info(), dataset, callbacks.log);
   const io::OutputGuard guard = guard_inputs(arguments, model, dataset);
   const bool darknet_nms = !is_onnx(arguments.files) && !arguments.detect.max_boxes;
   const io::SubmissionOptions options = {arguments.out, detect_options(arguments, model.info()),
@@ -73,7 +73,7 @@ int run_valid(const Arguments& arguments) {
 
 int run_recall(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
-  io::Dataset dataset = io::open_dataset(arguments.data, arguments.inputs, io::Split::valid, callbacks);
+  io::Dataset dataset = open_dataset(arguments, io::Purpose::score);
   io::measure_recall(load_detector(arguments), dataset, callbacks, print_recall);
   return dataset.failed ? kExitFailed : kExitDone;
 }

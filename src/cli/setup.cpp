@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cli/console.h"
 #include "engine/model_defaults.h"
 #include "engine/readers.h"
 #include "graph/resize.h"
@@ -47,6 +48,10 @@ std::optional<TileOptions> tile_options(const Arguments& arguments) {
   tiling.size = arguments.tile_size;
   tiling.overlap = arguments.tile_overlap.value_or(tiling.overlap);
   return tiling;
+}
+
+io::Dataset open_dataset(const Arguments& arguments, io::Purpose purpose) {
+  return io::open_dataset({arguments.data, arguments.inputs, arguments.split, purpose, {}}, console_callbacks());
 }
 
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset) {

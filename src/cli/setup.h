@@ -32,6 +32,9 @@ DetectOptions detect_options(const Arguments& arguments, const SourceArguments& 
 /// Nothing without -tile. A tile has the network's shape, and -tile_size is its longer side.
 std::optional<TileOptions> tile_options(const Arguments& arguments);
 
+/// The pictures that DATA, the inputs and -split name.
+io::Dataset open_dataset(const Arguments& arguments, io::Purpose purpose);
+
 /// Protects the model's files, those that a .data file names, -config, stdin, `arguments.inputs`, and the data set's
 /// files.
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset = {});

@@ -58,10 +58,11 @@ DataFile read_data_file(const std::string& path, const LogSink& log) {
   data.names = names_path(keys, path);
   data.train = list_path("train");
   data.valid = list_path("valid");
+  data.test = list_path("test");
   data.difficult = list_path("difficult");
   if (const Entry* results = keys.find("results")) data.results = tidy_path(results->value);
   data.eval = keys.word("eval", "voc coco kitti bdd imagenet", "voc", "voc");
-  keys.warn_of_unknown("backup map top test leaves tree");
+  keys.warn_of_unknown("backup map top leaves tree");
   return data;
 }
 

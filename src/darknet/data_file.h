@@ -15,6 +15,7 @@ struct DataFile {
   std::string names;  ///< `names`, or else `labels`, or else Darknet's data/names.list if that exists.
   std::string train;
   std::string valid;
+  std::string test;
   std::string difficult;
   std::string results = "results";  ///< An output folder, so always relative to the working directory.
   std::string eval = "voc";         ///< "voc", "coco", "kitti", "bdd" or "imagenet".

@@ -28,11 +28,25 @@ struct Fields {
   int first_uneven_line = 0;  ///< The first that is not made of whole records.
 };
 
-bool has_form(std::size_t numbers, const LabelForm& form) {
+/// Whether the line that starts at `start` is a class and three or more points.
+bool is_polygon(const std::vector<Field>& fields, std::size_t start, Task task) {
+  const std::size_t numbers = fields.size() - start;
+  if (task == Task::pose || numbers <= kFields || numbers % 2 == 0) return false;
+  if (task != Task::detect) return true;
+  // Darknet takes several records on a line, and a keypoint's 2 for "visible" is no fraction.
+  bool records = numbers % kFields == 0;
+  for (std::size_t at = start + 1; at < fields.size(); ++at) {
+    if (fields[at].value >= 2) return false;
+    if ((at - start) % kFields == 0) records = records && fields[at].value == std::floor(fields[at].value);
+  }
+  return !records;
+}
+
+bool is_box_and_more(std::size_t numbers, const LabelForm& form) {
   const auto keypoints = static_cast<std::size_t>(form.keypoints);
-  if (form.task == Task::pose) return numbers == kFields + 2 * keypoints || numbers == kFields + 3 * keypoints;
-  if (form.task == Task::obb) return numbers == 9;
-  return form.task == Task::segment && numbers > kFields && numbers % 2 == 1;
+  const bool pose =
+      form.task == Task::pose && (numbers == kFields + 2 * keypoints || numbers == kFields + 3 * keypoints);
+  return pose || numbers == kFields + 1;
 }
 
 /// Replaces the points that follow the class at `start` by the centre and size of the box around them.
@@ -67,9 +81,10 @@ Fields split_fields(std::string_view text, const LabelForm& form) {
       fields.all.push_back({static_cast<float>(number.value), line.number()});
       rest = trim(rest.substr(number.length));
     }
-    if (start % kFields == 0 && has_form(fields.all.size() - start, form)) {
-      if (form.task != Task::pose) enclose_points(fields.all, start);
-      fields.all.resize(start + kFields);
+    if (start % kFields == 0) {
+      const bool polygon = is_polygon(fields.all, start, form.task);
+      if (polygon) enclose_points(fields.all, start);
+      if (polygon || is_box_and_more(fields.all.size() - start, form)) fields.all.resize(start + kFields);
     }
     if (fields.all.size() % kFields != 0 && fields.first_uneven_line == 0) fields.first_uneven_line = line.number();
   }
@@ -97,6 +112,10 @@ std::optional<std::vector<Label>> read_labels(const std::string& path, int class
   const Fields fields = split_fields(read_text(path), form);
   const int stop = malformed_line(fields);
   std::vector<Label> labels;
+  const auto complain = [&](int line, const std::string& cause, const char* outcome, const char* remedy) {
+    if (form.strict) throw Error({path, line}, cause, remedy);
+    warn(log, {path, line}, cause + outcome, remedy);
+  };
   bool warned_of_units = false;
   for (std::size_t at = 0; at + kFields <= fields.all.size(); at += kFields) {
     const Field* field = &fields.all[at];
@@ -110,17 +129,16 @@ std::optional<std::vector<Label>> read_labels(const std::string& path, int class
     }
     const Box& box = label.box;
     if (!warned_of_units && (std::max({box.x, box.y, box.w, box.h}) > 2 || std::min(box.w, box.h) < 0)) {
-      warn(log, {path, field->line}, "the box is not within the image",
-           "give its centre and size as fractions from 0 to 1, not in pixels");
+      complain(field->line, "the box is not within the image", "",
+               "give its centre and size as fractions from 0 to 1, not in pixels");
       warned_of_units = true;
     }
     labels.push_back(label);
   }
   if (stop != 0) {
-    const std::string other = form.task == Task::detect ? "" : " or " + other_line(form);
-    warn(log, {path, stop},
-         concat("this is not a record of five numbers", other, ", so the file is ignored from here on"),
-         "write `class x y width height`, with spaces between them and decimal points");
+    complain(stop, "this is not a record of five numbers or " + other_line(form),
+             ", so the file is ignored from here on",
+             "write `class x y width height`, with spaces between them and decimal points");
   }
   return labels;
 }

@@ -65,8 +65,8 @@ NamesFile read_names_file(const std::string& names_or_data, const LogSink& log) 
 
 void refuse_yaml(const std::string& path) {
   if (extension_of(path) != ".yaml" && extension_of(path) != ".yml") return;
-  throw Error({path}, "YAML files are not read",
-              "give the classes as a .names file with one name on each line, and the pictures as their folder");
+  throw Error({path}, "YAML files are not read for a model's names, but only as data sets, to score or to train on",
+              "an ONNX model has its own names, and a Darknet model takes a .names file with one on each line");
 }
 
 std::vector<std::string> read_names(const std::string& path, const LogSink& log) {

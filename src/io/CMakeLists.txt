@@ -1,5 +1,5 @@
 detector_layer(io FOLDERS datasets labelling report USES detector_engine)
-target_link_libraries(detector_io PRIVATE detector_yaml_header)
+target_link_libraries(detector_io PRIVATE detector_yaml_header detector_json_header detector_xml_header)
 
 # The page that `map` writes is built in.
 foreach(part css js html)

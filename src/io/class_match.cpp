@@ -54,13 +54,6 @@ void match_by(std::string (*key_of)(const std::string&), const Names& model, Cla
   }
 }
 
-bool are_only_numbered(const Names& names) {
-  for (std::size_t id = 0; id < names.size(); ++id) {
-    if (names[id] != std::to_string(id)) return false;
-  }
-  return true;
-}
-
 std::string listed(const Names& items, std::size_t most) {
   std::string text;
   for (std::size_t i = 0; i < std::min(items.size(), most); ++i) text += (i == 0 ? "" : ", ") + items[i];
@@ -91,6 +84,13 @@ void describe(const ClassMatch& match, const Names& model, const LogSink& log) {
 }
 
 }  // namespace
+
+bool are_only_numbered(const Names& names) {
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    if (names[id] != std::to_string(id)) return false;
+  }
+  return true;
+}
 
 ClassMatch match_classes(const Names& model, const Names& dataset, const std::string& file, const LogSink& log) {
   ClassMatch match = {file, dataset, std::vector<int>(model.size(), ClassMatch::kNone)};

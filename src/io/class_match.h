@@ -17,6 +17,9 @@ struct ClassMatch {
   std::vector<int> of_model;       ///< For each of the model's classes, the data set's or kNone.
 };
 
+/// Whether they are 0, 1, 2 and so on, as those of a model without a names file are.
+bool are_only_numbered(const std::vector<std::string>& names);
+
 /// By name, whatever the letter case, spaces, underscores and hyphens, and with the synonyms of COCO and VOC. If no
 /// name matches and the counts are equal, by position. Logs what was matched and what the model lacks. Throws an Error
 /// if nothing matches.

@@ -2,98 +2,157 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
-#include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "darknet/names.h"
 #include "darknet/paths.h"
+#include "io/datasets/coco.h"
+#include "io/datasets/data_yaml.h"
+#include "io/datasets/folder.h"
 #include "io/datasets/label_path.h"
+#include "io/datasets/tree.h"
+#include "io/datasets/voc.h"
 #include "io/folders.h"
 #include "io/inputs.h"
-#include "io/picture_pipeline.h"
-#include "vision/box_tree.h"
 
 namespace detector::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kVocPictures = "JPEGImages";
+bool is_coco_name(const std::string& path) { return extension_of(path) == ".json"; }
 
-template <class Predicate>
-std::vector<std::string> files_in(const std::string& folder, const Predicate& wanted) {
-  std::vector<std::string> paths;
-  const auto keep = [&](const std::string& path) {
-    if (wanted(path)) paths.push_back(path);
-  };
-  try {
-    for_each_file_in(folder, keep, {});
-  } catch (const Error&) {  // A folder that cannot be listed offers nothing.
-    return {};
-  }
-  return paths;
+std::vector<std::string> pictures_in(const std::string& folder) {
+  std::vector<std::string> files = files_in(folder);
+  const auto is_other = [](const std::string& path) { return file_kind(path) != FileKind::picture; };
+  files.erase(std::remove_if(files.begin(), files.end(), is_other), files.end());
+  return files;
 }
 
+// A folder without pictures stands for its JPEGImages.
 std::string pictures_of(const std::string& input) {
-  const std::string inner = fs::path(input) / kVocPictures;
-  const auto is_picture = [](const std::string& path) { return file_kind(path) == FileKind::picture; };
-  return is_folder(inner) && files_in(input, is_picture).empty() ? inner : input;
+  const std::string inner = fs::path(input) / "JPEGImages";
+  return is_folder(inner) && pictures_in(input).empty() ? inner : input;
 }
 
-// Labelling tools leave the names among the pictures. In VOC's layout they lie with the split, or with all splits.
-std::string names_file_near(const std::string& picture) {
-  const auto is_names = [](const std::string& path) {
-    return extension_of(path) == ".names" || fs::path(path).filename() == "classes.txt";
-  };
-  fs::path folder = fs::absolute(picture).lexically_normal().parent_path();
-  for (int left = folder.filename() == kVocPictures ? 3 : 1; left > 0; --left, folder = folder.parent_path()) {
-    const std::vector<std::string> found = files_in(folder, is_names);
-    if (!found.empty()) return found.size() == 1 ? found.front() : "";
+/// Finds the splits of whatever the user named, and opens them.
+class Opener {
+ public:
+  Opener(DatasetChoice choice, const Callbacks& callbacks) : choice_(std::move(choice)), callbacks_(callbacks) {
+    if (is_folder(choice_.data)) choice_.inputs.insert(choice_.inputs.begin(), std::exchange(choice_.data, ""));
+    // The pictures for a model come after it has been loaded, which gives the file's warnings.
+    const bool has_model = choice_.purpose == Purpose::score || choice_.purpose == Purpose::submit;
+    if (const auto file = data_file(choice_.data, has_model ? LogSink() : callbacks.log)) start_.data = *file;
+    start_.classes = choice_.classes;
+    if (start_.classes.file.empty() && !is_dataset_file(choice_.data)) {
+      start_.classes.file = start_.data.path.empty() ? choice_.data : start_.data.names;
+    }
+    splits_ = find_splits();
   }
-  return "";
-}
 
-std::vector<std::string> difficult_pictures(const Dataset& dataset) {
-  const std::string& list = dataset.data.difficult;
-  if (list.empty()) return {};
-  std::vector<std::string> paths = darknet::read_image_list(list);
-  if (paths.size() != dataset.pictures.size()) {
-    throw Error({list},
-                concat("the list has ", paths.size(), " paths, but ", dataset.source, " has ", dataset.pictures.size()),
-                "keep the two lists parallel, line by line");
+  const Splits& splits() const { return splits_; }
+
+  const Split& chosen() const {
+    if (!choice_.split.empty()) return splits_.called(choice_.split);
+    if (start_.data.path.empty() || splits_.named || !choice_.inputs.empty()) return splits_.usual(choice_.purpose);
+    const bool learns = choice_.purpose == Purpose::anchors || choice_.purpose == Purpose::train;
+    if (const Split* split = splits_.with_role(learns ? Role::train : Role::valid)) return *split;
+    const char* key = learns ? "train" : "valid";
+    throw Error({choice_.data}, concat("there is no `", key, "` key"),
+                concat("add a line such as ", key, "=data/", key, ".txt to a .data file, or name the pictures"));
   }
-  return paths;
-}
 
-// Returns whether the label file exists.
-bool append_truths(const std::string& picture, int classes, const darknet::LabelForm& form, bool difficult,
-                   const LogSink& log, std::vector<Truth>& truths) {
-  const auto labels = darknet::read_labels(label_file(picture), classes, log, form);
-  if (!labels) return false;
-  for (const darknet::Label& label : *labels) truths.push_back({label.class_id, label.box, difficult});
-  return true;
-}
-
-// Labels end at the picture's edge, which the box around a rotated one may cross.
-void clip_boxes(std::vector<Detection>& detections) {
-  const auto clipped = [](float fraction) { return std::clamp(fraction, 0.F, 1.F); };
-  for (Detection& detection : detections) {
-    const auto [left, top, right, bottom] = edges_of(detection.box);
-    detection.box = box_of({clipped(left), clipped(top), clipped(right), clipped(bottom)});
+  Dataset open(const Split& split, const ClassNames& classes) const {
+    Dataset dataset = start_;
+    if (!classes.file.empty()) dataset.classes = classes;
+    if (!choice_.inputs.empty() || role_of(split.name) != Role::valid)
+      dataset.data.difficult.clear();  // It is parallel to `valid`.
+    split.read(dataset);
+    if (dataset.pictures.empty()) {
+      throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
+    }
+    if (is_coco_name(choice_.data)) dataset.data.eval = "coco";
+    return dataset;
   }
-}
 
-void note_what_is_scored(Task task, const LogSink& log) {
-  if (task == Task::segment) inform(log, "Only the model's boxes are used, not its masks");
-  if (task == Task::pose) inform(log, "Only the model's boxes are used, not its keypoints");
-  if (task != Task::obb) return;
-  warn(log, {}, "each rotated box is replaced by the upright box around it",
-       "the results cannot be compared with those for rotated boxes, such as DOTA's");
-}
+  // For a split that the user did not name, in a data set that is not Darknet's.
+  void announce(const Split& split, const Dataset& dataset) const {
+    if (!choice_.split.empty() || splits_.named || (!start_.data.path.empty() && choice_.inputs.empty())) return;
+    inform(callbacks_.log, concat("Using ", split.name.empty() ? "all" : "the split " + split.name, " of ",
+                                  splits_.source, ": ", dataset.pictures.size(), " pictures"));
+  }
+
+ private:
+  Splits find_splits() {
+    const std::vector<std::string>& inputs = choice_.inputs;
+    for (const std::string& input : inputs) {
+      if (extension_of(input) != ".xml") continue;
+      throw Error({input}, "VOC's labels are read by the folder",
+                  "name the folder that holds the pictures and their labels");
+    }
+    if (is_coco_name(choice_.data)) return coco_splits(choice_.data, choice_);
+    if (inputs.empty())
+      return with_any_labels(is_yaml_name(choice_.data) ? yaml_splits(choice_.data, callbacks_) : listed_splits());
+    if (is_yaml_name(choice_.data)) describe_from_yaml(choice_.data, start_);
+    if (inputs.size() == 1 && is_whole_dataset(inputs.front()))
+      return folder_splits(inputs.front(), choice_, callbacks_);
+    return with_any_labels({inputs.front(), {}, Split{"", [this](Dataset& into) { list_inputs(into); }}, {}});
+  }
+
+  // As opposed to a plain folder of pictures, whose own folders play no part.
+  bool is_whole_dataset(const std::string& input) const {
+    if (!is_folder(input)) return is_image_set(input);
+    if (choice_.purpose == Purpose::train || !choice_.split.empty()) return true;
+    const std::vector<std::string> pictures = pictures_in(pictures_of(input));
+    return pictures.empty() || (choice_.purpose != Purpose::submit && label_kind(pictures, {}) != LabelKind::text);
+  }
+
+  void list_inputs(Dataset& dataset) const {
+    std::vector<std::string> sources(choice_.inputs.size());
+    std::transform(choice_.inputs.begin(), choice_.inputs.end(), sources.begin(), pictures_of);
+    const auto keep = [&](const std::string& path) { dataset.pictures.push_back(path); };
+    dataset.failed = !for_each_input(sources, keep, listing_options(callbacks_));
+    dataset.source = choice_.inputs.front();
+    if (!dataset.pictures.empty() && choice_.data.empty()) guess_classes(dataset, callbacks_.log);
+  }
+
+  Splits listed_splits() const {
+    const darknet::DataFile& data = start_.data;
+    if (data.path.empty()) {
+      throw Error({choice_.data}, "no pictures are named", "give a .data, data.yaml or COCO .json file, or a folder");
+    }
+    Splits splits = {data.path, {}, {}, {}};
+    for (const auto& [name, path] : {std::pair{"train", data.train}, {"valid", data.valid}, {"test", data.test}}) {
+      const auto read = [list = path](Dataset& into) {
+        into.source = list;
+        into.pictures = darknet::read_image_list(list);
+      };
+      if (!path.empty()) splits.all.push_back({name, read});
+    }
+    return splits;
+  }
+
+  // Pictures that were listed, rather than found in a folder, may have VOC's labels too.
+  Splits with_any_labels(Splits splits) const {
+    const auto extend = [this](Split& split) {
+      split.read = [this, list = split.read](Dataset& into) {
+        list(into);
+        if (choice_.purpose == Purpose::submit || label_kind(into.pictures, callbacks_.log) != LabelKind::voc) return;
+        read_voc_labels(into, {}, callbacks_);
+      };
+    };
+    std::for_each(splits.all.begin(), splits.all.end(), extend);
+    if (splits.named) extend(*splits.named);
+    return splits;
+  }
+
+  DatasetChoice choice_;
+  const Callbacks& callbacks_;
+  Dataset start_;  // What all splits share.
+  Splits splits_;
+};
 
 }  // namespace
 
@@ -102,127 +161,65 @@ std::optional<darknet::DataFile> data_file(const std::string& path, const LogSin
   return darknet::read_data_file(path, log);
 }
 
-Dataset open_dataset(const std::string& data, const std::vector<std::string>& inputs, Split split,
-                     const Callbacks& callbacks) {
-  Dataset dataset;
-  // Pictures for validation come with a model, whose loading gives the file's warnings.
-  if (const auto file = data_file(data, split == Split::train ? callbacks.log : LogSink())) dataset.data = *file;
-  if (!inputs.empty()) {
-    const auto keep = [&](const std::string& path) { dataset.pictures.push_back(path); };
-    std::vector<std::string> sources(inputs.size());
-    std::transform(inputs.begin(), inputs.end(), sources.begin(), pictures_of);
-    dataset.failed = !for_each_input(sources, keep, listing_options(callbacks));
-    dataset.source = inputs.front();
-    dataset.data.difficult.clear();  // It is parallel to the list that these replace.
-  } else {
-    const char* key = split == Split::train ? "train" : "valid";
-    dataset.source = split == Split::train ? dataset.data.train : dataset.data.valid;
-    if (dataset.source.empty()) {
-      throw Error({data}, concat("there is no `", key, "` key"),
-                  concat("add a line such as ", key, "=data/", key, ".txt to a .data file, or name the pictures"));
-    }
-    dataset.pictures = darknet::read_image_list(dataset.source);
-  }
-  if (dataset.pictures.empty()) {
-    throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
-  }
+bool is_dataset_file(const std::string& path) { return is_yaml_name(path) || is_coco_name(path); }
+
+Dataset open_dataset(const DatasetChoice& choice, const Callbacks& callbacks) {
+  const Opener opener(choice, callbacks);
+  const Split& split = opener.chosen();
+  Dataset dataset = opener.open(split, {});
+  opener.announce(split, dataset);
   return dataset;
 }
 
-void match_classes_by_name(const ModelInfo& model, const std::string& data, Dataset& dataset, const LogSink& log) {
-  std::string names = dataset.data.path.empty() ? data : dataset.data.names;
-  if (data.empty()) names = names_file_near(dataset.pictures.front());
-  if (names.empty()) {
+TrainingSets open_training_sets(DatasetChoice choice, const std::string& valid_split, const Callbacks& callbacks) {
+  choice.purpose = Purpose::train;
+  const Opener opener(std::move(choice), callbacks);
+  const Split& train = opener.chosen();
+  TrainingSets sets = {opener.open(train, {}), {}};
+  class_names(sets.train.classes, callbacks.log);
+  const Splits& splits = opener.splits();
+  const Split* valid = valid_split.empty() ? splits.with_role(Role::valid) : &splits.called(valid_split);
+  if (valid != nullptr && (valid->name != train.name || !valid_split.empty())) {
+    sets.valid = opener.open(*valid, sets.train.classes);
+    sets.valid->form = sets.train.form;
+  }
+  return sets;
+}
+
+const std::vector<std::string>& class_names(ClassNames& classes, const LogSink& log) {
+  if (classes.names.empty() && !classes.file.empty()) classes.names = darknet::read_names(classes.file, log);
+  return classes.names;
+}
+
+void match_classes_by_name(const ModelInfo& model, Dataset& dataset, const LogSink& log) {
+  ClassNames& classes = dataset.classes;
+  // Without names of the model's, a file that only lay nearby has nothing to tell.
+  if (are_only_numbered(model.names) && (classes.file.empty() || classes.guessed)) return;
+  if (classes.file.empty()) {
     return inform(log, "The data set's classes are taken to be the model's; if they differ, give its .names file");
   }
-  dataset.match = match_classes(model.names, darknet::read_names(names, log), names, log);
+  dataset.match = match_classes(model.names, class_names(classes, log), classes.file, log);
 }
 
 const std::vector<std::string>& scored_names(const ModelInfo& model, const Dataset& dataset) {
   return dataset.match ? dataset.match->names : model.names;
 }
 
-std::vector<std::vector<Truth>> read_truths(const Dataset& dataset, int classes, bool with_difficult,
-                                            const Callbacks& callbacks, const darknet::LabelForm& form) {
-  const LogSink& log = callbacks.log;
-  const std::vector<std::string> difficult = with_difficult ? difficult_pictures(dataset) : std::vector<std::string>();
-  std::vector<std::vector<Truth>> truths(dataset.pictures.size());
-  std::vector<std::size_t> unlabelled;
-  bool any_object = false;
-  callbacks.progress({"Labels", 0, truths.size()});
-  for (std::size_t i = 0; i < truths.size(); ++i) {
-    if (!append_truths(dataset.pictures[i], classes, form, false, log, truths[i])) unlabelled.push_back(i);
-    any_object = any_object || !truths[i].empty();
-    if (!difficult.empty()) append_truths(difficult[i], classes, form, true, log, truths[i]);
-    callbacks.progress({"Labels", i + 1, truths.size()});
-  }
-
-  const Location first = {label_file(dataset.pictures[unlabelled.empty() ? 0 : unlabelled.front()])};
-  const char* remedy = "keep each label file beside its picture, or in labels/ beside JPEGImages/ or images/";
-  if (!any_object) {
-    throw Error(first,
-                concat(unlabelled.empty() ? "this label file gives no box" : "this label file is missing",
-                       ", and none of the ", truths.size(), " pictures has a labelled box"),
-                unlabelled.empty() ? "write `class x y width height` for each object" : remedy);
-  }
-  if (!unlabelled.empty()) {
-    warn(log, first,
-         concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
-                " pictures have none and count as having no objects"),
-         remedy);
-  }
-  return truths;
-}
-
 void protect_model_files(const ModelFiles& files, OutputGuard& guard) {
   for (const std::string& path : {files.cfg, files.weights, files.names}) guard.protect(path);
   if (const auto data = data_file(files.names, {})) {
-    for (const std::string& path : {data->names, data->train, data->valid, data->difficult}) guard.protect(path);
+    for (const std::string& path : {data->names, data->train, data->valid, data->test, data->difficult})
+      guard.protect(path);
   }
 }
 
 void protect_dataset(const Dataset& dataset, OutputGuard& guard) {
-  if (dataset.match) guard.protect(dataset.match->file);
+  guard.protect(dataset.classes.file);
+  for (const std::string& file : dataset.files) guard.protect(file);
   for (const std::string& picture : dataset.pictures) {
     guard.protect(picture);
-    guard.protect(label_file(picture));
+    for (const std::string& file : label_files(picture)) guard.protect(file);
   }
-}
-
-void detect_all(const Model& model, const DetectOptions& options, const std::optional<TileOptions>& tiling,
-                Dataset& dataset, const Callbacks& callbacks, const std::function<void(const PictureResult&)>& use) {
-  note_what_is_scored(model.info().task, callbacks.log);
-  const std::size_t total = dataset.pictures.size();
-  Workload workload;
-  workload.workers = 1;  // The model has been loaded with all threads.
-  workload.tiled = tiling.has_value();
-  workload.pictures = total;
-  DetectOptions boxes_only = options;
-  boxes_only.masks = false;
-  PicturePipeline pipeline(model, pipeline_options(model.info(), boxes_only, tiling, workload));
-  std::size_t unread = 0;
-  callbacks.progress({"Pictures", 0, total});
-  for (std::size_t index = 0, added = 0; index < total; callbacks.progress({"Pictures", ++index, total})) {
-    for (; added < total && !pipeline.full(); ++added) pipeline.add(dataset.pictures[added]);
-    callbacks.poll();
-    Picture picture = pipeline.take();
-    if (!picture.failure) {
-      if (model.info().task == Task::obb) clip_boxes(picture.detections);
-      if (dataset.match) translate_classes(*dataset.match, picture.detections);
-      use({index, picture.image.width, picture.image.height, std::move(picture.detections)});
-      pipeline.recycle(std::move(picture.image));
-      continue;
-    }
-    if (picture.decoded) throw Error(*picture.failure);  // A score must not hide a fault of the model.
-    callbacks.failed(*picture.failure);
-    ++unread;
-  }
-
-  if (unread == 0) return;
-  const std::string count = concat(unread, " of ", dataset.pictures.size(), " pictures could not be read");
-  if (unread == dataset.pictures.size()) throw Error({dataset.source}, count, "check the paths");
-  warn(callbacks.log, {dataset.source}, count + " and are left out of the results", "");
-  dataset.failed = true;
 }
 
 }  // namespace detector::io

@@ -77,7 +77,7 @@ class SubmissionWriter {
     if (eval != "voc" && eval != "coco") {
       throw Error({dataset_.data.path}, "results cannot be written for eval=" + eval, "set eval=voc or eval=coco");
     }
-    warn_of_shared_ids(eval == "coco" ? coco_id : voc_id);
+    if (eval == "voc" || dataset_.image_ids.empty()) warn_of_shared_ids(eval == "coco" ? coco_id : voc_id);
     make_folder(dataset_.data.results);
     eval == "coco" ? write_coco() : write_voc();
   }
@@ -126,11 +126,17 @@ class SubmissionWriter {
 
   void write_coco() {
     const std::string path = result_path("coco_results", extension_of(options_.name) == ".json" ? "" : ".json");
+    std::vector<std::string> categories = dataset_.category_ids;
+    categories.resize(scored_names(model_.info(), dataset_).size());
+    for (int id = 0; id < static_cast<int>(categories.size()) && dataset_.category_ids.empty(); ++id) {
+      categories[id] = std::to_string(coco_category(id));
+    }
     OutputFile file(path);
     file.write("[\n");
     const char* separator = "";
     detect([&](const PictureResult& seen, const std::vector<Detection>& detections) {
-      const std::string id = coco_id(dataset_.pictures[seen.index]);
+      const std::vector<std::string>& ids = dataset_.image_ids;
+      const std::string id = ids.empty() ? coco_id(dataset_.pictures[seen.index]) : ids[seen.index];
       const auto across = [&](float x) { return std::clamp(x, 0.0F, static_cast<float>(seen.width)); };
       const auto down = [&](float y) { return std::clamp(y, 0.0F, static_cast<float>(seen.height)); };
       std::string text;
@@ -141,9 +147,10 @@ class SubmissionWriter {
         const std::string box = json_number(left) + ", " + json_number(top) + ", " +
                                 json_number(across(edges.right) - left) + ", " + json_number(down(edges.bottom) - top);
         for (const auto& [class_id, score] : detection.scores) {
+          if (categories[class_id].empty()) continue;
           text +=
-              format(R"(%s{"image_id":%s, "category_id":%d, "bbox":[%s], "score":%s})", std::exchange(separator, ",\n"),
-                     id.c_str(), coco_category(class_id), box.c_str(), json_number(score).c_str());
+              format(R"(%s{"image_id":%s, "category_id":%s, "bbox":[%s], "score":%s})", std::exchange(separator, ",\n"),
+                     id.c_str(), categories[class_id].c_str(), box.c_str(), json_number(score).c_str());
         }
       }
       file.write(text);

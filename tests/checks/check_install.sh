@@ -58,7 +58,7 @@ expect "so does the .deb's" "$found" deb/usr/bin/detector test "${model[@]}" "$p
 expect "the .deb has the model, the page and the completions" "" ls deb/usr/share/{detector/weights/builtin.weights16,\
 man/man1/detector.1.gz,bash-completion/completions/detector,zsh/vendor-completions/_detector}
 expect "its settings are a conffile" "bind: 127.0.0.1" cat "deb$(<deb/DEBIAN/conffiles)"
-for need in HTTP=libmicrohttpd12 YAML=libyaml-0-2; do
+for need in HTTP=libmicrohttpd12 YAML=libyaml-0-2 XML=libexpat1; do
   [[ $version != *"${need%=*}=1"* ]] || expect "it depends on ${need#*=}" "${need#*=}" grep ^Depends: deb/DEBIAN/control
 done
 expect "but not on the video libraries" "" bash -c '! grep -E "^Depends:.*lib(av|opencv)" deb/DEBIAN/control'

@@ -83,7 +83,7 @@ check_git() {
   "$python" -m venv from-git
   mkdir bare
   for tool in cc c++ gcc g++ as ld ar ranlib strip git sh uname; do ln -s "$(command -v $tool)" bare; done
-  local without="-DGPU=0 -DFFMPEG=0 -DHTTP=0 -DYAML=0 -DCMAKE_DISABLE_FIND_PACKAGE_JPEG=ON -DCMAKE_IGNORE_PATH=/usr/include/stb"
+  local without="-DGPU=0 -DFFMPEG=0 -DHTTP=0 -DYAML=0 -DJSON=0 -DXML=0 -DCMAKE_DISABLE_FIND_PACKAGE_JPEG=ON -DCMAKE_IGNORE_PATH=/usr/include/stb"
   expect "pip install git+file://, without CMake, make, CUDA or any library" "Pillow will decode all" \
     env PATH="$work/bare" CMAKE_ARGS="$without" \
     from-git/bin/pip install -v --no-compile "git+file://$root@$(git -C "$root" rev-parse HEAD)"

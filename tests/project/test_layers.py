@@ -32,7 +32,7 @@ CONFINED = {
     **dict.fromkeys(["libav", "libsw"], "src/video/ffmpeg/"),
     "jpeglib.h": "src/vision/libjpeg.cpp",
     "microhttpd.h": "src/server/",
-    "yaml": "src/io/",
+    **dict.fromkeys(["yaml", "nlohmann/", "expat"], "src/io/"),
     "CL/": "src/backends/opencl/",
     **dict.fromkeys(["cuda_runtime", "cudnn", "cublas"], "src/backends/cuda/"),
 }

@@ -1,0 +1,18 @@
+// Data sets in COCO's format: a JSON file for each split.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/datasets/splits.h"
+
+namespace detector::io {
+
+/// The file, and those that are named or placed like it but for the split. `choice` must outlive the result, and its
+/// input, if it has one, is the pictures' folder. Throws Error.
+Splits coco_splits(const std::string& path, const DatasetChoice& choice);
+
+/// From those of a folder's files that look like COCO's, if any do.
+Splits coco_splits_among(const std::string& folder, const std::vector<std::string>& files, const DatasetChoice& choice);
+
+}  // namespace detector::io

@@ -1,0 +1,234 @@
+#include "io/datasets/data_yaml.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "darknet/numbers.h"
+#include "darknet/paths.h"
+#include "darknet/text_file.h"
+#include "io/datasets/tree.h"
+#include "io/folders.h"
+#include "io/inputs.h"
+#include "io/yaml_file.h"
+
+namespace detector::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostClasses = 1 << 20;
+
+// The path below `folder` that `written` ends in, for a data set that has moved since its paths were written. A split's
+// folder is never dropped, or every split would end in the same images/.
+std::string moved_path(const std::string& written, const fs::path& folder) {
+  for (std::size_t start = 0, slash = 0; (slash = written.find('/', start)) != std::string::npos; start = slash + 1) {
+    if (role_of(std::string_view(written).substr(start, slash - start)) != Role::none) break;
+    const std::string rest = written.substr(slash + 1);
+    if (!rest.empty() && rest[0] != '/' && darknet::path_exists(folder / rest)) return folder / rest;
+  }
+  return "";
+}
+
+class DataYaml {
+ public:
+  explicit DataYaml(const std::string& path)
+      : path_(path), folder_(fs::path(path).parent_path()), top_(read_yaml(path)) {
+    if (find("names") != nullptr || find("nc") != nullptr) return;
+    throw Error({path}, "there is no `names` key, so this is not a data set's file",
+                "add one, as in names: [cat, dog]; or, if the file holds flags, put -config before it");
+  }
+
+  void describe(Dataset& dataset) const {
+    if (dataset.classes.file.empty()) dataset.classes = {path_, names()};
+    dataset.files.push_back(path_);
+    dataset.form = {Task::segment};  // Ultralytics takes any long line for a polygon.
+    const YamlNode* shape = find("kpt_shape");
+    if (shape == nullptr) return;
+    if (shape->items.size() != 2) fail(*shape, "kpt_shape is not a list of two numbers", "write kpt_shape: [17, 3]");
+    dataset.form = {Task::pose, whole_number(shape->items[0], shape->items[0].text, 1, "the number of keypoints")};
+  }
+
+  // The keys that name pictures. One of an unusual name counts if its pictures are there.
+  std::vector<const YamlNode*> splits() const {
+    std::vector<const YamlNode*> found;
+    for (const YamlNode& item : top_.items) {
+      const std::vector<const YamlNode*> paths = entries(item);
+      const bool setting = &item == find("path") || &item == find("names") || &item == find("nc");
+      if (paths.empty() || setting) continue;
+      if (role_of(item.key) != Role::none || !locate(paths.front()->text, {}).empty()) found.push_back(&item);
+    }
+    return found;
+  }
+
+  void read(const YamlNode& split, Dataset& dataset, const Callbacks& callbacks) const {
+    describe(dataset);
+    dataset.source = path_;
+    for (const YamlNode* entry : entries(split)) {
+      if (entry->kind != YamlNode::scalar) fail(*entry, split.key + " holds something that is no path", kEntryRemedy);
+      const std::string place = locate(entry->text, callbacks.log);
+      if (place.empty()) {
+        fail(*entry, concat("there is no ", usual_place(entry->text), ", the pictures of ", split.key),
+             find("download") != nullptr ? "fetch the data set first, since `download` is never run; or correct `path`"
+                                         : "correct this line or `path`");
+      }
+      const std::size_t before = dataset.pictures.size();
+      add_pictures(*entry, place, dataset, callbacks);
+      if (dataset.pictures.size() == before) fail(*entry, place + " holds no pictures", kEntryRemedy);
+    }
+  }
+
+ private:
+  static constexpr const char* kEntryRemedy = "give a folder of pictures or a .txt list of them, or a list of those";
+
+  [[noreturn]] void fail(const YamlNode& at, const std::string& cause, const std::string& remedy) const {
+    throw Error({path_, at.line}, cause, remedy);
+  }
+
+  const YamlNode* find(std::string_view key) const {
+    for (const YamlNode& item : top_.items) {
+      if (item.kind != YamlNode::null && lower_case(item.key) == key) return &item;
+    }
+    return nullptr;
+  }
+
+  static std::vector<const YamlNode*> entries(const YamlNode& item) {
+    std::vector<const YamlNode*> paths;
+    if (item.kind == YamlNode::map || (item.kind == YamlNode::scalar && !item.text.empty())) paths.push_back(&item);
+    if (item.kind != YamlNode::list) return paths;
+    for (const YamlNode& entry : item.items) paths.push_back(&entry);
+    return paths;
+  }
+
+  int whole_number(const YamlNode& at, const std::string& text, int least, const char* what) const {
+    const darknet::Number number = darknet::leading_integer(text);
+    if (text.empty() || number.length != text.size() || number.value < least || number.value > kMostClasses) {
+      fail(at, concat(what, " cannot be ", darknet::quote(text)),
+           concat("give a whole number from ", least, " to ", kMostClasses));
+    }
+    return static_cast<int>(number.value);
+  }
+
+  std::vector<std::string> names() const {
+    const YamlNode* given = find("names");
+    const YamlNode* nc = find("nc");
+    const int count = nc == nullptr ? 0 : whole_number(*nc, nc->text, 1, "nc");
+    std::vector<std::string> names;
+    if (given == nullptr) {
+      for (int id = 0; id < count; ++id) names.push_back(std::to_string(id));
+      return names;
+    }
+    const char* remedy = "write names: [cat, dog], or under names: an indented line such as 0: cat for each class";
+    if (given->items.empty()) fail(*given, "`names` lists no classes", remedy);
+    std::map<int, const YamlNode*> by_id;
+    for (const YamlNode& item : given->items) {
+      const int next = static_cast<int>(by_id.size());
+      const int id = given->kind == YamlNode::map ? whole_number(item, item.key, 0, "a class's number") : next;
+      if (item.text.empty()) fail(item, concat("class ", id, " has no plain name"), remedy);
+      if (!by_id.emplace(id, &item).second) fail(item, concat("class ", id, " is named twice"), "name it once");
+    }
+    for (const auto& [id, item] : by_id) {
+      if (id != static_cast<int>(names.size())) {
+        fail(*item, concat("class ", id, " has a name, but class ", names.size(), " has none"),
+             "number the classes from 0, without gaps");
+      }
+      names.push_back(item->text);
+    }
+    if (nc != nullptr && count != static_cast<int>(names.size())) {
+      fail(*nc, concat("nc is ", count, ", but there are ", names.size(), " names"), "make them agree, or remove nc");
+    }
+    return names;
+  }
+
+  // Where `path` may lead. Ultralytics starts from the working directory, or from a datasets/ in or beside the project.
+  std::vector<fs::path> roots() const {
+    const YamlNode* given = find("path");
+    if (given == nullptr) return {folder_};
+    std::vector<fs::path> places;
+    for (const char* between : {"", "datasets", "../datasets"}) {
+      for (const fs::path& start : {folder_, fs::path()}) places.push_back(start / between / with_slashes(given->text));
+    }
+    return places;
+  }
+
+  static std::string with_slashes(std::string path) {
+    std::replace(path.begin(), path.end(), '\\', '/');
+    return path;
+  }
+
+  std::string usual_place(const std::string& written) const { return roots().front() / with_slashes(written); }
+
+  // Empty if it is nowhere.
+  std::string locate(const std::string& written, const LogSink& log) const {
+    if (written.empty()) return "";
+    const std::string path = with_slashes(written);
+    std::vector<std::string> spellings = {path};
+    // Roboflow writes ../train/images for the train/images beside its file.
+    if (path.rfind("../", 0) == 0) {
+      spellings.insert(find("roboflow") != nullptr ? spellings.begin() : spellings.end(), path.substr(3));
+    }
+    std::vector<fs::path> places;
+    for (const fs::path& root : roots()) {
+      for (const std::string& spelling : spellings) places.push_back(root / spelling);
+    }
+    if (find("path") == nullptr) places.emplace_back(path);  // As YOLOv5 has it: from the working directory.
+    for (const fs::path& place : places) {
+      if (darknet::path_exists(place)) return place;
+    }
+    std::string moved = moved_path("./" + path, folder_);
+    if (!moved.empty()) {
+      warn(log, {path_}, concat("there is no ", usual_place(written), ", so ", moved, " is used"), "correct the paths");
+    }
+    return moved;
+  }
+
+  void add_pictures(const YamlNode& entry, const std::string& place, Dataset& dataset,
+                    const Callbacks& callbacks) const {
+    if (is_folder(place)) {
+      for (std::string& file : files_below(place, callbacks.poll)) {
+        if (file_kind(file) == FileKind::picture) dataset.pictures.push_back(std::move(file));
+      }
+      return;
+    }
+    if (file_kind(place) != FileKind::list) fail(entry, place + " is neither a folder nor a .txt list", kEntryRemedy);
+    dataset.files.push_back(place);
+    const fs::path beside = fs::path(place).parent_path();
+    const std::string text = darknet::read_text(place, available_memory() / 8);
+    for (darknet::Lines line(text); line.next();) {
+      if (line.text().empty() || line.text()[0] == '#') continue;
+      // Ultralytics starts ./ at the list. CVAT puts a data/ before each path, which its archive lacks.
+      std::string picture = (beside / with_slashes(std::string(line.text()))).native();
+      if (!darknet::path_exists(picture)) picture = darknet::resolve_path(line.text(), place);
+      const std::string moved = darknet::path_exists(picture) ? "" : moved_path(picture, beside);
+      dataset.pictures.push_back(moved.empty() ? picture : moved);
+    }
+  }
+
+  const std::string path_;
+  const fs::path folder_;
+  const YamlNode top_;
+};
+
+}  // namespace
+
+bool is_yaml_name(const std::string& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
+
+void describe_from_yaml(const std::string& path, Dataset& dataset) { DataYaml(path).describe(dataset); }
+
+Splits yaml_splits(const std::string& path, const Callbacks& callbacks) {
+  const auto file = std::make_shared<const DataYaml>(path);
+  Splits splits;
+  splits.source = path;
+  for (const YamlNode* node : file->splits()) {
+    splits.all.push_back({node->key, [file, node, &callbacks](Dataset& into) { file->read(*node, into, callbacks); }});
+  }
+  if (!splits.all.empty()) return splits;
+  throw Error({path}, "there is no `train` or `val` key", "add a line such as val: images/val, or name the pictures");
+}
+
+}  // namespace detector::io

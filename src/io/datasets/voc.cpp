@@ -1,0 +1,168 @@
+#include "io/datasets/voc.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "darknet/numbers.h"
+#include "darknet/text_file.h"
+#include "io/datasets/label_path.h"
+#include "io/datasets/named_labels.h"
+#include "io/xml_file.h"
+
+namespace detector::io {
+namespace {
+
+struct VocObject {
+  std::string name;
+  int line = 0;
+  Edges edges;
+  bool difficult = false;
+};
+
+struct VocFile {
+  std::string path;  // Empty if the picture has none.
+  PictureSize size;
+  std::vector<VocObject> objects;
+};
+
+const XmlNode& required(const XmlNode& parent, const char* name, const std::string& path) {
+  if (const XmlNode* found = parent.child(name)) return *found;
+  throw Error({path, parent.line}, concat("this <", parent.name, "> has no <", name, ">"),
+              "give each <object> a <name>, and a <bndbox> with <xmin>, <ymin>, <xmax> and <ymax>");
+}
+
+float pixels(const XmlNode& node, const std::string& path) {
+  constexpr double kMostPixels = 1e9;
+  const darknet::Number number = darknet::leading_real(node.text);
+  if (node.text.empty() || number.length != node.text.size() || std::fabs(number.value) > kMostPixels) {
+    throw Error({path, node.line}, concat("<", node.name, "> cannot be ", darknet::quote(node.text)),
+                "give a number of pixels, with a decimal point if it has a fraction");
+  }
+  return static_cast<float>(number.value);
+}
+
+bool is_difficult(const XmlNode& object, const std::string& path) {
+  const XmlNode* flag = object.child("difficult");
+  const std::string word = flag == nullptr ? "" : lower_case(flag->text);
+  if (word == "1" || word == "true") return true;
+  if (word.empty() || word == "0" || word == "false" || word == "unspecified") return false;
+  throw Error({path, flag->line}, "<difficult> cannot be " + darknet::quote(flag->text), "give 0 or 1");
+}
+
+VocObject read_object(const XmlNode& object, const std::string& path) {
+  const XmlNode& name = required(object, "name", path);
+  if (name.text.empty()) throw Error({path, name.line}, "this <name> is empty", "write the object's class in it");
+  const XmlNode& box = required(object, "bndbox", path);
+  const auto edge = [&](const char* tag) { return pixels(required(box, tag, path), path); };
+  const Edges edges = {edge("xmin"), edge("ymin"), edge("xmax"), edge("ymax")};
+  if (edges.right < edges.left || edges.bottom < edges.top) {
+    throw Error({path, box.line}, "this box ends before it starts", "make <xmin> and <ymin> the smaller numbers");
+  }
+  return {name.text, name.line, edges, is_difficult(object, path)};
+}
+
+VocFile read_voc_file(const std::string& picture) {
+  VocFile file;
+  file.path = voc_file(picture);
+  if (file.path.empty()) return file;
+  const XmlNode root = read_xml(file.path);
+  if (root.name != "annotation") {
+    throw Error({file.path, root.line},
+                concat("the file holds ", darknet::quote(root.name), " where VOC's has <annotation>"),
+                "export the labels as Pascal VOC");
+  }
+  const auto side = [&](const char* tag) {
+    const XmlNode* size = root.child("size");
+    const XmlNode* found = size == nullptr ? nullptr : size->child(tag);
+    return found == nullptr || found->text.empty() ? 0 : static_cast<int>(pixels(*found, file.path));
+  };
+  file.size = {side("width"), side("height")};
+  for (const XmlNode& node : root.children) {
+    if (node.name == "object") file.objects.push_back(read_object(node, file.path));
+  }
+  return file;
+}
+
+/// What holds for the whole data set.
+struct Survey {
+  std::set<std::string> names;
+  bool counts_from_zero = false;
+
+  void add(const VocFile& file) {
+    for (const VocObject& object : file.objects) {
+      names.insert(object.name);
+      counts_from_zero = counts_from_zero || std::min(object.edges.left, object.edges.top) < 0.5F;
+    }
+  }
+};
+
+// A names file that only lay nearby may be labelImg's stock one, or another data set's.
+void settle_classes(const Survey& survey, Dataset& dataset, const LogSink& log) {
+  class_names(dataset.classes, log);
+  const ClassNumbers numbers(dataset.classes);
+  const auto is_known = [&](const std::string& name) { return numbers.find(name).has_value(); };
+  const bool fits = !dataset.classes.guessed || std::all_of(survey.names.begin(), survey.names.end(), is_known);
+  dataset.classes.guessed = false;
+  if (!dataset.classes.file.empty() && fits) return;
+  dataset.classes = {dataset.source, {survey.names.begin(), survey.names.end()}};
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : survey.names) {
+    const auto [first, added] = spellings.emplace(lower_case(name), name);
+    if (added) continue;
+    warn(log, {dataset.source},
+         concat(darknet::quote(first->second), " and ", darknet::quote(name), " count as two classes"),
+         "if they are one, name the classes in a .names file");
+  }
+}
+
+}  // namespace
+
+void read_voc_labels(Dataset& dataset, const std::vector<std::string>& other_pictures, const Callbacks& callbacks) {
+  std::vector<VocFile> files;
+  Survey survey;
+  callbacks.progress({"Labels", 0, dataset.pictures.size()});
+  for (const std::string& picture : dataset.pictures) {
+    callbacks.poll();
+    survey.add(files.emplace_back(read_voc_file(picture)));
+    callbacks.progress({"Labels", files.size(), dataset.pictures.size()});
+  }
+  const std::set<std::string_view> own(dataset.pictures.begin(), dataset.pictures.end());
+  for (const std::string& picture : other_pictures) {
+    callbacks.poll();
+    try {
+      if (own.count(picture) == 0) survey.add(read_voc_file(picture));
+    } catch (const Error&) {  // It is reported when its own split is read.
+    }
+  }
+  settle_classes(survey, dataset, callbacks.log);
+
+  // VOC counts pixels from 1, and Darknet's and Ultralytics' converters take 1 from every edge. Other tools count from
+  // 0.
+  const float origin = survey.counts_from_zero ? 0 : 1;
+  const ClassNumbers numbers(dataset.classes);
+  std::vector<std::string> unlabelled;
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    const VocFile& file = files[at];
+    file.path.empty() ? unlabelled.push_back(dataset.pictures[at]) : dataset.files.push_back(file.path);
+    const PictureSize size =
+        file.objects.empty() ? PictureSize() : size_for_labels(dataset.pictures[at], file.size, file.path);
+    dataset.sizes.push_back(size);
+    std::vector<Truth>& truths = dataset.truths.emplace_back();
+    for (const auto& [name, line, edges, difficult] : file.objects) {
+      const Edges moved = {edges.left - origin, edges.top - origin, edges.right - origin, edges.bottom - origin};
+      truths.push_back({numbers.of(name, {file.path, line}), in_fractions(moved, size), difficult});
+    }
+  }
+  if (unlabelled.empty()) return;
+  warn(callbacks.log, {unlabelled.front()},
+       concat("it has no .xml file; ", unlabelled.size(), " of ", files.size(),
+              " pictures have none and count as having no objects"),
+       "keep each beside its picture, or in Annotations/ beside JPEGImages/ or images/");
+}
+
+}  // namespace detector::io
