@@ -13,10 +13,10 @@
 #include "darknet/text_file.h"
 #include "engine/catalog.h"
 #include "engine/readers.h"
+#include "io/config.h"
 #include "io/dataset.h"
 #include "io/folders.h"
 #include "io/inputs.h"
-#include "io/passwords.h"
 
 namespace detector::cli {
 namespace {

@@ -19,6 +19,7 @@ constexpr std::size_t kFields = 5;
 struct Field {
   float value = 0;
   int line = 0;
+  bool starts_polygon = false;
 };
 
 /// The numbers of a file, up to the first line that holds anything else.
@@ -51,6 +52,7 @@ bool is_box_and_more(std::size_t numbers, const LabelForm& form) {
 
 /// Replaces the points that follow the class at `start` by the centre and size of the box around them.
 void enclose_points(std::vector<Field>& fields, std::size_t start) {
+  fields[start].starts_polygon = true;
   for (const std::size_t axis : {start + 1, start + 2}) {
     float low = fields[axis].value;
     float high = low;
@@ -121,7 +123,8 @@ std::optional<std::vector<Label>> read_labels(const std::string& path, int class
     const Field* field = &fields.all[at];
     if (stop != 0 && field[kFields - 1].line >= stop) break;
     const Label label{static_cast<int>(field[0].value),
-                      {field[1].value, field[2].value, field[3].value, field[4].value}};
+                      {field[1].value, field[2].value, field[3].value, field[4].value},
+                      field->starts_polygon};
     if (label.class_id < 0 || (classes > 0 && label.class_id >= classes)) {
       const std::string range = classes > 0 ? concat("from 0 to ", classes - 1) : "from 0 up";
       throw Error({path, field->line}, concat("the class is ", label.class_id, ", but the classes run ", range),

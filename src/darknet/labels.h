@@ -13,6 +13,7 @@ namespace detector::darknet {
 struct Label {
   int class_id = 0;
   Box box;
+  bool from_polygon = false;
 };
 
 /// How to take a long line: for `pose`, as a box with that many keypoints; otherwise as a polygon, or four corners.

@@ -48,7 +48,7 @@ TEST(OnnxCommands, RefuseOtherFormatsBeforeTheyLookAtInputs) {
     EXPECT_TRUE(fails_with(shop.run(words_of(line)), 1, {"yolo export model=y.pt format=onnx"})) << line;
   }
   EXPECT_TRUE(fails_with(shop.run({"test", "my y.pb", "gone"}), 1, {"model=\"my y.pt\" format"}));
-  for (const char* line : {"map y.onnx data.yaml", "test data.YML y.onnx gone"}) {
+  for (const char* line : {"demo y.onnx data.yaml gone", "test data.YML y.onnx gone"}) {
     EXPECT_TRUE(fails_with(shop.run(words_of(line)), 1, {"data.", "YAML files are not read", ".names"})) << line;
   }
 }
@@ -105,7 +105,7 @@ TEST(OnnxCommands, ScoreTheLabelsThatTheySave) {
     EXPECT_TRUE(mentions(shop.run_line(scoring).out, {"name = spot, ap = 100.00%"})) << task;
     EXPECT_EQ(shop.run_line("recall y.onnx set").status, 0) << task;
     if (task == "obb") continue;
-    EXPECT_TRUE(fails_with(shop.run_line(scoring + " -task detect"), 1, {"1.txt", "gives no box"})) << task;
+    EXPECT_TRUE(mentions(shop.run_line(scoring + " -task detect").err, {"1.txt, are taken for polygons"})) << task;
   }
 }
 

@@ -220,7 +220,9 @@ TEST(Labels, AreRecordsOfFiveNumbers) {
                {"no objects", "", "", ""},
                {"cut short", "1 .5 .25 .1 .2\n0 1 1", first, "l.txt:2: this is not a record"},
                {"decimal commas", "1 .5 .25 .1 .2\n0 0,5 1 1 1\n0 1 1 1 1", first, "l.txt:2: "},
-               {"a sixth column must not shift the records", "1 .5 .25 .1 .2 1\n0 .5 .5 .5 .5 2\n", "", "l.txt:1: "},
+               {"a sixth column, as darknet_images.py writes", "1 .5 .25 .1 .2 99.12\n0 1 1 1 1 1\n", both, ""},
+               {"three records on a line are no polygon", "1 .5 .25 .1 .2 0 1 1 1 1 1 .5 .25 .1 .2", both + first, ""},
+               {"a score and a track's id are no polygon", "1 .5 .25 .1 .2 .9 7\n0 1 1 1 1 .8 8", "", "l.txt:1: "},
                {"a name for a class", "dog .5 .25 .1 .2", "", "l.txt:1: "},
                {"pixels", "0 50 60 7 8", "0:50,60,7,8 ", "not in pixels"}};
   const TempFolder folder;
@@ -228,7 +230,8 @@ TEST(Labels, AreRecordsOfFiveNumbers) {
     Log log;
     std::string text;
     const std::vector<Label> labels = read_labels(folder.write("l.txt", c.text), 2, log.sink()).value();
-    for (const auto& [id, box] : labels) text += concat(id, ":", box.x, ",", box.y, ",", box.w, ",", box.h, " ");
+    for (const auto& [id, box, from_polygon] : labels)
+      text += concat(id, ":", box.x, ",", box.y, ",", box.w, ",", box.h, " ");
     EXPECT_EQ(text, c.labels) << c.why;
     EXPECT_TRUE(log.holds(c.warning)) << c.why;
   }
@@ -243,18 +246,20 @@ TEST(Labels, GiveTheUprightBoxOfAnotherTasksLine) {
   const struct {
     LabelForm form;
     std::string text, labels, warning;
-  } cases[] = {{{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375\n1 .5 .25 .5 .25", box + box, ""},
-               {{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375 .9", "", "or a class with a polygon"},
-               {{Task::obb, 0}, "1 .5 .125 .75 .25 .5 .375 .25 .25", box, ""},
-               {{Task::pose, 2}, "1 .5 .25 .5 .25 0 0 2 1 1 2\n1 .5 .25 .5 .25 0 0 1 1", box + box, ""},
-               {{Task::pose, 2}, "1 .5 .25 .5 .25 .1 .1 2", "", "or a box with 2 keypoints"},
-               {{}, "1 .25 .25 .75 .125 .5 .375", "", "five numbers, so"}};
+  } cases[] = {
+      {{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375\n1 .5 .25 .5 .25", box + box, ""},
+      {{Task::segment, 0}, "1 .25 .25 .75 .125 .5 .375 .9", "", "or a class with a polygon"},
+      {{Task::obb, 0}, "1 .5 .125 .75 .25 .5 .375 .25 .25", box, ""},
+      {{Task::pose, 2}, "1 .5 .25 .5 .25 0 0 2 1 1 2\n1 .5 .25 .5 .25 0 0 1 1", box + box, ""},
+      {{Task::pose, 2}, "1 .5 .25 .5 .25 .1 .1 2", "", "or a box with 2 keypoints"},
+      {{Task::segment, 0}, "1 .25 .25 .5 .125 0 .25 .5 .25 .5 1 .5 .25 .75 .25", "1:0.375,0.5625,0.75,0.875 ", ""},
+      {{}, "1 .25 .25 .75 .125 .5 .375", box, ""}};
   const TempFolder folder;
   for (const auto& c : cases) {
     Log log;
     std::string text;
     const std::vector<Label> labels = read_labels(folder.write("l.txt", c.text), 2, log.sink(), c.form).value();
-    for (const auto& [id, b] : labels) text += concat(id, ":", b.x, ",", b.y, ",", b.w, ",", b.h, " ");
+    for (const auto& [id, b, from_polygon] : labels) text += concat(id, ":", b.x, ",", b.y, ",", b.w, ",", b.h, " ");
     EXPECT_EQ(text, c.labels) << c.text;
     EXPECT_TRUE(log.holds(c.warning)) << c.text;
   }

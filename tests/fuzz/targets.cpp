@@ -23,6 +23,9 @@
 #include "darknet/text_file.h"
 #include "darknet/utf8.h"
 #include "io/box_rules.h"
+#include "io/datasets/coco_file.h"
+#include "io/datasets/data_yaml.h"
+#include "io/datasets/voc_file.h"
 #include "io/journal_entry.h"
 #include "io/passwords.h"
 #include "io/place_text.h"
@@ -163,7 +166,7 @@ void parse_list(std::string_view bytes) {
 
 void parse_labels(std::string_view bytes) {
   const std::vector<darknet::Label> labels = darknet::read_labels(MemoryFile(bytes).path(), 3, check_line).value();
-  for (const auto& [id, box] : labels) {
+  for (const auto& [id, box, from_polygon] : labels) {
     require(id >= 0 && id < 3 && std::isfinite(box.x + box.y + box.w + box.h), "labels are in range");
   }
 }
@@ -219,6 +222,32 @@ void parse_config(std::string_view bytes) {
     require(io::source_suffix(config, i).find('/') == std::string::npos, "a name stays in its folder");
   }
   cli::check_settings(config);
+}
+
+void parse_coco(std::string_view bytes) {
+  if (DETECTOR_JSON == 0) return;
+  const io::CocoFile file = io::read_coco_file(MemoryFile(bytes).path());
+  for (const io::CocoAnnotation& annotation : file.annotations) {
+    require(annotation.image < file.images.size() && annotation.category < file.categories.size(),
+            "an annotation has its image and its category");
+    require(annotation.bbox[2] >= 0 && annotation.bbox[3] >= 0 && std::isfinite(annotation.bbox[0]),
+            "a box has a size");
+  }
+}
+
+void parse_data_yaml(std::string_view bytes) {
+  if (DETECTOR_YAML == 0) return;
+  io::Dataset dataset;
+  io::describe_from_yaml(MemoryFile(bytes).path(), dataset);
+  const std::vector<std::string>& names = dataset.classes.names;
+  require(!names.empty() && std::count(names.begin(), names.end(), "") == 0, "every class has a name");
+}
+
+void parse_voc(std::string_view bytes) {
+  if (DETECTOR_XML == 0) return;
+  for (const io::VocObject& object : io::read_voc_file(MemoryFile(bytes).path()).objects) {
+    require(!object.name.empty() && object.edges.left <= object.edges.right, "an object has a class and a box");
+  }
 }
 
 void parse_thresholds(std::string_view bytes) {
@@ -325,6 +354,18 @@ const std::vector<Target>& targets() {
         "name=a\r\n\r\n1\r\n--b\r\n"
         "content-disposition: form-data; filename=\";\"; name=\"image\"\r\nA: b\r\n\r\n\r\n--b--\r\n"}},
       {"config", parse_config, {kSite}},
+      {"coco",
+       parse_coco,
+       {R"({"annotations":[{"image_id":"a","category_id":7,"bbox":[1,2.5,3,"4"],"iscrowd":true,"area":9,)"
+        R"("segmentation":{"size":[1]}}],"images":[{"id":"a","file_name":"a.jpg","width":9}],)"
+        R"("categories":[{"id":7,"name":"b"},{"id":1,"name":"c"}]})"}},
+      {"data_yaml",
+       parse_data_yaml,
+       {"val: [a, b]\nnc: 2\nnames:\n  1: b\n  0: a\nkpt_shape: [2, 3]\n", "names: [a, 'b']\n"}},
+      {"voc",
+       parse_voc,
+       {"<annotation><size><width>9</width></size><object><name>a&amp;</name><difficult>1</difficult><bndbox>"
+        "<xmin>1</xmin><ymin>2</ymin><xmax>3.5</xmax><ymax>4</ymax></bndbox></object></annotation>"}},
       {"thresholds", parse_thresholds, {"0.3, person=0.5,7=1e-1"}},
       {"line", parse_line, {"gate=0,0.5,1,.5"}},
       {"zone", parse_zone, {"bay = 0,0, 0.5,0, 0.5,1, 0,1"}},

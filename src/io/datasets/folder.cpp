@@ -76,7 +76,7 @@ class Folder {
     if (pictures_.empty()) {
       throw Error({root_}, "the folder holds no pictures", "name a folder of labelled pictures, or a data set's file");
     }
-    const auto has_xml = [](const std::string& picture) { return !voc_file(picture).empty(); };
+    const auto has_xml = [](const std::string& picture) { return !voc_label_file(picture).empty(); };
     wants_voc = wants_voc && std::any_of(pictures_.begin(), pictures_.end(), has_xml);
     kind_ = wants_voc ? LabelKind::voc : label_kind(pictures_, callbacks.log);
     if (kind_ != LabelKind::voc) return;
@@ -202,7 +202,7 @@ LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& lo
     if (texts + xmls > 0) break;
     for (std::size_t at = 0; at < pictures.size(); at += step) {
       texts += label_files(pictures[at]).empty() ? 0 : 1;
-      xmls += voc_file(pictures[at]).empty() ? 0 : 1;
+      xmls += voc_label_file(pictures[at]).empty() ? 0 : 1;
     }
   }
   if (texts + xmls == 0) return LabelKind::none;

@@ -69,7 +69,7 @@ std::string label_file(const std::string& picture) {
   return darknets;
 }
 
-std::string voc_file(const std::string& picture) {
+std::string voc_label_file(const std::string& picture) {
   std::vector<fs::path> places = {picture};
   for (const char* twin : {"Annotations", "annotations", "labels"}) {
     for (const Mirror& mirror : mirrors(picture, twin)) places.push_back(mirror.file);

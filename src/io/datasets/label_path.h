@@ -15,6 +15,6 @@ std::vector<std::string> label_files(const std::string& picture);
 std::string label_file(const std::string& picture);
 
 /// The picture's VOC .xml file, beside it or in an Annotations/ that stands as labels/ would. Empty if there is none.
-std::string voc_file(const std::string& picture);
+std::string voc_label_file(const std::string& picture);
 
 }  // namespace detector::io

@@ -58,6 +58,10 @@ class TextLabels {
     };
     for (const darknet::Label& label : darknet::read_labels(files.front(), classes_, hold, form_).value_or(Labels())) {
       truths.push_back({label.class_id, label.box, difficult});
+      if (label.from_polygon && form_.task == Task::detect && !std::exchange(noted_polygons_, true)) {
+        inform(log_, concat("Long lines, as in ", files.front(),
+                            ", are taken for polygons; keypoints need a data.yaml with kpt_shape"));
+      }
       any_object_ = any_object_ || !difficult;
     }
     if (files.size() > 1 && !std::exchange(warned_of_two_, true)) {
@@ -85,6 +89,7 @@ class TextLabels {
   std::string first_faulty_;
   bool any_object_ = false;
   bool warned_of_two_ = false;
+  bool noted_polygons_ = false;
 };
 
 // Only a model with keypoints can tell how many a line has, if the data set does not.
@@ -97,7 +102,7 @@ darknet::LabelForm form_of(const Dataset& dataset, const darknet::LabelForm& ask
 
 std::string labels_source(const Dataset& dataset, std::size_t picture) {
   if (dataset.truths.empty()) return label_file(dataset.pictures[picture]);
-  return dataset.image_ids.empty() ? voc_file(dataset.pictures[picture]) : dataset.source;
+  return dataset.image_ids.empty() ? voc_label_file(dataset.pictures[picture]) : dataset.source;
 }
 
 Truths read_truths(const Dataset& dataset, int classes, bool with_difficult, const Callbacks& callbacks,

@@ -1,91 +1,24 @@
 #include "io/datasets/voc.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "darknet/numbers.h"
 #include "darknet/text_file.h"
 #include "io/datasets/label_path.h"
 #include "io/datasets/named_labels.h"
-#include "io/xml_file.h"
+#include "io/datasets/voc_file.h"
 
 namespace detector::io {
 namespace {
 
-struct VocObject {
-  std::string name;
-  int line = 0;
-  Edges edges;
-  bool difficult = false;
-};
-
-struct VocFile {
-  std::string path;  // Empty if the picture has none.
-  PictureSize size;
-  std::vector<VocObject> objects;
-};
-
-const XmlNode& required(const XmlNode& parent, const char* name, const std::string& path) {
-  if (const XmlNode* found = parent.child(name)) return *found;
-  throw Error({path, parent.line}, concat("this <", parent.name, "> has no <", name, ">"),
-              "give each <object> a <name>, and a <bndbox> with <xmin>, <ymin>, <xmax> and <ymax>");
-}
-
-float pixels(const XmlNode& node, const std::string& path) {
-  constexpr double kMostPixels = 1e9;
-  const darknet::Number number = darknet::leading_real(node.text);
-  if (node.text.empty() || number.length != node.text.size() || std::fabs(number.value) > kMostPixels) {
-    throw Error({path, node.line}, concat("<", node.name, "> cannot be ", darknet::quote(node.text)),
-                "give a number of pixels, with a decimal point if it has a fraction");
-  }
-  return static_cast<float>(number.value);
-}
-
-bool is_difficult(const XmlNode& object, const std::string& path) {
-  const XmlNode* flag = object.child("difficult");
-  const std::string word = flag == nullptr ? "" : lower_case(flag->text);
-  if (word == "1" || word == "true") return true;
-  if (word.empty() || word == "0" || word == "false" || word == "unspecified") return false;
-  throw Error({path, flag->line}, "<difficult> cannot be " + darknet::quote(flag->text), "give 0 or 1");
-}
-
-VocObject read_object(const XmlNode& object, const std::string& path) {
-  const XmlNode& name = required(object, "name", path);
-  if (name.text.empty()) throw Error({path, name.line}, "this <name> is empty", "write the object's class in it");
-  const XmlNode& box = required(object, "bndbox", path);
-  const auto edge = [&](const char* tag) { return pixels(required(box, tag, path), path); };
-  const Edges edges = {edge("xmin"), edge("ymin"), edge("xmax"), edge("ymax")};
-  if (edges.right < edges.left || edges.bottom < edges.top) {
-    throw Error({path, box.line}, "this box ends before it starts", "make <xmin> and <ymin> the smaller numbers");
-  }
-  return {name.text, name.line, edges, is_difficult(object, path)};
-}
-
-VocFile read_voc_file(const std::string& picture) {
-  VocFile file;
-  file.path = voc_file(picture);
-  if (file.path.empty()) return file;
-  const XmlNode root = read_xml(file.path);
-  if (root.name != "annotation") {
-    throw Error({file.path, root.line},
-                concat("the file holds ", darknet::quote(root.name), " where VOC's has <annotation>"),
-                "export the labels as Pascal VOC");
-  }
-  const auto side = [&](const char* tag) {
-    const XmlNode* size = root.child("size");
-    const XmlNode* found = size == nullptr ? nullptr : size->child(tag);
-    return found == nullptr || found->text.empty() ? 0 : static_cast<int>(pixels(*found, file.path));
-  };
-  file.size = {side("width"), side("height")};
-  for (const XmlNode& node : root.children) {
-    if (node.name == "object") file.objects.push_back(read_object(node, file.path));
-  }
-  return file;
+// Without a path if the picture has none.
+VocFile labels_of(const std::string& picture) {
+  const std::string path = voc_label_file(picture);
+  return path.empty() ? VocFile() : read_voc_file(path);
 }
 
 /// What holds for the whole data set.
@@ -128,14 +61,14 @@ void read_voc_labels(Dataset& dataset, const std::vector<std::string>& other_pic
   callbacks.progress({"Labels", 0, dataset.pictures.size()});
   for (const std::string& picture : dataset.pictures) {
     callbacks.poll();
-    survey.add(files.emplace_back(read_voc_file(picture)));
+    survey.add(files.emplace_back(labels_of(picture)));
     callbacks.progress({"Labels", files.size(), dataset.pictures.size()});
   }
   const std::set<std::string_view> own(dataset.pictures.begin(), dataset.pictures.end());
   for (const std::string& picture : other_pictures) {
     callbacks.poll();
     try {
-      if (own.count(picture) == 0) survey.add(read_voc_file(picture));
+      if (own.count(picture) == 0) survey.add(labels_of(picture));
     } catch (const Error&) {  // It is reported when its own split is read.
     }
   }
