@@ -35,8 +35,8 @@ def run(*command: object, folder: Path | None = None) -> str:
 
 
 def relative_error(values: Array, expected: Array) -> float:
-    """The RMS difference over the spread of what is expected; infinity if the shapes differ."""
-    if values.shape != expected.shape:
+    """The RMS difference over the spread of what is expected; infinity if the shapes differ or are empty."""
+    if values.shape != expected.shape or not expected.size:
         return float("inf")
     return float(np.sqrt(np.mean(np.square(values - expected, dtype=np.float64))) / (expected.std() or 1))
 

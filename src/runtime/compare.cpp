@@ -10,6 +10,7 @@ constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
 double relative_error(const Tensor& actual, const Tensor& expected) {
   if (actual.shape != expected.shape || actual.values.size() != expected.values.size()) return kInfinite;
+  if (expected.values.empty()) return kInfinite;
   const auto count = static_cast<double>(expected.values.size());
   double mean = 0;
   for (const float value : expected.values) mean += value / count;
@@ -27,7 +28,7 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 }
 
 double relative_error(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected) {
-  if (actual.size() != expected.size()) return kInfinite;
+  if (expected.empty() || actual.size() != expected.size()) return kInfinite;
   double worst = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) worst = std::max(worst, relative_error(actual[i], expected[i]));
   return worst;

@@ -40,8 +40,7 @@ TEST_P(OnEachRoute, EveryHeadDecodesAsOnTheHost) {
                {"new_coords, one class", {HeadKind::yolo, 1, 2, true}, 0.2F},
                {"Gaussian", {HeadKind::gaussian_yolo, 3, 1, false, false, false, BoxPoint::right_bottom}, 0.1F},
                {"region with softmax", {HeadKind::region, 4, 1, false, true}, 0.1F},
-               {"region without softmax, where every box is a candidate", {HeadKind::region, 4}, 0.1F},
-               {"no candidate", {HeadKind::yolo, 5}, 1}};
+               {"region without softmax, where every box is a candidate", {HeadKind::region, 4}, 0.1F}};
   const Image first = photograph_like_image(61, 47, 1);
   const Image second = photograph_like_image(20, 33, 2);
   for (const auto& c : cases) {
@@ -50,6 +49,7 @@ TEST_P(OnEachRoute, EveryHeadDecodesAsOnTheHost) {
               tolerance())
         << c.why;
   }
+  test::expect_no_candidate_above_one(*open_device(0), options());
 }
 
 TEST_P(OnEachRoute, EveryTaskAndPreprocessingMatchesTheReference) {

@@ -4,6 +4,7 @@
 
 #include "backends/reference/cases.h"
 #include "backends/reference/evaluate.h"
+#include "backends/reference/reference_backend.h"
 #include "graph/fingerprint.h"
 #include "graph/resize.h"
 #include "runtime/compare.h"
@@ -102,6 +103,25 @@ TEST(RelativeError, CannotPassWhatIsWrong) {
   EXPECT_NEAR(relative_error({{2, 1, 1}, {-1.1F, 1.1F}}, expected), 0.1, 1e-6);
   EXPECT_EQ(relative_error({{2, 1, 1}, {-1, NAN}}, expected), INFINITY);
   EXPECT_EQ(relative_error({{1, 2, 1}, {-1, 1}}, expected), INFINITY);
+  EXPECT_EQ(relative_error(Tensor{}, Tensor{}), INFINITY);
+  EXPECT_EQ(relative_error(std::vector<Tensor>{}, std::vector<Tensor>{}), INFINITY);
+}
+
+TEST(DetectionError, CannotPassOnNoBoxes) {
+  const std::vector<std::uint8_t> grey(std::size_t{30} * 20 * 3, 128);
+  const auto error = [&](float threshold) {
+    return reference::detection_error(*reference::open_device(), {}, reference::detection_graph({HeadKind::yolo, 5}),
+                                      {{grey.data(), 30, 20}}, {}, threshold);
+  };
+  EXPECT_LT(error(0.1F), 1e-5);
+  EXPECT_EQ(error(1), INFINITY);
+}
+
+TEST(TensorError, CannotPassOnNoOutputs) {
+  Graph graph = reference::op_cases().front().graph;
+  EXPECT_LT(reference::tensor_error(*reference::open_device(), {}, graph), 1e-5);
+  graph.outputs.clear();
+  EXPECT_EQ(reference::tensor_error(*reference::open_device(), {}, graph), INFINITY);
 }
 
 TEST(Fingerprint, TellsGraphsAndWeightsApart) {

@@ -154,8 +154,7 @@ TEST_F(Results, DarknetsRarerHeadsAreDecodedAsOnTheHost) {
       {"the best class behind a softmax",
        {HeadKind::region, 4, 1, false, true, false, BoxPoint::centre, 1, true},
        0.1F},
-      {"every box", {HeadKind::yolo, 1}, 0},
-      {"no candidate", {HeadKind::yolo, 5}, 1}};
+      {"every box", {HeadKind::yolo, 1}, 0}};
   settings.launch_ms = 0.001;
   const std::vector<std::uint8_t> pixels = test::random_bytes(std::size_t{30} * 20 * 3);
   const std::unique_ptr<Device> device = open();
@@ -165,6 +164,7 @@ TEST_F(Results, DarknetsRarerHeadsAreDecodedAsOnTheHost) {
               1e-4)
         << c.why;
   }
+  test::expect_no_candidate_above_one(*device, {});
 }
 
 TEST_F(Results, AttentionOfAnySizeMatchesTheReference) {

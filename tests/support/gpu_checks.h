@@ -30,6 +30,20 @@ inline void expect_head_cases(const Device& device, const CompileOptions& option
   }
 }
 
+/// `detection_error` cannot judge this, as it needs a candidate to compare.
+inline void expect_no_candidate_above_one(const Device& device, const CompileOptions& options) {
+  const std::vector<std::uint8_t> pixels = random_bytes(std::size_t{30} * 20 * 3);
+  const ImageView frame{pixels.data(), 30, 20};
+  const auto plan = device.compile(reference::detection_graph({HeadKind::yolo, 5}), options);
+  const auto executor = plan->open(1);
+  Response response;
+  for (const float threshold : {0.2F, 1.F}) {
+    executor->submit({1, &frame, nullptr, {}, threshold});
+    executor->wait(response);
+    EXPECT_EQ(response.candidates.at(0).boxes.empty(), threshold == 1) << threshold;
+  }
+}
+
 /// With two batches in flight, and one Response for all.
 inline void expect_prototypes_on_request(const Device& device, const CompileOptions& options) {
   HeadFormula formula{HeadKind::distances, 2};
@@ -58,6 +72,7 @@ inline void expect_prototypes_on_request(const Device& device, const CompileOpti
     for (std::size_t image = 0; image < actual.candidates.size(); ++image) {
       const Tensor& prototypes = actual.candidates[image].prototypes;
       EXPECT_EQ(prototypes.values.empty(), !requests[i].prototypes) << "request " << i;
+      if (!requests[i].prototypes) continue;
       EXPECT_LE(relative_error(prototypes, expected.candidates[image].prototypes),
                 reference::case_tolerance(options.precision))
           << "request " << i;

@@ -47,7 +47,8 @@ constexpr double case_tolerance(Precision precision) { return is_16_bit(precisio
 double tensor_error(const Device& device, const CompileOptions& options, const Graph& graph, int batch = 1);
 
 /// The same from pictures to candidates. Returns the largest difference in any score or extra value, in the prototypes,
-/// or in a box's centre or relative size; infinity if a candidate that is clear of the threshold is on one side only.
+/// or in a box's centre or relative size; infinity if a candidate that is clear of the threshold is on one side only,
+/// or if no frame has a candidate on both sides, since nothing was then compared.
 double detection_error(const Device& device, const CompileOptions& options, const Graph& graph,
                        const std::vector<ImageView>& frames, const Preprocessing& preprocessing, float threshold);
 

@@ -22,8 +22,9 @@ Response run(const Plan& plan, const Request& request) {
   return response;
 }
 
+// Adds the number of candidates that it compared to `pairs`.
 double candidates_error(const Candidates& actual, const Candidates& expected, const HeadFormula& formula,
-                        float threshold, double slack) {
+                        float threshold, double slack, std::size_t& pairs) {
   if (actual.classes != expected.classes || actual.extra_count != expected.extra_count) return kInfinite;
   std::map<int, std::size_t> unpaired;
   for (std::size_t i = 0; i < expected.boxes.size(); ++i) unpaired[expected.boxes[i].index] = i;
@@ -67,6 +68,7 @@ double candidates_error(const Candidates& actual, const Candidates& expected, co
       for (int j = 0; j < actual.classes; ++j) note_score(scores[j], wanted[j]);
     }
     unpaired.erase(partner);
+    ++pairs;
   }
   if (changed_classes > 1 + actual.boxes.size() / 50) return kInfinite;
   if (formula.task == Task::segment && !actual.boxes.empty())
@@ -103,10 +105,13 @@ double detection_error(const Device& device, const CompileOptions& options, cons
   const Response expected = run(*open_device()->compile(graph, {}), request);
   if (actual.non_finite_layer || actual.candidates.size() != frames.size()) return kInfinite;
   double worst = 0;
+  std::size_t pairs = 0;
   for (std::size_t image = 0; image < frames.size(); ++image) {
-    worst = std::max(worst, candidates_error(actual.candidates[image], expected.candidates[image],
-                                             graph.heads.at(0).formula, threshold, case_tolerance(options.precision)));
+    worst = std::max(worst,
+                     candidates_error(actual.candidates[image], expected.candidates[image], graph.heads.at(0).formula,
+                                      threshold, case_tolerance(options.precision), pairs));
   }
+  if (pairs == 0) return kInfinite;
   return worst;
 }
 

@@ -135,7 +135,7 @@ class ModelCheck {
     std::size_t same = 0;
     for (std::size_t i = 0; i < frames_.size(); ++i)
       same += identical(overlapped[i], context.detect(frames_[i].view(), generous())) ? 1 : 0;
-    record(same == frames_.size(),
+    record(same == frames_.size() && !overlapped[0].empty(),
            concat(label_, " overlapped frames: ", same, " of ", frames_.size(), " as when run alone"));
     check_boxes(model, "overlapped frames", overlapped);
 
