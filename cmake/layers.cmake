@@ -18,7 +18,7 @@ function(detector_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE ${TESTS_USES} detector_test_support)
   add_test(NAME ${name} COMMAND ${name}_tests)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT DETECTOR_CACHE_DIR=off)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT DETECTOR_CACHE_DIR=off SKIP_RETURN_CODE 77)
 endfunction()
 
 # detector_module(NAME [USES target...]): libdetector_NAME.so, from the .cpp files of the current folder. base/module.h

@@ -42,7 +42,7 @@ TEST(DrawingFlags, AreRefusedIfTheyCannotBeKept) {
   EXPECT_TRUE(fails_with(run("-labels colour"), 2, {"-labels", "id,name,conf"}));
   EXPECT_TRUE(fails_with(run("-font m.cfg"), 1, {"m.cfg", "no TrueType"}));
   EXPECT_FALSE(shop.has("predictions.jpg"));
-  if (DETECTOR_YAML == 0) return;
+  if (DETECTOR_YAML == 0) GTEST_SKIP() << "the rest needs YAML=1";
   shop.write("c.yaml", "blur: red\nsources:\n  - source: a.ppm\n    classes: [blue]\n");
   EXPECT_TRUE(fails_with(shop.run_model("demo m.names", "-config c.yaml -dont_show"), 2, {"c.yaml:4", "-blur"}));
 }

@@ -28,7 +28,10 @@ std::string TempFolder::write(const std::string& name, std::string_view bytes) c
 
 std::string source_path(const std::string& relative) { return DETECTOR_SOURCE_DIR "/" + relative; }
 
-std::string shared_path(const std::string& relative) { return source_path("../shared/" + relative); }
+std::string shared_path(const std::string& relative) {
+  const char* named = std::getenv("DETECTOR_SHARED");
+  return (named != nullptr && *named != '\0' ? named : source_path("../shared")) + "/" + relative;
+}
 
 bool have_shared_data() { return fs::is_directory(shared_path("conformance")); }
 

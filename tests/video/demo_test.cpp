@@ -305,14 +305,15 @@ TEST_F(Demo, ReportsEveryFrameOfARealVideo) {
   EXPECT_EQ(count(run.out, "AVG_FPS"), 377);
 }
 
+#if DETECTOR_FFMPEG == 0 && DETECTOR_OPENCV == 0
 TEST(DemoWithoutVideo, SaysWhatToRebuild) {
-  if (DETECTOR_FFMPEG != 0 || DETECTOR_OPENCV != 0) GTEST_SKIP() << "this build reads video";
   const TempFolder folder;
   write_spot_model(folder);
   const Outcome run = run_in(folder, kDemo + "in.mp4");
   EXPECT_EQ(run.status, 1);
   EXPECT_TRUE(mentions(run.err, {"FFMPEG=0", "make FFMPEG=1"}));
 }
+#endif
 
 }  // namespace
 }  // namespace detector::test
