@@ -80,9 +80,8 @@ sample_photograph() {
 python_environment() {
   cmp -s "$2" "$1/requirements.txt" && return
   python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
-  python3 -m venv --clear "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
-  cp "$2" "$1/requirements.txt"
+  python3 -m venv --clear "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" &&
+    cp "$2" "$1/requirements.txt"
 }
 
 # conda_environment FOLDER PACKAGE...: creates it from conda-forge, unless it already holds these packages.

@@ -18,6 +18,7 @@ SHELL = """
     check_opencl check_python check_races check_ray check_simulated check_toolchains check_tracking check_video
     compare_clblast fuzz quickstart test
 """
+SOURCED = ("gpu_builds", "old_toolchains", "rig")
 # A script may lack these here, but no module of the project's own.
 OPTIONAL = {"av", "detector", "numpy", "onnx", "onnxruntime", "PIL", "torch"}
 
@@ -59,7 +60,7 @@ class Scripts(unittest.TestCase):
 
     def test_each_shell_script_finds_the_checkout(self):
         scripts = [path for folder in ("scripts", "bench", "tests/checks") for path in (ROOT / folder).glob("*.sh")]
-        for sourced in ("scripts/packages.sh", "tests/checks/gpu_builds.sh", "tests/checks/old_toolchains.sh"):
+        for sourced in ("scripts/packages.sh", *(f"tests/checks/{name}.sh" for name in SOURCED)):
             scripts.remove(ROOT / sourced)
         for path in scripts:
             with self.subTest(str(path.relative_to(ROOT))):
