@@ -7,6 +7,8 @@
 #
 # DEVICE (cuda), REPORT (gpu-report.txt) and BUILD (build-gpu-check) are read from the environment, as is ONNX: a folder
 # whose .onnx detectors are checked too.
+#
+# The exit status is 0 if all passed, 77 if nothing failed but something was skipped, and otherwise 1.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit 1
 device=${DEVICE:-cuda}
@@ -50,11 +52,11 @@ build_programs() {
 sanitize() {
   local tool output status=0
   if ! command -v compute-sanitizer >/dev/null; then
-    echo "skip  $(basename "$1"): compute-sanitizer is not on the PATH"
+    echo "skipped: compute-sanitizer on $(basename "$1"): it is not on the PATH"
     return 0
   fi
   if [[ -e /dev/nvmap && $EUID != 0 && " $(id -Gn) " != *" debug "* ]]; then
-    echo "skip  $(basename "$1"): on a Jetson, compute-sanitizer needs a user in the group debug"
+    echo "skipped: compute-sanitizer on $(basename "$1"): on a Jetson, it needs a user in the group debug"
     return 0
   fi
   for tool in memcheck racecheck; do
@@ -104,11 +106,14 @@ run_checks() {
   return "$failed"
 }
 
-{
-  if run_checks "$@"; then verdict=PASSED; else verdict=FAILED; fi
-  printf '\n%s in %s s\n' "$verdict" "$SECONDS"
-  [[ $verdict == PASSED ]]
-} 2>&1 | tee "$report" | grep --line-buffered -v ' us  '  # The time of each layer goes to the report only.
-status=$?
+# The time of each layer goes to the report only.
+if ! run_checks "$@" 2>&1 | tee "$report" | grep --line-buffered -v ' us  '; then
+  verdict=FAILED status=1
+elif skips=$(grep -c '^skipped: ' "$report"); then
+  verdict="INCOMPLETE ($skips skipped, none failed)" status=77
+else
+  verdict=PASSED status=0
+fi
+printf '\n%s in %s s\n' "$verdict" "$SECONDS" | tee -a "$report"
 echo "The whole report is in $report"
 exit "$status"

@@ -75,5 +75,5 @@ install_cuda12 "$gcc9"
 install_cudnn86 "$TOOLS/cudnn-8.6"
 for name in "$@"; do
   "check_$name"
-  echo "ok: $name"
 done
+conclude "check_cuda11 $*"

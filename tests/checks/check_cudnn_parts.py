@@ -14,6 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from rig import exit_status, judge, skip
+
 # What a forward convolution uses, in cuDNN 8 and 9. The other parts are for training, RNNs and attention.
 NEEDED = re.compile(r"libcudnn_((ops|cnn)(_infer)?|graph|heuristic|engines_(pre|runtime_)compiled)\.so")
 
@@ -64,7 +66,7 @@ def check_without(missing: Path, probe: Path, dispatcher: Path) -> None:
     print(f"without {missing.name}: {done.stderr.strip() or 'loads'}")
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("probe", type=Path, help="a build's cudnn-probe")
     parser.add_argument("others", type=Path, nargs="*", help="further libcudnn.so.N, of the build's major version")
@@ -80,10 +82,10 @@ def main() -> None:
         sys.exit(f"FAILED: the build's cuDNN did not load: {done.stderr}")
     check_loaded(done, Path(found[0]).parent)
 
-    own = Path(found[0])
+    own, results = Path(found[0]), []
     for dispatcher in (own, *(other.absolute() for other in arguments.others)):
         if dispatcher.name != own.name:
-            print(f"skipped: {dispatcher}, as this build is for {own.name}")
+            results.append(skip(str(dispatcher), f"this build is for {own.name}"))
             continue
         files = libraries(dispatcher.parent)
         require(any(NEEDED.match(path.name) for path in files), f"there is no part beside {dispatcher}")
@@ -94,8 +96,9 @@ def main() -> None:
             link.symlink_to(dispatcher)
             done = run(probe, "cudnn", link)
             require(done.returncode == 0, f"the parts were not found through a link to {dispatcher}: {done.stderr}")
-        print(f"ok: {dispatcher}")
+        results.append(judge(True, str(dispatcher)))
+    return exit_status(results)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

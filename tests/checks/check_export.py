@@ -19,13 +19,13 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import numpy as np
+from rig import SHARED, Result, exit_status, judge, skip
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 import onnx
 from peers import ENGINES, Array, Mismatch, declared_shapes, relative_error, run
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 MOST_ERROR = 1e-4
 SCORE_SLACK = 2e-4
 # Enough boxes to take in every head and slot, and few enough to keep the JSON small.
@@ -108,7 +108,7 @@ def checks(arguments: argparse.Namespace) -> Iterator[tuple[str, Callable[[], st
             subprocess.run([arguments.ops, folder], check=True)
             for model in sorted(Path(folder).glob("*.onnx")):
                 yield model.stem, functools.partial(check_op, model, arguments.engine)
-    if not arguments.detector:
+    if not arguments.detector or not SHARED.joinpath("conformance").is_dir():
         return
     sys.path.append(str(SHARED / "conformance"))
     cases = [json.loads(path.read_text()) for path in sorted(SHARED.glob("conformance/cases/*.json"))]
@@ -129,16 +129,17 @@ def main() -> int:
     parser.add_argument("--ops", type=Path, help="the program onnx_cases, whose seeded graphs hold every op and head")
     parser.add_argument("--engine", choices=ENGINES, default="onnxruntime")
     sys.dont_write_bytecode = True
-    passed = failed = 0
-    for name, check in checks(parser.parse_intermixed_args()):
+    arguments = parser.parse_intermixed_args()
+    results: list[Result] = []
+    for name, check in checks(arguments):
         try:
-            print(f"ok    {name}: {check()}", flush=True)
-            passed += 1
+            results.append(judge(True, f"{name}: {check()}"))
         except Exception as problem:  # Each engine has exceptions of its own.
-            print(f"FAIL  {name}: {problem}", flush=True)
-            failed += 1
-    print(f"{passed} passed, {failed} failed")
-    return 0 if passed and not failed else 1
+            results.append(judge(False, f"{name}: {problem}"))
+    if arguments.detector and not SHARED.joinpath("conformance").is_dir():
+        results.append(skip(f"the exports of the conformance cases in {arguments.engine}"))
+    print(f"{results.count(True)} passed, {results.count(False)} failed")
+    return exit_status(results)
 
 
 if __name__ == "__main__":

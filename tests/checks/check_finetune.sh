@@ -7,7 +7,9 @@
 # PYTHON names a Python that has the `train` extra's packages, and DETECTOR_PROGRAM a build other than ./detector.
 set -euo pipefail
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.." && pwd)
-folder=${1:-$root/../shared/datasets/bccd}
+source "$root/tests/checks/rig.sh"
+(($#)) || have_shared datasets/bccd "fine-tuning on BCCD" || conclude check_finetune
+folder=${1:-$SHARED/datasets/bccd}
 program=${DETECTOR_PROGRAM:-$root/detector}
 [[ -x $program ]] || { echo "error: there is no $program; run make first" >&2 && exit 2; }
 work=$(mktemp -d)

@@ -4,7 +4,7 @@
 # The man page, the completions, the units and the packages of `make package` are checked too. Arguments go to make.
 set -euo pipefail
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.." && pwd)
-source "$root/scripts/packages.sh"
+source "$root/tests/checks/rig.sh"
 install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" "${PACKAGE_NEEDS[@]}" pkg-config=pkg-config man=man-db zsh=zsh \
   systemd-analyze=systemd
 work=$(mktemp -d)
@@ -46,6 +46,8 @@ ffmpeg -v error -nostdin -i spot.ppm spot.tiff -pix_fmt yuv420p spot.mp4
 if [[ $version =~ (FFMPEG|OPENCV)=1 ]]; then
   ln -s "$prefix/bin/detector" linked
   expect "the program finds its module, even through a link" "$found" ./linked demo "${model[@]}" spot.mp4 -dont_show
+else
+  skip "finding the video module" "this build has FFMPEG=0 and OPENCV=0"
 fi
 
 expect "the man page and the completions follow --help" OK \
@@ -83,3 +85,4 @@ if nm -DC --defined-only "$libraries/libdetector.so" | cut -d' ' -f3- | grep -Ev
   exit 1
 fi
 echo "ok: libdetector.so exports only its API"
+conclude check_install

@@ -5,14 +5,14 @@
 #   tests/checks/check_isas.sh [nehalem] [neon]    both by default; the host must be an x86-64
 set -euo pipefail
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.."
-source scripts/packages.sh
+source tests/checks/rig.sh
 export DETECTOR_CACHE_DIR=off OMP_WAIT_POLICY=passive
 jobs=${JOBS:-$(nproc)}
 
 check_nehalem() {
   make configure CMAKE_FLAGS=-DDETECTOR_TESTS=ON >/dev/null
   cmake --build build -j "$jobs" --target cpu_tests
-  qemu-x86_64 -cpu Nehalem build/bin/cpu_tests --gtest_brief=1
+  part qemu-x86_64 -cpu Nehalem build/bin/cpu_tests --gtest_brief=1
 }
 
 check_neon() {
@@ -26,7 +26,7 @@ check_neon() {
   cmake -S . -B $tree "${cross[@]}" -DCMAKE_PREFIX_PATH="$PWD/$tree/prefix" -DDETECTOR_TESTS=ON -DGPU=0 -DFFMPEG=0 -DOPENCV=0 >/dev/null
   cmake --build $tree -j "$jobs" --target cpu_tests static_tls_tests
   for suite in cpu static_tls; do
-    qemu-aarch64 -L /usr/aarch64-linux-gnu $tree/bin/${suite}_tests --gtest_brief=1
+    part qemu-aarch64 -L /usr/aarch64-linux-gnu $tree/bin/${suite}_tests --gtest_brief=1
   done
 }
 
@@ -37,5 +37,5 @@ done
 install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}" qemu-aarch64=qemu-user aarch64-linux-gnu-g++=g++-aarch64-linux-gnu
 for cpu in "$@"; do
   "check_$cpu"
-  echo "ok: $cpu"
 done
+conclude "check_isas $*"

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Compares `detector map` with Darknet's recorded results, and `map -coco` with pycocotools. It also scores COCO models
-in ONNX files on VOC, which needs their classes matched by name.
+"""Compares `map -coco` with pycocotools, on a generated data set and on VOC, and `detector map` with Darknet's recorded
+results. It also scores COCO models in ONNX files on VOC, which needs their classes matched by name.
 
     tests/checks/check_map.py ./detector [--flags='-device cuda'] [--no-coco] [--half]
 
@@ -8,7 +8,8 @@ Darknet's results were recorded with stb_image, so every one is compared on stb_
 of 0.5 are compared on the JPEG files too. The one at 0.75 is only printed for them: libjpeg-turbo's rounding takes
 one cow over the line, which is worth 0.008 and so more than the tolerance.
 
-Needs ../shared, a C compiler with stb's headers (or STB_INCLUDE_DIR), and pycocotools unless --no-coco is given.
+The parts on VOC need the reference data, and a C compiler with stb's headers (or STB_INCLUDE_DIR). Unless --no-coco is
+given, it needs pycocotools and Pillow.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import io
 import itertools
 import json
 import os
+import random
 import re
 import shlex
 import struct
@@ -28,7 +30,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+from rig import ROOT, SHARED, Result, exit_status, judge, skip
+
 DATASET = SHARED / "datasets/voc2007/test"
 MODEL = [SHARED / "models" / name for name in ("voc.names", "mnv2-yolov3-nano-voc.cfg", "mnv2-yolov3-nano-voc.weights")]
 DARKNET_TOLERANCE = 0.003  # JPEG decoders differ slightly.
@@ -59,10 +62,9 @@ def number_after(text: str, pattern: str) -> float:
     return float(match.group(1))
 
 
-def compare(name: str, ours: float, theirs: float, tolerance: float) -> bool:
-    close = abs(ours - theirs) <= tolerance
-    print(f"{'ok' if close else 'FAIL':4}  {name:62} {ours:9.6f} against {theirs:9.6f}")
-    return close
+def compare(name: str, ours: float, theirs: float, tolerance: float) -> Result:
+    """A figure of 0 or less means that nothing was found or scored, and agreement on that proves nothing."""
+    return judge(theirs > 0 and abs(ours - theirs) <= tolerance, f"{name:62} {ours:9.6f} against {theirs:9.6f}")
 
 
 def decode_with_stb(folder: Path) -> Path:
@@ -78,7 +80,7 @@ def decode_with_stb(folder: Path) -> Path:
     return dataset
 
 
-def check_darknet(detector: Detector) -> list[bool]:
+def check_darknet(detector: Detector) -> list[Result]:
     results = []
     recordings = json.loads((SHARED / "conformance/map.json").read_text())
     kinds = {"stb_image's pixels": decode_with_stb(detector.folder), "JPEG files": DATASET}
@@ -97,17 +99,16 @@ def check_darknet(detector: Detector) -> list[bool]:
     return results
 
 
-def check_onnx(detector: Detector) -> list[bool]:
+def check_onnx(detector: Detector) -> list[Result]:
     results = []
     for name, least in LEAST_ONNX_MAP.items():
         report = detector.run("map", model=[DATASET.parent / "voc.names", SHARED / "onnx/models" / name])
         ours = number_after(report, r"\(mAP@[\d.]+\)")
-        results.append(ours >= least)
-        print(f"{'ok' if results[-1] else 'FAIL':4}  {name:62} {ours:9.6f} against {least:9.6f} or more")
+        results.append(judge(ours >= least, f"{name:62} {ours:9.6f} against {least:9.6f} or more"))
     return results
 
 
-def check_half(detector: Detector) -> list[bool]:
+def check_half(detector: Detector) -> list[Result]:
     models = {"the built-in model": [], MODEL[1].name: MODEL}
     models.update({name: [DATASET.parent / "voc.names", SHARED / "onnx/models" / name] for name in LEAST_ONNX_MAP})
     results = []
@@ -131,7 +132,7 @@ def pixel_box(relative: list[float], width: int, height: int) -> list[float]:
     return [(x - w / 2) * width, (y - h / 2) * height, w * width, h * height]
 
 
-def pycocotools_figures(frames: list[dict[str, Any]]) -> list[float]:
+def pycocotools_figures(frames: list[dict[str, Any]], dataset: Path) -> list[float]:
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
@@ -140,7 +141,7 @@ def pycocotools_figures(frames: list[dict[str, Any]]) -> list[float]:
     for frame in frames:
         path, image_id = Path(frame["filename"]), frame["frame_id"]
         size = jpeg_size(path.read_bytes())
-        for line in (DATASET / "labels" / f"{path.stem}.txt").read_text().splitlines():
+        for line in (dataset / "labels" / f"{path.stem}.txt").read_text().splitlines():
             category, *relative = line.split()
             box = pixel_box([float(value) for value in relative], *size)
             label = {"image_id": image_id, "category_id": int(category), "bbox": box, "area": box[2] * box[3]}
@@ -169,14 +170,40 @@ def pycocotools_figures(frames: list[dict[str, Any]]) -> list[float]:
     return [float(value) for value in evaluation.stats]
 
 
-def check_coco(detector: Detector) -> list[bool]:
-    detector.run("test", "-thresh", MAP_THRESHOLD, "-dont_show", "-out", "boxes.json")
-    theirs = pycocotools_figures(json.loads((detector.folder / "boxes.json").read_text()))
-    ours = re.findall(r"\((A[PR])\) @(.*) = (-?[\d.]+)", detector.run("map", "-coco"))
+def found_frames(detector: Detector, threshold: str, dataset: Path, model: list[Path]) -> Any:
+    detector.run("test", "-thresh", threshold, "-dont_show", "-out", "boxes.json", dataset=dataset, model=model)
+    return json.loads((detector.folder / "boxes.json").read_text())
+
+
+def generate_dataset(detector: Detector) -> tuple[Path, list[Path]]:
+    """Pictures of many sizes and a seeded model. The labels are some of its boxes, moved, and others that it misses."""
+    from PIL import Image
+    from seeded_network import picture, write_network
+
+    dataset, chance = detector.folder / "generated", random.Random(0)
+    for name in ("JPEGImages", "labels"):
+        (dataset / name).mkdir(parents=True)
+    model = [ROOT / "data/coco.names", *write_network(ROOT / "cfg/yolov3-tiny.cfg", 256, 192, dataset, 0)]
+    for seed in range(12):
+        Image.fromarray(picture(60 + 50 * seed, 50 + 35 * seed, seed)).save(dataset / f"JPEGImages/{seed}.jpg")
+    for frame in found_frames(detector, "0.4", dataset, model):
+        lines = [f"{chance.choice([0, 1])} 0.5 0.5 0.2 0.3\n"]
+        for found in frame["objects"]:
+            x, y, w, h = found["relative_coordinates"].values()
+            x, y = x + chance.gauss(0, 0.06) * w, y + chance.gauss(0, 0.06) * h
+            if w / 2 < x < 1 - w / 2 and h / 2 < y < 1 - h / 2 and chance.random() < found["confidence"]:
+                lines.append(f"{found['class_id']} {x:.6f} {y:.6f} {w:.6f} {h:.6f}\n")
+        (dataset / "labels" / f"{Path(frame['filename']).stem}.txt").write_text("".join(lines))
+    return dataset, model
+
+
+def check_coco(detector: Detector, dataset: Path, model: list[Path]) -> list[Result]:
+    theirs = pycocotools_figures(found_frames(detector, MAP_THRESHOLD, dataset, model), dataset)
+    ours = re.findall(r"\((A[PR])\) @(.*) = (-?[\d.]+)", detector.run("map", "-coco", dataset=dataset, model=model))
     if len(ours) != len(theirs):
         sys.exit(f"map -coco printed {len(ours)} figures, not {len(theirs)}")
     return [
-        compare(f"pycocotools: {kind} {setting}", float(value), expected, COCO_TOLERANCE)
+        compare(f"pycocotools, {dataset.name}: {kind} {setting}", float(value), expected, COCO_TOLERANCE)
         for (kind, setting, value), expected in zip(ours, theirs)
     ]
 
@@ -188,14 +215,16 @@ def main() -> int:
     parser.add_argument("--no-coco", action="store_true", help="leave out the comparison with pycocotools")
     parser.add_argument("--half", action="store_true", help="also hold -precision half to the mAP of FP32")
     arguments = parser.parse_args()
-    if not DATASET.is_dir():
-        sys.exit(f"{DATASET} is absent")
     with tempfile.TemporaryDirectory() as folder:
         detector = Detector(arguments.program.resolve(), shlex.split(arguments.flags), Path(folder))
-        results = check_darknet(detector) + check_onnx(detector)
-        results += check_half(detector) if arguments.half else []
-        results += [] if arguments.no_coco else check_coco(detector)
-    return 0 if all(results) else 1
+        results = [] if arguments.no_coco else check_coco(detector, *generate_dataset(detector))
+        if DATASET.is_dir():
+            results += check_darknet(detector) + check_onnx(detector)
+            results += check_half(detector) if arguments.half else []
+            results += [] if arguments.no_coco else check_coco(detector, DATASET, MODEL)
+        else:
+            results.append(skip("the mAP of trained models on VOC"))
+    return exit_status(results)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,10 @@
 set -euo pipefail
 
 root=$(dirname "$(realpath "$0")")/../..
-checker=$root/../shared/onnx/check.py
-if [[ ! -e $checker ]]; then
-  echo "check_onnx: $checker is absent; put the reference data beside the checkout" >&2
-  exit 1
-fi
-folders=("$root/../shared/onnx/cases" "$@")
+source "$root/tests/checks/rig.sh"
+have_shared onnx "trained ONNX models on each back end" || conclude check_onnx
+checker=$SHARED/onnx/check.py
+folders=("$SHARED/onnx/cases" "$@")
 
 # check PROGRAM FLAGS [OPTION]
 check() {
@@ -37,6 +35,4 @@ check detector '-device cpu' || status=1
 check detector '-device cpu -precision half' --loose || status=1
 check detector '-device opencl' || status=1
 wait $simulated || status=1
-if ((status == 0)); then outcome=passed; else outcome=FAILED; fi
-echo "check_onnx: $outcome in $SECONDS s"
-exit $status
+conclude check_onnx $status

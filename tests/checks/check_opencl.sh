@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# The OpenCL back end on opencl:0, which is PoCL where no other driver is installed: conformance with Darknet, the same
-# under tight limits, and a second start that compiles and tunes nothing. Needs ../shared and a Python with NumPy.
+# The OpenCL back end on opencl:0, which is PoCL where no other driver is installed: seeded networks against OpenCV,
+# Darknet's recorded results, both also under tight limits, and a second start that compiles and tunes nothing. The
+# recorded results need the reference data and a Python with NumPy.
 #
 #   tests/checks/check_opencl.sh quick [PROGRAM]    a few cases of each kind
 #   tests/checks/check_opencl.sh full [PROGRAM]     every case, and `trained` and `main` also in FP16
@@ -13,8 +14,8 @@ set -euo pipefail
 mode=${1:-}
 program=${2:+$(realpath "$2")}
 cd "$(dirname "$(realpath "$0")")/../.."
-source scripts/packages.sh
-checker=../shared/conformance/check.py
+source tests/checks/rig.sh
+checker=$SHARED/conformance/check.py
 
 fail() {
   echo "check_opencl: $*" >&2
@@ -25,13 +26,12 @@ fail() {
 check() {
   local label=$1 precision=$2
   shift 2
-  "${PYTHON:-python3}" $checker "$program" "$@" --flags="-device opencl -precision $precision" \
+  "${PYTHON:-python3}" "$checker" "$program" "$@" --flags="-device opencl -precision $precision" \
     --precision "$precision" | sed -u "s/^/$label: /"
 }
 
-check_limits() {
-  POCL_MAX_WORK_GROUP_SIZE=256 DETECTOR_OPENCL_ALLOCATION_MB=12 DETECTOR_OPENCL_LAUNCH_MS=1 DETECTOR_OPENCL_MAP=0 \
-    check limits fp32 "$@"
+under_limits() {
+  POCL_MAX_WORK_GROUP_SIZE=256 DETECTOR_OPENCL_ALLOCATION_MB=12 DETECTOR_OPENCL_LAUNCH_MS=1 DETECTOR_OPENCL_MAP=0 "$@"
 }
 
 # start NAME: keeps in NAME what the program says, and PoCL's account of its compiler's work.
@@ -44,7 +44,11 @@ cache_entries() { find "$DETECTOR_CACHE_DIR" -type f -printf '%p %T@\n' | sort; 
 
 # The second start gets an empty cache of PoCL's own, so only our stored binary can spare it the compiler.
 check_second_start() {
-  local model=../shared/models/yolo-fastest-1.1 work='^(Building|Tuning) ' entries began
+  local model=$SHARED/models/yolo-fastest-1.1 work='^(Building|Tuning) ' entries began
+  if [[ ! -e $model.cfg ]]; then
+    model=$scratch/spot
+    (cd "$scratch" && python3 "$CHECKS/../project/spot_model.py")
+  fi
   start first
   [[ $(grep -Ec "$work" "$scratch/first") == 2 ]] || fail "the first start did not say that it builds and tunes"
   entries=$(cache_entries)
@@ -85,22 +89,25 @@ status=0
 if [[ $mode == kernels ]]; then
   check_kernels
 else
-  [[ -e $checker ]] || fail "$checker is absent; put the reference data beside the checkout"
   if [[ -z $program ]]; then
     make OPENCL=1
     program=./detector
   fi
   check_second_start
-  few=(yolo-fastest-1.1-dog yoloface-500k-v2-se yolov4-tiny)
-  if [[ $mode == quick ]]; then
-    check fp32 fp32 layers "${few[@]}" || status=1
-    check fp16 fp16 "${few[@]}" || status=1
-  else
-    check fp32 fp32 '*' || status=1
-    check fp16 fp16 trained main || status=1
+  seeded=(cfg/*.cfg)
+  [[ $mode == full ]] || seeded=(cfg/yolov7-tiny.cfg)
+  check_networks "$program" "${seeded[@]}" --flags='-device opencl -precision '{fp32,fp16} || status=1
+  under_limits check_networks "$program" cfg/yolov4-tiny.cfg --flags='-device opencl -precision fp32' || status=1
+  if have_shared conformance "Darknet's recorded results on OpenCL"; then
+    few=(yolo-fastest-1.1-dog yoloface-500k-v2-se yolov4-tiny)
+    if [[ $mode == quick ]]; then
+      check fp32 fp32 layers "${few[@]}" || status=1
+      check fp16 fp16 "${few[@]}" || status=1
+    else
+      check fp32 fp32 '*' || status=1
+      check fp16 fp16 trained main || status=1
+    fi
+    under_limits check limits fp32 'conv-*' routes "${few[@]}" || status=1
   fi
-  check_limits 'conv-*' routes "${few[@]}" || status=1
 fi
-if ((status == 0)); then outcome=passed; else outcome=FAILED; fi
-echo "check_opencl: $mode $outcome in $SECONDS s"
-exit $status
+conclude "check_opencl $mode" $status

@@ -8,7 +8,7 @@
 # PYTHON names another interpreter. RAY_ENVIRONMENT names an environment that has all this installed already.
 set -euo pipefail
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.." && pwd)
-source "$root/scripts/packages.sh"
+source "$root/tests/checks/rig.sh"
 python=${PYTHON:-python3}
 environment=${RAY_ENVIRONMENT:-$TOOLS/ray}
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE
@@ -43,9 +43,9 @@ done
 ((${#isolated[@]})) || echo "note: no network namespace can be made here, so the tests see the machine's network" >&2
 
 # strace waits for every descendant, so a process that is left behind fails the check too.
-"${isolated[@]}" timeout --kill-after=10 1800 \
+part "${isolated[@]}" timeout --kill-after=10 1800 \
   strace --follow-forks --seccomp-bpf --quiet=all --signal=none --trace=connect,sendto --string-limit=64 --output=calls \
-  "$environment/bin/python" -B -m pytest -q -p no:cacheprovider "$root/python/tests/batch" "$@"
+  "$environment/bin/python" -B -m pytest -q -rfEs -p no:cacheprovider "$root/python/tests/batch" "$@"
 
 grep -E 'sa_family=AF_INET6?,' calls >addressed || { echo "FAILED: strace saw no connection at all" >&2 && exit 1; }
 if grep -vE '"((::ffff:)?127\.[0-9.]+|::1)"' addressed || grep -F 'htons(53)' addressed; then
@@ -53,3 +53,4 @@ if grep -vE '"((::ffff:)?127\.[0-9.]+|::1)"' addressed || grep -F 'htons(53)' ad
   exit 1
 fi
 echo "ok: all $(wc -l <addressed) connections and datagrams went to loopback"
+conclude check_ray

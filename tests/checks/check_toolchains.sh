@@ -31,3 +31,4 @@ for fault in "no kernel run_block<TensorCoreAttention" "stack frame" "no HMMA" "
   [[ $said == *"$fault"* ]] || fail "check_sass.py did not report '$fault' of bad_kernels.cu: $said"
 done
 echo "ok: check_sass.py reports each fault of bad_kernels.cu"
+conclude check_toolchains

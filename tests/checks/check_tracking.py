@@ -20,11 +20,12 @@ from typing import Any, Callable, Iterator, NamedTuple
 import av
 import detector
 import numpy as np
+from rig import ROOT, SHARED, exit_status, judge, skip
 
-ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
 WIDTH, HEIGHT, FRAMES = 1280, 720, 200
 IDF1_TOLERANCE = 0.01
+RESTART_FRAMES = 50
+LEAST_IDF1 = 0.2  # Two trackers that report nothing would agree too.
 FRAME_TOLERANCE = 6  # Half a second: the list was read from every fifth frame, and a count waits for clearance.
 PLACE_TOLERANCE = 0.1  # Of the width, which tells the lanes apart.
 
@@ -112,6 +113,19 @@ def our_tracker() -> Update:
     return update
 
 
+def restarting_tracker() -> Update:
+    tracker, frames = our_tracker(), 0
+
+    def update(rows: Array) -> tuple[Array, Array]:
+        nonlocal tracker, frames
+        frames += 1
+        if frames % RESTART_FRAMES == 0:
+            tracker = our_tracker()
+        return tracker(rows)
+
+    return update
+
+
 def their_tracker() -> Update:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # It announces that ByteTrack is moving to another package.
@@ -147,11 +161,14 @@ def check_scenes(seeds: range) -> bool:
     for scene in SCENES:
         videos = (list(generate(scene, seed)) for seed in seeds)
         ours, theirs = np.array([(idf1(our_tracker(), v), idf1(their_tracker(), v)) for v in videos]).T
-        good = ours.mean() >= theirs.mean() - IDF1_TOLERANCE
+        good = ours.mean() >= max(theirs.mean() - IDF1_TOLERANCE, LEAST_IDF1)
         figures = f"{ours.mean():6.3f} {theirs.mean():12.3f} {min(ours - theirs):+11.3f}"
         print(f"{'ok' if good else 'FAIL':4}  {scene.name:26} {figures}", flush=True)
         passed &= good
-    return passed
+    frames = list(generate(SCENES[0], 0))
+    steady, restarted = idf1(our_tracker(), frames), idf1(restarting_tracker(), frames)
+    what = f"control: a tracker that restarts every {RESTART_FRAMES} frames falls from {steady:.3f} to {restarted:.3f}"
+    return bool(judge(restarted < steady - IDF1_TOLERANCE, what)) and passed
 
 
 class Crossing(NamedTuple):
@@ -208,8 +225,9 @@ def program_agrees(program: Path, files: list[Path], results: list[detector.Resu
     theirs = [{found["track_id"] for found in frame["objects"]} for frame in frames]
     ours = [{row["track_id"] for row in result.summary()} for result in results]
     same = sum(a == b for a, b in zip(ours, theirs))
-    print(f"{'ok' if ours == theirs else 'FAIL':4}  the program has the package's ids in {same} of {len(ours)} frames")
-    return ours == theirs
+    return bool(
+        judge(ours == theirs and any(ours), f"the program has the package's ids in {same} of {len(ours)} frames")
+    )
 
 
 def check_crossings(program: Path | None) -> bool:
@@ -249,6 +267,8 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.check == "scenes":
         return not check_scenes(range(arguments.seeds))
+    if not SHARED.joinpath("videos").is_dir():
+        return exit_status([skip("the tracks of a traffic video")])
     return not check_crossings(arguments.program and arguments.program.resolve())
 
 

@@ -13,7 +13,7 @@
 # DETECTOR names a program that is already built.
 set -euo pipefail
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.."
-source scripts/packages.sh
+source tests/checks/rig.sh
 (($#)) || set -- speed lag faults soak view playback
 for check in "$@"; do
   [[ $check =~ ^(speed|lag|faults|soak|view|playback)$ ]] ||
@@ -35,6 +35,7 @@ for check in "$@"; do
   python=python3
   case $check in
     speed)
+      have_shared videos "the speed of demo" || continue
       python=$TOOLS/peers/bin/python
       if ! "$python" -c 'import cv2' 2>/dev/null; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
@@ -47,4 +48,4 @@ for check in "$@"; do
   esac
   "$python" "tests/checks/video/video_$check.py" || status=1
 done
-exit $status
+conclude "check_video $*" $status

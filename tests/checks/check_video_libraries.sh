@@ -9,7 +9,7 @@
 #   plain    FFMPEG=0, so that the system's OpenCV reads and writes
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
-source scripts/packages.sh
+source tests/checks/rig.sh
 (($#)) || set -- oldest newest opencv5 plain
 install_missing "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"
 
@@ -22,8 +22,8 @@ check() {
   make configure BUILD="$tree" GPU=0 OPENCL=0 CMAKE_FLAGS="$flags" "$@" | grep -E '^-- (FFMPEG|OPENCV)='
   cmake --build "$tree" --parallel "$(nproc)" --target video_tests vision_tests
   ldd "$module" | grep -E "lib(avformat|opencv_videoio)\S* => $folder"
-  "$tree/bin/video_tests" --gtest_brief=1
-  "$tree/bin/vision_tests" --gtest_brief=1
+  part "$tree/bin/video_tests" --gtest_brief=1
+  part "$tree/bin/vision_tests" --gtest_brief=1
 }
 
 for name in "$@"; do
@@ -38,12 +38,17 @@ for name in "$@"; do
     *) echo "there is no check $name; choose from: oldest newest opencv5 plain" >&2 && exit 2 ;;
   esac
   case $name in
-    oldest) DETECTOR_TEST_WITHOUT_VPX=1 check ffmpeg "$root" FFMPEG=1 FFMPEG_ROOT="$root" OPENCV=0 ;;
+    oldest)
+      skip "writing .webm with FFmpeg 4.2" "conda-forge's build has no encoder for it"
+      DETECTOR_TEST_WITHOUT_VPX=1 check ffmpeg "$root" FFMPEG=1 FFMPEG_ROOT="$root" OPENCV=0
+      ;;
     newest) check ffmpeg "$root" FFMPEG=1 FFMPEG_ROOT="$root" OPENCV=0 ;;
     opencv5)
+      skip "GStreamer pipelines with OpenCV 5" "conda-forge's build has no GStreamer"
       GTEST_FILTER='-GStreamer.*' OpenCV_DIR=$root/lib/cmake/opencv5 \
         check opencv "$root" FFMPEG=1 FFMPEG_ROOT="$root" OPENCV=1
       ;;
     plain) check opencv / FFMPEG=0 OPENCV=1 ;;
   esac
 done
+conclude "check_video_libraries $*"

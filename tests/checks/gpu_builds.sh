@@ -1,6 +1,6 @@
 # What check_toolchains.sh and check_cuda11.sh do to a build for real GPUs. Sourced in the checkout's root.
 # shellcheck shell=bash
-source scripts/packages.sh
+source tests/checks/rig.sh
 source tests/checks/old_toolchains.sh
 
 fail() {
@@ -54,5 +54,5 @@ check_targets() {
 # check_cudnn_parts TREE [LIBCUDNN]...
 check_cudnn_parts() {
   cmake --build "$1" --target cudnn-probe
-  tests/checks/check_cudnn_parts.py "$1/bin/cudnn-probe" "${@:2}"
+  part tests/checks/check_cudnn_parts.py "$1/bin/cudnn-probe" "${@:2}"
 }

@@ -1,8 +1,9 @@
 # Tests of the source tree and of the build itself.
-find_program(PYTHON python3)
-foreach(name docs layers scripts switches)
-  add_test(NAME ${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+foreach(name docs layers scripts skips switches)
+  add_test(NAME ${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py -v)  # -v names the skips.
 endforeach()
+set_tests_properties(skips PROPERTIES ENVIRONMENT
+  "BUILD_TREE=${PROJECT_BINARY_DIR};CTEST=${CMAKE_CTEST_COMMAND};SUITE=$<TARGET_FILE:darknet_tests>")
 
 set(binaries "")
 foreach(target detector_program detector_library darknet ${modules})

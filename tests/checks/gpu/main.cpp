@@ -39,7 +39,7 @@ bool run_checks(Settings settings, const std::string& only, const std::vector<st
     if (only == "tiles") return passed;
     passed = attempt([&] { return check_overflow(device.id, KernelChoice::own, std::cout); }) && passed;
   } else {
-    std::cout << "skip  the kernels own and fastest, which need CUDA and sm_70 or later" << std::endl;
+    std::cout << "skipped: the kernels own and fastest: they need CUDA and sm_70 or later" << std::endl;
   }
   passed = attempt([&] { return check_overflow(device.id, KernelChoice::library, std::cout); }) && passed;
   for (const std::string& model : models) {

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import base64
 import json
-import os
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +38,21 @@ def frames_in(video: Path) -> int:
     return int(subprocess.check_output([*command, str(video)]))
 
 
+def rtp_receivers(pid: int) -> int:
+    count = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # The thread has just ended.
+            count += "rtpjitter" in (task / "comm").read_text()
+    return count
+
+
 def check_udp() -> None:
     with rig.scratch() as folder, rig.rtsp_server(transport="UDP") as (_, port):  # noqa: SIM117
-        with rig.demo(folder, *rig.write_cell_model(folder), rig.rtsp_url(port), "-time_limit_sec", 0.5) as demo:
-            require(demo.process.wait(rig.PATIENCE_S) == 0, "a camera that offers only UDP plays")
+        with rig.demo(folder, *rig.write_cell_model(folder), rig.rtsp_url(port), "-json_port", 0) as demo:
+            client = rig.JsonClient(demo.port("JSON"))
+            what = "a camera that offers only UDP plays"
+            wait_until(lambda: any(rig.time_of_frame(frame) is not None for _, frame in client.frames), what)
+            require(demo.end() == -signal.SIGTERM, what)
 
 
 def check_outages() -> None:
@@ -75,9 +86,7 @@ def check_outages() -> None:
             cameras_are("reconnecting", "after it was killed")
             with rig.rtsp_server(port) as (server, _):
                 cameras_are("playing", "after its restart")
-                tasks = Path(f"/proc/{demo.process.pid}/task")
-                receivers = [task for task in os.listdir(tasks) if "rtpjitter" in (tasks / task / "comm").read_text()]
-                require(len(receivers) == 1, "the stalled GStreamer pipelines are gone")
+                wait_until(lambda: rtp_receivers(demo.process.pid) == 1, "the stalled GStreamer pipelines are gone")
                 require(status(page, DEAD)["state"] == "connecting", "the mute server is still awaited")
                 server.send_signal(signal.SIGSTOP)
                 cameras_are("reconnecting", "after it froze again")

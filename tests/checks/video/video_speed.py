@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import cv2
 import video_rig as rig
 from video_rig import require
 
-SHARED = rig.ROOT.parent / "shared"
+SHARED = Path(os.environ["DETECTOR_SHARED"])  # check_video.sh sets it.
 LEAST_OF_NETWORK, LEAST_OVER_PYTHON = 0.75, 1.5
 
 
