@@ -42,6 +42,8 @@ class Skips(unittest.TestCase):
     def test_each_runner_is_understood(self):
         (named,) = skips_in(self.call(sys.executable, "-c", UNITTEST, "-v")[1])
         self.assertRegex(named, "test_needs_more.*no camera")
+        (counted,) = skips_in(self.call(sys.executable, "-c", UNITTEST)[1])
+        self.assertRegex(counted, "^1 of unittest's tests")
         log = "SKIPPED [2] test_a.py:3: no GPU\nskipped: Suite.Test: no font\nok    a frame was skipped: as asked\n"
         self.assertEqual(skips_in(log + log), ["test_a.py:3: no GPU", "Suite.Test: no font"])
 

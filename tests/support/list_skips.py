@@ -8,16 +8,21 @@ import re
 import sys
 from pathlib import Path
 
+UNITTEST = r"^ *(\S.*) \.\.\. skipped (.+)"  # With -v
 FORMS = (
-    r"^skipped: (.+)",  # The checks, and the suites through main.cpp.
+    r"^skipped: (.+)",  # The checks, and the suites through main.cpp
     r"^SKIPPED \[\d+\] (.+)",  # pytest -rs
-    r"^ *(\S.*) \.\.\. skipped (.+)",  # unittest -v
+    UNITTEST,
 )
 
 
 def skips_in(log: str) -> list[str]:
     matches = (re.match(form, line) for line in log.splitlines() for form in FORMS)
-    return list(dict.fromkeys(": ".join(match.groups()) for match in matches if match))
+    skips = list(dict.fromkeys(": ".join(match.groups()) for match in matches if match))
+    counted = sum(map(int, re.findall(r"(?m)^(?:OK|FAILED) \(.*\bskipped=(\d+)", log)))
+    if (unnamed := counted - len(re.findall(UNITTEST, log, re.MULTILINE))) > 0:
+        skips.append(f"{unnamed} of unittest's tests: it names them only with -v")
+    return skips
 
 
 def main() -> int:
