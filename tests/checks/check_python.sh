@@ -11,7 +11,7 @@
 # checkout's. PYTHON names another interpreter.
 set -euo pipefail
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.." && pwd)
-source "$root/scripts/packages.sh"
+source "$root/tests/checks/rig.sh"
 python=${PYTHON:-python3}
 (($#)) || set -- make pip git
 for way in "$@"; do
@@ -54,7 +54,7 @@ check_package() {
     'import detector, sys; print(detector.Detector()(sys.argv[1])[0].summary())' "$picture"
   "$1/bin/pip" install --quiet --no-compile pytest
   [[ -n ${DETECTOR_PROGRAM:-} ]] || env -u CXX make -C "$root" # The tests compare with the program.
-  "$1/bin/python" -m pytest -q -p no:cacheprovider "$root/python/tests/package"
+  part "$1/bin/python" -m pytest -q -rfEs -p no:cacheprovider "$root/python/tests/package"
 }
 
 check_make() {
@@ -96,3 +96,4 @@ check_git() {
 }
 
 for way in "$@"; do "check_$way"; done
+conclude "check_python $*"
