@@ -24,10 +24,13 @@ if(DETECTOR_CUDNN_HEADERS_FOUND)
   long_check(simulated_conformance ./check_simulated.sh $<TARGET_FILE:detector_simulated>)
 endif()
 
-# For `check_races.sh quick`: only the tests that start threads, since the build is most of that check's time.
+# For check_races.sh: only the files with tests that start threads, since the build is most of that check's time.
 if(SANITIZE STREQUAL "thread")
   set(engine ${PROJECT_SOURCE_DIR}/tests/engine)
   add_executable(race_tests race_control.cpp
     ${engine}/fakes.cpp ${engine}/engine_test.cpp ${engine}/scheduler_test.cpp ${engine}/standby_test.cpp)
   target_link_libraries(race_tests PRIVATE detector_engine detector_platform detector_test_support)
+  if(CMAKE_BUILD_TYPE STREQUAL "Debug")  # Each seed then takes seconds.
+    target_compile_definitions(race_tests PRIVATE DETECTOR_SCHEDULER_SEEDS=4)
+  endif()
 endif()

@@ -11,6 +11,10 @@
 #include "engine/fakes.h"
 #include "engine/synthetic_image.h"
 
+#ifndef DETECTOR_SCHEDULER_SEEDS
+#define DETECTOR_SCHEDULER_SEEDS 12
+#endif
+
 namespace detector::test {
 namespace {
 
@@ -285,7 +289,7 @@ TEST_F(Scheduling, AsManyRunAtOnceAsThereAreCallers) {
 
 TEST_F(Scheduling, EveryImageGetsWhatItWouldAloneWhateverItsNeighbours) {
   constexpr int kRequests = 30;
-  for (int seed = 0; seed < 12; ++seed) {
+  for (int seed = 0; seed < DETECTOR_SCHEDULER_SEEDS; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
     Random random(seed);
     SchedulerOptions chosen = batches_of(random.integer(1, 5));
