@@ -154,9 +154,13 @@ Image confusion_chart(const Confusion& confusion, const std::vector<std::string>
   const int size = static_cast<int>(axis.labels.size());
   std::vector<std::vector<std::size_t>> counts(size, std::vector<std::size_t>(size));
   int cell = size <= 10 ? 56 : 30;
+  // All cells are as wide as the longest number, which would make a chart of many classes take hundreds of megabytes.
+  const auto text_of = [&](std::size_t count) {
+    return size > 40 && count >= 1000 ? concat((count + 500) / 1000, "k") : std::to_string(count);
+  };
   for (const auto& [classes, count] : confusion) {
     const std::size_t total = counts[axis.place.at(classes.first)][axis.place.at(classes.second)] += count;
-    cell = std::max(cell, Font::named().width(std::to_string(total), kDigits) + 6);
+    cell = std::max(cell, Font::named().width(text_of(total), kDigits) + 6);
   }
   int label_width = 0;
   for (const std::string& label : axis.labels)
@@ -181,7 +185,7 @@ Image confusion_chart(const Confusion& confusion, const std::vector<std::string>
       const int y = kTitleSpace + row * cell;
       canvas.fill(x + 1, y + 1, x + cell, y + cell, mix(kWhite, kFull, share));
       if (count == 0) continue;
-      draw_centred(canvas, std::to_string(count), x + cell / 2, y + cell / 2, share > 0.6 ? kWhite : kBlack, kDigits);
+      draw_centred(canvas, text_of(count), x + cell / 2, y + cell / 2, share > 0.6 ? kWhite : kBlack, kDigits);
     }
   }
   draw_upwards(canvas, "Labelled as", 24, (kTitleSpace + bottom) / 2);
