@@ -19,6 +19,7 @@ constexpr HelpPage kPages[] = {
      "`detector detect` is the same, but gives a Darknet model the names of cfg/coco.data and a threshold of 0.24.",
      "  detector test photo.jpg\n"
      "  detector test yolo11n.onnx photos -out boxes.csv -out_dir drawn -save_crops\n"
+     "  detector test yolo11n.onnx photos -export_labels coco -out_dir to-correct\n"
      "  detector test -model yolov4 'archive/**/*.jpg' -out boxes.jsonl -resume > /dev/null\n"
      "  detector test cfg/coco.data cfg/yolov4.cfg yolov4.weights -ext_output -dont_show < list.txt\n"},
     {Command::demo, "Find objects in a video, a stream or a camera", "[DATA] [MODEL] [VIDEO | URL]...",

@@ -80,6 +80,12 @@ void PictureFiles::save_labels(const std::string& input, const Names& names, con
   file.write(lines);
   const std::string kept = exists ? keep_aside(names.labels) : "";
   file.commit();
+  if (const std::string voc = exists || warned_of_voc_ ? "" : voc_label_file(input); !voc.empty()) {
+    warned_of_voc_ = true;
+    warn(log_, {names.labels},
+         concat("map and the trainer may now read this file instead of ", voc, ", and others likewise"),
+         "delete the new .txt files to go back, and use -export_labels");
+  }
   if (exists && ++labels_kept_ <= kMostLabelWarnings) {
     warn(log_, {names.labels}, "this file held other labels, which are kept as " + kept,
          "-export_labels leaves the pictures' label files alone");

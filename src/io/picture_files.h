@@ -59,6 +59,7 @@ class PictureFiles {
   bool has_late_inputs_;
   LogSink log_;
   std::size_t labels_kept_ = 0;
+  bool warned_of_voc_ = false;
   ScratchMap stem_uses_;
   ScratchMap label_owners_;
   Backups backups_;

@@ -52,6 +52,15 @@ TEST(SaveLabels, WritesWhereTheLabelsAre) {
   EXPECT_EQ(shop.read("train/labels/a.txt.old"), kPeoples);
 }
 
+TEST(SaveLabels, WarnsOnceThatItMayHideVocLabels) {
+  const Workshop shop;
+  shop.write("b.ppm", shop.read("a.ppm"));
+  for (const char* name : {"a.xml", "b.xml"}) shop.write(name, "<annotation/>");
+  const std::string err = shop.run_model("test", "a.ppm b.ppm -save_labels").err;
+  EXPECT_TRUE(mentions(err, {"warning: a.txt", "instead of a.xml"}));
+  EXPECT_EQ(count_of(".xml", err), 1U);
+}
+
 TEST(SaveLabels, ClipsUnlessAskedNotTo) {
   const Workshop shop;
   std::string cfg = shop.read("m.cfg");
