@@ -87,9 +87,15 @@ std::string decode_text(std::string_view bytes, const std::string& path) {
     // Files that were joined have a mark in the middle, and a second conversion to CRLF leaves CR CR LF.
     if (starts_with(bytes, kByteOrderMark)) {
       bytes.remove_prefix(kByteOrderMark.size());
-    } else {
-      text += bytes[0] == '\r' ? '\n' : bytes[0];
+    } else if (bytes[0] == '\r') {
+      text += '\n';
       bytes.remove_prefix(starts_with(bytes, "\r\n") ? 2 : starts_with(bytes, "\r\r\n") ? 3 : 1);
+    } else {
+      const auto is_special = [](char byte) { return byte == '\r' || byte == kByteOrderMark[0]; };
+      const auto plain =
+          static_cast<std::size_t>(std::find_if(bytes.begin() + 1, bytes.end(), is_special) - bytes.begin());
+      text += bytes.substr(0, plain);
+      bytes.remove_prefix(plain);
     }
   }
   const std::string_view mishap = download_mishap(text);
