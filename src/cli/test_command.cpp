@@ -29,7 +29,7 @@ std::string report(const io::Picture& picture, const ModelInfo& info, const Argu
     if (is_onnx(arguments.files)) break;
     text += format(" Detection layer: %d - type = %d \n", head.layer, layer_type(head.kind));
   }
-  text += format("%s: Predicted in %f milli-seconds.%s\n", printable(picture.path).c_str(), picture.network_ms,
+  text += format("%s: Predicted in %f milli-seconds.%s\n", printable(picture.path).c_str(), picture.times.network_ms,
                  simulated_note(info.device));
   const Image& image = picture.image;
   return text + io::test_box_lines(picture.detections, info.names, image.width, image.height, arguments.ext_output);

@@ -34,7 +34,8 @@ void check_names(const ModelFiles& files, const Dataset& dataset, int classes) {
 }
 
 Accuracy measure_accuracy(const Model& model, Dataset& dataset, const std::vector<std::vector<Truth>>& truths,
-                          const AccuracyOptions& options, const Callbacks& callbacks) {
+                          const AccuracyOptions& options, const Callbacks& callbacks,
+                          const std::function<void(const PictureResult&)>& observe) {
   const auto classes = static_cast<int>(scored_names(model.info(), dataset).size());
   Accuracy accuracy;
   accuracy.options = options;
@@ -43,9 +44,10 @@ Accuracy measure_accuracy(const Model& model, Dataset& dataset, const std::vecto
   DarknetScorer scorer(classes, options.iou_threshold, threshold);
   CocoScorer coco(classes);
   DetectOptions detect = options.detect;
-  detect.threshold = kLeastMeasuredScore;
+  detect.threshold = options.least_score;
   detect_all(model, detect, options.tiling, dataset, callbacks, [&](const PictureResult& seen) {
     const std::vector<Truth>& objects = truths[seen.index];
+    if (observe) observe(seen);
     scorer.add(seen.detections, objects);
     if (options.coco) coco.add(seen.detections, objects, seen.width, seen.height);
     if (!options.confusion) return;

@@ -1,6 +1,7 @@
 // A model's mean average precision on labelled pictures.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct AccuracyOptions {
   int points = 0;          ///< As for `average_precision`.
   bool coco = false;       ///< Also measures COCO's figures.
   bool confusion = false;  ///< Also fills the confusion matrix, and finds the worst pictures.
+  float least_score = kLeastMeasuredScore;
 };
 
 struct Accuracy {
@@ -40,8 +42,9 @@ struct Accuracy {
 /// wrong names would be worse than none.
 void check_names(const ModelFiles& files, const Dataset& dataset, int classes);
 
-/// By Darknet's method. `truths` are those of `read_truths`. Throws Error.
+/// By Darknet's method. `truths` are those of `read_truths`. `observe` sees each picture too. Throws Error.
 Accuracy measure_accuracy(const Model& model, Dataset& dataset, const std::vector<std::vector<Truth>>& truths,
-                          const AccuracyOptions& options, const Callbacks& callbacks);
+                          const AccuracyOptions& options, const Callbacks& callbacks,
+                          const std::function<void(const PictureResult&)>& observe = {});
 
 }  // namespace detector::io

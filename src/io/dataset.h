@@ -101,6 +101,7 @@ struct PictureResult {
   int width = 0;
   int height = 0;
   std::vector<Detection> detections;
+  StageTimes times = {};
 };
 
 /// Calls `use` for each picture, in order, without masks. One that cannot be read is reported and marks the data set

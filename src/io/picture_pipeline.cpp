@@ -180,7 +180,7 @@ void PicturePipeline::receive(Job& job, DetectResult result) {
   try {
     if (result.failure) std::rethrow_exception(result.failure);
     picture.detections = std::move(result.detections);
-    picture.network_ms = result.times.network_ms;
+    picture.times = result.times;
     if (job.postprocess) {
       const Lock lock(mutex_);
       tasks_.push_front(&job);  // Before the decoding of more, since it frees memory.

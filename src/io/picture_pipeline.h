@@ -24,7 +24,7 @@ struct Picture {
   bool decoded = false;
   Image image;
   std::vector<Detection> detections;
-  double network_ms = 0;
+  StageTimes times;
   std::optional<Error> failure;  ///< The picture could not be read or, if it was decoded, detected in.
 };
 

@@ -66,7 +66,7 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
       if (!warned_of_size) warned_of_size = warn_of_other_size(dataset, index, picture.image, callbacks.log);
       if (model.info().task == Task::obb) clip_boxes(picture.detections);
       if (dataset.match) translate_classes(*dataset.match, picture.detections);
-      use({index, picture.image.width, picture.image.height, std::move(picture.detections)});
+      use({index, picture.image.width, picture.image.height, std::move(picture.detections), picture.times});
       pipeline.recycle(std::move(picture.image));
       continue;
     }

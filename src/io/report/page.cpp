@@ -51,7 +51,7 @@ std::string class_json(const Accuracy& accuracy, int id, const std::string& name
                             json_number(accuracy.curves[id].average_precision), R"(,"errors":)", json_array(errors),
                             R"(,"precisions":)", precisions_json(accuracy.curves[id]), R"(,"boxes":)",
                             counts_json(tally.outcomes, false), R"(,"hits":)", counts_json(tally.outcomes, true));
-  if (const auto best = best_threshold(tally.outcomes, tally.truths, kLeastMeasuredScore)) {
+  if (const auto best = best_threshold(tally.outcomes, tally.truths, accuracy.options.least_score)) {
     text += format(R"(,"best":{"word":%s,"threshold":"%.9g","hits":%zu,"boxes":%zu})",
                    page_string(accuracy.class_words[id]).c_str(), best->threshold, best->hits, best->boxes);
   }
