@@ -7,7 +7,6 @@
 namespace detector {
 namespace {
 
-constexpr int kMostBoxes = 100;
 constexpr int kRecallPoints = 101;
 
 struct AreaRange {
@@ -50,16 +49,19 @@ void CocoScorer::add(const std::vector<Detection>& detections, const std::vector
   }
 }
 
-void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& truths, double pixels, Tally& tally) {
+void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& truths, double pixels,
+                           Tally& tally) const {
   const auto counts = [&](std::size_t truth, int area) {
     const Truth& object = truths[truth];
     return !object.difficult && kRanges[area].holds(object.area < 0 ? area_of(object.box) : object.area, pixels);
   };
+  const std::size_t earlier_truths = tally.truths[0];
   for (std::size_t truth = 0; truth < truths.size(); ++truth) {
     for (int area = 0; area < kAreas; ++area) tally.truths[area] += counts(truth, area) ? 1 : 0;
   }
+  tally.pictures += tally.truths[0] > earlier_truths ? 1 : 0;
   std::stable_sort(found.begin(), found.end(), [](const Scored& a, const Scored& b) { return a.score > b.score; });
-  found.resize(std::min<std::size_t>(found.size(), kMostBoxes));
+  found.resize(std::min<std::size_t>(found.size(), most_boxes_));
 
   std::vector<std::uint64_t> taken(truths.size());
   int rank = 0;
@@ -89,21 +91,30 @@ void CocoScorer::add_class(std::vector<Scored> found, const std::vector<Truth>& 
   }
 }
 
+std::vector<Outcome> CocoScorer::outcomes_of(const Tally& tally, int area, int overlap, int most_boxes) {
+  const std::uint64_t mask = bit(area, overlap);
+  std::vector<Outcome> outcomes;
+  for (const Record& record : tally.records) {
+    if (record.rank < most_boxes && (record.ignored & mask) == 0)
+      outcomes.push_back({record.score, (record.hits & mask) != 0});
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> CocoScorer::outcomes(int class_id, int overlap) const {
+  return outcomes_of(classes_.at(class_id), 0, overlap, most_boxes_);
+}
+
 double CocoScorer::mean(bool recall, int first_overlap, int last_overlap, int area, int most_boxes) const {
   double sum = 0;
   int count = 0;
   for (const Tally& tally : classes_) {
     if (tally.truths[area] == 0) continue;
     for (int overlap = first_overlap; overlap <= last_overlap; ++overlap, ++count) {
-      const std::uint64_t mask = bit(area, overlap);
-      std::vector<Outcome> outcomes;
-      for (const Record& record : tally.records) {
-        const bool hit = (record.hits & mask) != 0;
-        const bool matters = record.rank < most_boxes && (record.ignored & mask) == 0 && (hit || !recall);
-        if (matters) outcomes.push_back({record.score, hit});
-      }
-      sum += recall ? static_cast<double>(outcomes.size()) / static_cast<double>(tally.truths[area])
-                    : average_precision(precision_curve(std::move(outcomes), tally.truths[area]), kRecallPoints);
+      const std::size_t truths = tally.truths[area];
+      const std::vector<CurvePoint> curve = precision_curve(outcomes_of(tally, area, overlap, most_boxes), truths);
+      sum += recall ? static_cast<double>(curve.size()) / static_cast<double>(truths)
+                    : average_precision(curve, kRecallPoints);
     }
   }
   return count == 0 ? -1 : sum / count;

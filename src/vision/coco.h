@@ -23,13 +23,21 @@ class CocoScorer {
  public:
   static constexpr int kOverlaps = 10;
   static constexpr int kAreas = 4;
+  static constexpr int kMostBoxes = 100;
 
-  explicit CocoScorer(int classes) : classes_(classes) {}
+  /// Of each picture and class, only the `most_boxes` surest count.
+  explicit CocoScorer(int classes, int most_boxes = kMostBoxes) : classes_(classes), most_boxes_(most_boxes) {}
 
   /// One picture, whose size gives the boxes their areas.
   void add(const std::vector<Detection>& detections, const std::vector<Truth>& truths, int width, int height);
 
   std::vector<CocoFigure> figures() const;
+
+  // For objects of any area. `overlap` is from 0, for an IoU of 0.5, to kOverlaps - 1.
+  int class_count() const { return static_cast<int>(classes_.size()); }
+  std::size_t truths(int class_id) const { return classes_.at(class_id).truths[0]; }
+  std::size_t pictures(int class_id) const { return classes_.at(class_id).pictures; }
+  std::vector<Outcome> outcomes(int class_id, int overlap) const;
 
  private:
   struct Record {
@@ -42,6 +50,7 @@ class CocoScorer {
   struct Tally {
     std::vector<Record> records;
     std::size_t truths[kAreas] = {};
+    std::size_t pictures = 0;  // That hold a truth which counts.
   };
 
   struct Scored {
@@ -49,10 +58,12 @@ class CocoScorer {
     float score = 0;
   };
 
-  static void add_class(std::vector<Scored> found, const std::vector<Truth>& truths, double pixels, Tally& tally);
+  void add_class(std::vector<Scored> found, const std::vector<Truth>& truths, double pixels, Tally& tally) const;
+  static std::vector<Outcome> outcomes_of(const Tally& tally, int area, int overlap, int most_boxes);
   double mean(bool recall, int first_overlap, int last_overlap, int area, int most_boxes) const;
 
   std::vector<Tally> classes_;
+  int most_boxes_;
 };
 
 }  // namespace detector
