@@ -156,7 +156,7 @@ void draw_mask(const Canvas& canvas, const Mask& mask, float pen, Colour colour)
   for (const Polygon& polygon : polygons) draw_outline(canvas, polygon, kOutlineWidth * pen, colour);
 }
 
-void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen) {
+void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen, const DrawStyle& style) {
   constexpr float kPensInABox = 50;  // A distant figure gets a finer pen, which would otherwise blot it out.
   const std::vector<Keypoint>& points = detection.keypoints;
   const Point size = canvas.in_pixels({detection.box.w, detection.box.h});
@@ -164,14 +164,15 @@ void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen)
   const auto place = [&](int i) { return canvas.in_pixels({points[i].x, points[i].y}); };
   const bool coco = points.size() == kCocoKeypoints;
   for (const auto& [from, to] : kCocoLimbs) {
-    if (!coco || !is_visible(points[from]) || !is_visible(points[to])) continue;
+    if (!coco || !style.limbs || !is_visible(points[from]) || !is_visible(points[to])) continue;
     draw_line(canvas, {place(from), place(to)}, pen, coco_colour(from, to));
   }
+  const float width = style.keypoint_radius > 0 ? 2 * static_cast<float>(style.keypoint_radius) : 2.5F * pen;
   for (int i = 0; i < static_cast<int>(points.size()); ++i) {
     if (!is_visible(points[i])) continue;
     const std::vector<Segment> dot = {{place(i), place(i)}};
-    draw_segments(canvas, dot, 3.2F * pen, kBlack);
-    draw_segments(canvas, dot, 2.5F * pen, coco ? coco_colour(i, i) : class_colour(i));
+    draw_segments(canvas, dot, width + 0.7F * pen, kBlack);
+    draw_segments(canvas, dot, width, coco ? coco_colour(i, i) : class_colour(i));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "detector/types.h"
 #include "vision/canvas.h"
+#include "vision/draw_style.h"
 
 namespace detector {
 
@@ -32,6 +33,6 @@ void draw_mask(const Canvas& canvas, const Mask& mask, float pen, Colour colour)
 bool is_visible(const Keypoint& point);
 
 /// The points that are likely to be visible, and between 17 of them the limbs of COCO's skeleton.
-void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen);
+void draw_keypoints(const Canvas& canvas, const Detection& detection, float pen, const DrawStyle& style = {});
 
 }  // namespace detector

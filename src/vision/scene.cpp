@@ -118,7 +118,7 @@ void draw_marks(const Canvas& canvas, const Scene& scene, const DrawStyle& style
     if (style.boxes) draw_frame(canvas, detections[i], line_width_of(canvas, detections[i].box, style), colours[i]);
   }
   for (const std::size_t i : order) {
-    if (style.keypoints) draw_keypoints(canvas, detections[i], pen);
+    if (style.keypoints) draw_keypoints(canvas, detections[i], pen, style);
   }
   for (const Label& label : lay_out_labels(canvas, scene, style, counts ? counts->plates() : std::vector<Rect>())) {
     Lettering(canvas, style).draw(canvas, label.caption, label.plate, colours[label.index]);
