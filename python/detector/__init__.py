@@ -10,10 +10,12 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._absent import OF_PACKAGE
 from ._errors import Error
 
 __all__ = [
     "OBB",
+    "YOLO",
     "Boxes",
     "Config",
     "Counts",
@@ -22,6 +24,7 @@ __all__ = [
     "Event",
     "Keypoints",
     "Masks",
+    "Metrics",
     "Result",
     "Tracker",
     "devices",
@@ -35,10 +38,12 @@ if TYPE_CHECKING:
     from ._events import Event
     from ._keypoints import Keypoints
     from ._masks import Masks
+    from ._metrics import Metrics
     from ._models import devices, pull
     from ._obb import OBB
     from ._results import Result
     from ._tracking import Counts, Tracker
+    from ._yolo import YOLO
 
     __version__: str
 else:
@@ -51,9 +56,11 @@ else:
         "Event": "_events",
         "Keypoints": "_keypoints",
         "Masks": "_masks",
+        "Metrics": "_metrics",
         "OBB": "_obb",
         "Result": "_results",
         "Tracker": "_tracking",
+        "YOLO": "_yolo",
         "devices": "_models",
         "pull": "_models",
     }
@@ -61,6 +68,8 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("._engine", __name__).version()
+        if name in OF_PACKAGE:  # `from detector import` would drop the text of an AttributeError.
+            raise ImportError(f"detector has no {name}; {OF_PACKAGE[name]}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         try:

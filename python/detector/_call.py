@@ -7,85 +7,30 @@ import math
 import os
 import sys
 from contextlib import ExitStack, closing
-from typing import Generator, Iterable, Iterator, Literal, Mapping, Sequence, TypedDict, cast
+from pathlib import Path
+from typing import Callable, Generator, Iterator, NamedTuple, cast
 
-from . import _engine, _obb
+from . import _engine, _obb, _saving
 from ._boxes import Boxes
 from ._checks import class_ids, fraction, number
 from ._checks import whole as whole
 from ._config import Config
 from ._drawing import PlotOptions
 from ._engines import Choice
-from ._events import EventTarget
 from ._files import FilePath, OutputGuard
 from ._keypoints import Keypoints
 from ._masks import Masks
 from ._models import Traits
+from ._options import Options
 from ._pictures import Picture
 from ._result_file import ResultFile
 from ._results import Result
-from ._rules import Conf, Shapes, ignore_zones, thresholds
+from ._rules import ignore_zones, thresholds
 from ._sources import Source, SourceReader, has_one_size
-from ._tracking import MAX_INT, Tracker, TrackingSession
+from ._tracking import MAX_INT, TrackingSession
 
 MAX_BATCH = 1024
 LEAST_IOU = 1e-30  # The engine takes 0 to mean no suppression at all.
-
-# Ultralytics' keywords for which there is no choice here: the value that holds, and advice for any other.
-FIXED = {
-    "retina_masks": (True, "masks always have the picture's size"),
-    "save": (False, "call save() on each result"),
-    "augment": (False, "there is no test-time augmentation"),
-}
-
-
-class Options(TypedDict, total=False):
-    """The keywords of a call, which `Detector.predict` describes."""
-
-    config: FilePath | Config | None
-    conf: Conf
-    iou: float
-    classes: int | str | Iterable[int | str] | None
-    ignore_zone: Shapes | None
-    agnostic_nms: bool
-    max_det: int
-    batch: int
-    vid_stride: int
-    stream_buffer: bool
-    stall_sec: float
-    reconnects: float | None
-    out: FilePath | None
-    verbose: bool
-    imgsz: int | Sequence[int] | None
-    rect: bool | None
-    device: str | int | None
-    half: bool | None
-    tile: bool
-    tile_size: int | None
-    tile_overlap: float | None
-    retina_masks: Literal[True]
-    save: Literal[False]
-    augment: Literal[False]
-
-
-class TrackOptions(Options, total=False):
-    """The keywords that `Detector.track` adds."""
-
-    persist: bool
-    tracker: Tracker | str | None
-    max_missed: int
-    count_line: Shapes | None
-    count_zone: Shapes | None
-    events: EventTarget | None
-
-
-def _check_keywords(options: Mapping[str, object], keywords: type) -> None:
-    if unknown := options.keys() - keywords.__annotations__.keys():
-        choices = ", ".join(name for name in keywords.__annotations__ if name not in FIXED)
-        raise TypeError(f"there is no keyword {min(unknown)}; choose from {choices}")
-    for name, (value, advice) in FIXED.items():
-        if bool(options.get(name, value)) != value:
-            raise TypeError(f"{name} can only be {value}; {advice}")
 
 
 def _tiles(options: Options) -> tuple[int, float] | None:
@@ -130,10 +75,6 @@ def _check_apart(out: FilePath | None, events: str | None) -> None:
         raise ValueError(f"out and events are both {events}; give each a file of its own")
 
 
-def _size_to_fit(picture: Picture, stills_too: bool) -> tuple[int, ...] | None:
-    return picture.pixels.shape[:2] if stills_too or picture.frame is not None else None
-
-
 def _add_shapes(result: Result, found: _engine.Detections, model: _engine.Model) -> None:
     task = model.task
     if task is _engine.Task.segment:
@@ -144,17 +85,29 @@ def _add_shapes(result: Result, found: _engine.Detections, model: _engine.Model)
         result.obb = _obb.from_corners(found.corners(), result.boxes)
 
 
+class Habits(NamedTuple):
+    """Where one class of model behaves otherwise than another."""
+
+    finish: Callable[[Picture, Result], None] = lambda picture, result: None  # It may change each result.
+    last_of_stride: bool = False  # A vid_stride of 3 takes frames 3, 6, 9 rather than 1, 4, 7.
+
+
 class Call:
     def __init__(
         self,
         traits: Traits,
         names: dict[int, str],
         options: Options,
-        keywords: type = Options,
+        tracks: bool,
+        label: str,
+        folder: Callable[[], Path],
+        habits: Habits,
         queued: bool = False,
-        label: str = "",
     ) -> None:
-        _check_keywords(options, keywords)
+        """`folder` makes the one that `save` writes to."""
+        self._options = options
+        self._folder = folder
+        self._finish = habits.finish
         self._names = names
         self._label = label  # What results call the source, if not by its address.
         self._conf = thresholds(options.get("conf", traits.conf), traits.conf, names)
@@ -171,14 +124,16 @@ class Call:
         self._batch = whole("batch", options.get("batch", 1), 1, MAX_BATCH)
         self._queued = queued
         self.engine_batch = 0 if queued and "batch" not in options else self._batch  # 0 leaves it to the device.
-        self._vid_stride = whole("vid_stride", options.get("vid_stride", 1), 1)
+        step = whole("vid_stride", options.get("vid_stride", 1), 1)
+        self._frames = range(step if habits.last_of_stride else 1, sys.maxsize, step)
         self._stream_buffer = bool(options.get("stream_buffer"))
         self._timeouts = _timeouts(options)
         self._verbose = options.get("verbose")
         self._guard = OutputGuard()
         out = self._out = options.get("out")
-        self._file = None if out is None else ResultFile(out, names, keywords is TrackOptions, self._guard)
-        for file in traits.files if out is not None or keywords is TrackOptions else ():
+        self._file = None if out is None else ResultFile(out, names, tracks, self._guard)
+        self.has_outputs = out is not None or _saving.is_wanted(options)
+        for file in traits.files if self.has_outputs or tracks else ():
             self._guard.protect(file)
         self._plot_defaults: PlotOptions = {}
         if isinstance(config := options.get("config"), Config):
@@ -192,29 +147,40 @@ class Call:
         channels = engines.full.shape[0]
         fits_frames = engines.full.dynamic and (not engines.size_given if self._rect is None else bool(self._rect))
         fits_pictures = fits_frames and (bool(self._rect) or has_one_size(source))
-        reader = SourceReader(self._guard, channels, self._vid_stride, self._stream_buffer, at_once, self._timeouts)
+        reader = SourceReader(self._guard, channels, self._frames, self._stream_buffer, at_once, self._timeouts)
+
+        def size_to_fit(picture: Picture) -> tuple[int, ...] | None:
+            return picture.pixels.shape[:2] if (fits_pictures if picture.frame is None else fits_frames) else None
+
         with ExitStack() as stack:
             if self._file is not None:
                 stack.enter_context(self._file)
             if tracking is not None:
                 _check_apart(self._out, tracking.events_path)
                 stack.push(lambda failure, *_: tracking.end(failure, self._guard))
+            saver = None
+            if _saving.is_wanted(self._options):
+                saver = _saving.Saver(self._options, self._folder, self._guard, self._frames.step)
+                stack.callback(saver.close)
             pictures: Iterator[Picture] = stack.enter_context(closing(reader.pictures(source)))
             if self._label:
                 pictures = (picture._replace(path=self._label) for picture in pictures)
             for batch in _batches(pictures, at_once):
                 if batch[-1].live and not stream:
                     raise ValueError(f"{batch[-1].path} is live, so its results never end; pass stream=True")
-                if not fits_frames:
-                    yield from self._detect(engines.full, batch, tracking)
-                    continue
-                for size, alike in itertools.groupby(batch, lambda picture: _size_to_fit(picture, fits_pictures)):
+                for size, group in itertools.groupby(batch, size_to_fit):
+                    alike = list(group)
                     model = engines.full if size is None else engines.fitted(*size)
-                    yield from self._detect(model, list(alike), tracking)
+                    for picture, result in zip(alike, self._detect(model, alike, tracking)):
+                        if saver is not None:
+                            saver.add(picture, result)
+                        yield result
+                        if saver is not None and saver.dismissed:
+                            return
 
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
-        conf, by_class = self._conf if tracking is None else (tracking.tracker.detection_conf, {})
+        conf, by_class = self._conf if tracking is None else (tracking.low_conf, {})
         if self._kept_classes == []:  # To the engine, no classes means all.
             conf, by_class = 1, {}
         outcomes = model.detect(
@@ -249,6 +215,7 @@ class Call:
                 result._candidates = Boxes(candidates.rows()[0], (height, width))
                 result._earlier = tuple(tracking.tracker._past)
                 tracking.tracker._past.append(result.boxes)
+            self._finish(picture, result)
             if self._verbose:
                 print(f"{result!r} {sum(speed.values()):.1f} ms", file=sys.stderr)
             yield result

@@ -1,51 +1,35 @@
-"""The class that users call."""
+"""The class that users call: a `Predictor`, and what else can be done with a model."""
 
 from __future__ import annotations
 
-import functools
 import os
-from concurrent.futures import Future
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    Callable,
-    Generator,
-    Iterable,
-    Literal,
-    Mapping,
-    Sequence,
-    TypeVar,
-    cast,
-    overload,
-)
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-import numpy as np
-
-from . import _engine
-from ._call import Call, Options, TrackOptions
-from ._config import Config
-from ._engines import Choice, Engines
-from ._files import FilePath
-from ._models import ModelFiles, Settings, Setup, Traits, find_files, listed_names, load
-from ._results import Result, Results
-from ._rules import thresholds
-from ._sources import Source
-from ._submissions import Submissions
-from ._tracking import Tracker, TrackingSession
+from . import _export, _training, _validation
+from ._absent import OF_MODELS, no_attribute
+from ._files import FilePath, OutputGuard
+from ._models import find_files
+from ._predictor import Predictor
+from ._runs import new_run
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
-AnyOptions = TypeVar("AnyOptions", bound=Options)
-
-TRACKER_KEYWORDS = {"conf", "max_missed", "count_line", "count_zone", "events"}
-MOST_FEEDERS = 32  # Each is a thread.
-
-# OpenMP's threads do not survive a fork, and a child process would wait for them for ever.
-os.register_at_fork(before=_engine.dismiss_threads)
+    from ._export import ExportOptions
+    from ._metrics import Metrics
+    from ._training import Trained, TrainOptions
+    from ._validation import ValOptions
 
 
-class Detector:
+class Info(NamedTuple):
+    layers: int
+    parameters: int
+    gradients: int  # 0, as for a model of Ultralytics' that is not being trained.
+    gflops: float  # For one picture.
+
+
+class Detector(Predictor):
     """A loaded model, which any number of threads may call at once.
 
     `Detector()` is the built-in model, `Detector("yolo11n.onnx")` an ONNX file, `Detector("yolox-s")` one that `pull`
@@ -68,217 +52,94 @@ class Detector:
     pixel_range: the network's value for white, such as 1 or 255.
     """
 
-    names: dict[int, str]
+    metrics: Metrics | None = None  # Of the latest `val` or `train`.
+    trainer: Trained | None = None  # Where the latest `train` left its files.
 
-    def __init__(
-        self,
-        cfg: FilePath | None = None,
-        weights: FilePath | None = None,
-        names: FilePath | Sequence[str] | Mapping[int, str] | None = None,
-        *,
-        device: str | int | None = None,
-        half: bool | None = None,
-        kernels: str | None = None,
-        imgsz: int | Sequence[int] | None = None,
-        letterbox: bool = False,
-        threads: int = 0,
-        task: str | None = None,
-        fit: str | None = None,
-        channel_order: str | None = None,
-        pixel_range: float | None = None,
-    ) -> None:
-        settings = Settings(letterbox, threads, task, fit, channel_order, pixel_range, kernels)
-        setup = Setup().changed(device, half, imgsz)
-        if names is None or isinstance(names, (str, bytes, os.PathLike)):
-            self._open(find_files(cfg, weights, names), settings, setup)
-        else:
-            self._open(find_files(cfg, weights, None), settings, setup)
-            self.names = listed_names(names, len(self.names))
+    def val(self, data: FilePath | None = None, **options: Unpack[ValOptions]) -> Metrics:
+        """Scores the boxes by Ultralytics' method, prints a table, and writes the report to runs/TASK/val.
 
-    @classmethod
-    def from_config(cls, config: FilePath | Config, **keywords: Any) -> Detector:
-        """The model of a file of the program's -config, set up as it says. The constructor's `keywords` win."""
-        from_file = (config if isinstance(config, Config) else Config(config))._model_keywords()
-        for name in ("cfg", "weights", "names") if keywords.keys() & {"cfg", "weights"} else ():
-            from_file.pop(name, None)
-        return cls(**{**from_file, **keywords})
-
-    def _open(self, files: ModelFiles, settings: Settings, setup: Setup) -> None:
-        self._files = files
-        self._settings = settings
-        self._engines: Engines | None = Engines(self._loader(), setup)
-        model = self._engines.first
-        self._traits = Traits.of(model, files)
-        self._submissions: dict[int, Submissions] = {}  # By process, since a fork leaves the threads behind.
-        self._persistent: Tracker | None = None
-        self.names = dict(enumerate(model.names))
-        self.task = model.task.name
-        self.device = model.device
-        self.half = model.half
-        self.imgsz = model.shape[1:]
-
-    def _loader(self) -> Callable[[Setup], _engine.Model]:
-        return functools.partial(load, self._files, self._settings)
-
-    @overload
-    def predict(self, source: Source, stream: Literal[False] = False, **options: Unpack[Options]) -> list[Result]: ...
-    @overload
-    def predict(
-        self, source: Source, stream: Literal[True], **options: Unpack[Options]
-    ) -> Generator[Result, None, None]: ...
-    @overload
-    def predict(self, source: Source, stream: bool, **options: Unpack[Options]) -> Iterable[Result]: ...
-    def predict(self, source: Source, stream: bool = False, **options: Unpack[Options]) -> Iterable[Result]:
-        """A result for each picture or frame: a list, or with `stream` a generator.
-
-        source: a picture, video, folder, glob pattern, .txt list, numbered pictures (%04d.jpg), URL, .sdp file or
-            camera index; a PIL image; a uint8 array of height x width x 3 in BGR order; or a list or generator of them.
-        config: a `Config`, or its file. It gives the keywords that are left out, and `source` may be one of its names.
-        conf (the model's, mostly 0.25): the score that a box must exceed; by class as {"default": 0.3, "person": 0.5}.
-        iou (the model's, 0.45 or 0.7): the overlap above which the weaker box loses.
-        classes: keep only these, by number or name.
-        ignore_zone: a polygon in fractions of the picture, or a list of them. Boxes centred in one are dropped.
-        agnostic_nms: let classes suppress each other.
-        max_det (the model's, mostly 300): the most boxes for a picture. With tiles, no limit unless one is given.
-        batch (1): pictures, or tiles, that go through the network together.
-        tile: also look at overlapping tiles, to find small objects in a large picture.
-        tile_size (automatic), tile_overlap (0.25): in pixels, and as a share of a tile. Either turns `tile` on.
-        vid_stride (1): take every n-th frame.
-        stream_buffer: keep a live source's stale frames instead of dropping them.
-        stall_sec (10): a stream that gives no frame for that long is lost.
-        reconnects: the most tries in a row, or math.inf, to open a live source again that ends, breaks or stalls.
-            Without it, one that breaks or stalls is tried without limit, and one that ends has ended.
-        out: also write the boxes to this .json, .jsonl or .csv file, as the program's -out does.
-        verbose: print a line for each result to stderr.
-        rect: pad only to the stride, if an ONNX file leaves its input's size open. By default that is done for videos
-            and for pictures that all have one size, unless there is an `imgsz`.
-        imgsz, device, half: replace the constructor's; the first call with new values loads the model again.
+        data: a data.yaml, COCO JSON, VOC folder, .data file or folder of labelled pictures. After `train`, its data.
+        split ("val"): the part of the data set to score.
+        conf (0.001), iou (0.7), max_det (300), agnostic_nms, imgsz, device, half: as in `predict`.
+        classes: score only these of the data set's.
+        plots (True): write the report and the charts.
+        verbose (True): print the table.
         """
-        source, label, options = self._configured(source, options, False)
-        call = Call(self._traits, self.names, options, label=label)
-        engines = self._engines_for(options)
-        return call.results(engines, source, True) if stream else Results(call.results(engines, source, False))
+        if data is None and self.trainer is None:
+            raise TypeError("val needs data; give a data.yaml, COCO JSON, VOC folder or .data file")
+        data = cast("Trained", self.trainer).save_dir / "model.data" if data is None else data
+        options = cast("ValOptions", _validation.checked_options(options, self._open_engines().first))
+        model = self._engines_for(options).full
+        with new_run(options, self.task, "val") as folder:
+            self.metrics = _validation.validate(model, self.names, data, options, folder)
+        return self.metrics
 
-    __call__ = predict
+    def train(self, data: FilePath, **options: Unpack[TrainOptions]) -> Metrics:
+        """Trains with `detector-train` into runs/detect/train, becomes the trained model, and returns its `val`.
 
-    @overload
-    def track(
-        self, source: Source, stream: Literal[False] = False, **options: Unpack[TrackOptions]
-    ) -> list[Result]: ...
-    @overload
-    def track(
-        self, source: Source, stream: Literal[True], **options: Unpack[TrackOptions]
-    ) -> Generator[Result, None, None]: ...
-    @overload
-    def track(self, source: Source, stream: bool, **options: Unpack[TrackOptions]) -> Iterable[Result]: ...
-    def track(self, source: Source, stream: bool = False, **options: Unpack[TrackOptions]) -> Iterable[Result]:
-        """As `predict`, with `boxes.id` and `counts` in each result. Each call and each video starts afresh.
-
-        conf: the score that a box must exceed to start a track. Weaker ones only continue a track.
-        max_missed (30): a track ends after it was missing from more than this many frames in a row.
-        count_line, count_zone: one line or polygon, a list of them, or a dict of them by name.
-        events: a .csv or .jsonl file for each crossing, entry and exit, or a function that takes an `Event`.
-        persist: go on from the last call that had it, for a loop that passes one frame at a time.
-        tracker: a `Tracker` to go on with, which has its own values for the keywords above.
+        epochs, imgsz, batch, freeze, seed, device: as the trainer's flags, and with their defaults.
+        time: the most hours to train for.
+        lr0: the peak learning rate.
+        fliplr: 0 never mirrors a picture.
+        resume: go on with the stopped run in project/name. Repeat its other keywords.
         """
-        source, label, options = self._configured(source, options, True)
-        call = Call(self._traits, self.names, options, TrackOptions, label=label)
-        engines = self._engines_for(options)
-        results = call.results(engines, source, stream, self._tracking_session(options))
-        return results if stream else Results(results)
+        options = cast("TrainOptions", _training.checked_options(options))
+        setup = self._open_engines().setup
+        wanted = setup.changed(options.get("device"), None, options.get("imgsz"))
+        words = _training.command_words(data, self._files, wanted, self._settings.threads, options)
+        options["exist_ok"] = bool(options.get("exist_ok") or options.get("resume"))
+        with new_run(options, self.task, "train") as folder:
+            trained = _training.train(words, folder)
+        self.close()
+        self._open(find_files(trained.best, None, None), self._settings, setup._replace(size=(0, 0)))
+        self.trainer, self._is_named = trained, False
+        return self.val(save_dir=folder, plots=options.get("plots", True), verbose=options.get("verbose", True))
 
-    def submit(self, source: Source, **options: Unpack[Options]) -> Future[list[Result]]:
-        """Returns at once, and predicts on the scheduler's worker. Futures finish in the order of submission.
+    def export(self, format: str = "onnx", **options: Unpack[ExportOptions]) -> str:
+        """Writes a Darknet model as ONNX, and returns the file's path.
 
-        Submitted pictures that wait at the same time share a batch: of `batch`, or else of 4 on a GPU.
-        An array is not copied, so leave it unchanged until the future is done.
+        out: the file. By default it lies beside the weights, or in the current folder if the model was given by name.
+        imgsz: the file's input size.
+        raw: give the heads' tensors in place of boxes and scores.
         """
-        source, label, options = self._configured(source, options, False)
-        call = Call(self._traits, self.names, options, queued=True, label=label)
-        capacity = min(self._open_engines().first.capacity(call.engine_batch), MOST_FEEDERS)
-        # Calls may share a generator, a PIL image's open file or a result file, so those wait for their turn.
-        stands_alone = isinstance(source, (np.ndarray, str, os.PathLike)) and options.get("out") is None
-        submissions = self._submissions.get(os.getpid()) or self._submissions.setdefault(os.getpid(), Submissions())
-        return submissions.add(
-            lambda: Results(call.results(self._engines_for(options), source, False)), capacity if stands_alone else 1
-        )
+        options = cast("ExportOptions", _export.checked_options(format, options))
+        beside = Path(os.fsdecode(self._files[1] or self._files[0])).with_suffix(".onnx")
+        out = options.get("out", beside.name if self._is_named else beside)
+        guard = OutputGuard()
+        for file in self._traits.files if self._files[1] else ():  # The engine refuses ONNX with better words.
+            guard.protect(file)
+        return _export.export(self._engines_for(options).full, self.names, out, bool(options.get("raw")), guard)
 
-    def close(self) -> None:
-        """Waits for what was submitted, then frees the model. Results stay valid."""
-        if (submissions := self._submissions.pop(os.getpid(), None)) is not None:
-            submissions.close()
-        self._engines = None
-        self._drop_persistent()
-
-    def __enter__(self) -> Detector:
+    def to(self, device: object) -> Self:
+        """Moves the model to a device, as the constructor takes it or as a torch.device, and returns the model."""
+        self._load(self._open_engines().setup.changed(str(device), None, None))
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def cpu(self) -> Self:
+        return self.to("cpu")
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickled detector holds the paths of its files, and loads them again."""
-        setup = self._open_engines().setup
-        return {"files": self._files, "settings": tuple(self._settings), "setup": tuple(setup), "names": self.names}
+    def cuda(self, device: int | None = None) -> Self:
+        return self.to("cuda" if device is None else device)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._open(state["files"], Settings(*state["settings"]), Setup(*state["setup"]))
-        self.names = state["names"]
+    def fuse(self, verbose: bool = True) -> Self:
+        """Does nothing, since layers are fused as they load."""
+        return self
 
-    def __repr__(self) -> str:
-        name = os.fsdecode(os.path.basename(self._files[0]))
-        return f"<Detector {name}: {len(self.names)} classes, {self.imgsz[1]}x{self.imgsz[0]}, {self.device}>"
+    def eval(self) -> Self:
+        """Does nothing, since a loaded model has no training mode."""
+        return self
 
-    def _configured(self, source: Source, options: AnyOptions, tracks: bool) -> tuple[Source, str, AnyOptions]:
-        """With `config`: the source to open, its name in that file, and the file's keywords under the caller's."""
-        config = cast(Options, options).get("config")
-        if config is None:
-            return source, "", options
-        config = config if isinstance(config, Config) else Config(config)
-        source, label, from_file = config._call(source, self.names, tracks, options)
-        for name in TRACKER_KEYWORDS if isinstance(options.get("tracker"), Tracker) else ():
-            from_file.pop(name, None)
-        return source, label, cast(AnyOptions, {**from_file, **options, "config": config})
+    def info(self, detailed: bool = False, verbose: bool = True) -> Info:
+        """The size of the network, which `verbose` also prints."""
+        if detailed:
+            raise TypeError("detailed can only be False; `detector bench MODEL -layers` lists the layers")
+        model = self._open_engines().first
+        info = Info(model.layers, model.count_parameters(), 0, model.flop / 1e9)
+        if verbose:
+            print(f"{repr(self)[1:-1]}, {info.layers} layers, {info.parameters:,} parameters, {info.gflops:.1f} GFLOPs")
+        return info
 
-    def _drop_persistent(self) -> None:
-        kept, self._persistent = self._persistent, None
-        if kept is not None:
-            kept.close()
+    if not TYPE_CHECKING:
 
-    def _tracking_session(self, options: TrackOptions) -> TrackingSession:
-        given = options.get("tracker")
-        if isinstance(given, Tracker):
-            if own := options.keys() & TRACKER_KEYWORDS:
-                raise TypeError(f"{min(own)} is given beside a tracker; give it to Tracker() instead")
-            return TrackingSession(given, restarts=False)
-        if given not in (None, "bytetrack", "bytetrack.yaml"):  # As scripts for Ultralytics name the method.
-            raise ValueError(f"tracker is {given!r}; give a detector.Tracker, or leave it out")
-        conf = thresholds(options.get("conf", self._traits.conf), self._traits.conf, self.names)
-        tracker = Tracker(
-            {"default": conf.general, **conf.by_class},
-            options.get("max_missed", 30),
-            options.get("count_line"),
-            options.get("count_zone"),
-            options.get("events"),
-            self.names,
-        )
-        if not options.get("persist"):
-            self._drop_persistent()
-            return TrackingSession(tracker, restarts=True)
-        kept = self._persistent = self._persistent or tracker
-        if kept._settings() != tracker._settings():
-            raise ValueError(
-                "conf, max_missed, count_line, count_zone or events differs from the last call with persist=True; "
-                "repeat them, or start afresh with a call without persist"
-            )
-        return TrackingSession(kept, restarts=False)
-
-    def _open_engines(self) -> Engines:
-        engines = self._engines
-        if engines is None:
-            raise ValueError("the detector is closed; make a new one")
-        return engines
-
-    def _engines_for(self, options: Options) -> Choice:
-        engines = self._open_engines()
-        return Choice(engines, engines.setup.changed(options.get("device"), options.get("half"), options.get("imgsz")))
+        def __getattr__(self, name: str) -> Any:
+            raise no_attribute(self, name, OF_MODELS)

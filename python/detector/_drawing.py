@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _engine, _pictures
 from ._checks import choice, number, whole
+from ._keywords import checked
 from ._rules import Points, blurred_classes
 from ._tracking import KEPT_FRAMES, LineCounts, ZoneCounts
 
@@ -35,15 +36,17 @@ class PlotOptions(TypedDict, total=False):
     color_mode: str  # "class", or "track" or "instance".
     trail: int  # In frames.
     blur: bool | int | str | Iterable[int | str] | None  # True or "all" for every box, or classes.
+    kpt_radius: float | None  # In pixels; by default it suits the box.
+    kpt_line: bool  # The skeleton.
+    img: Pixels | None  # To draw on a copy of, in place of the picture. It has the same size.
 
 
 def _style(options: PlotOptions, names: dict[int, str], kept: list[int] | None) -> _engine.DrawStyle:
-    for name in sorted(options.keys() - PlotOptions.__annotations__.keys()):
-        raise TypeError(f"there is no keyword {name!r}; choose from {', '.join(PlotOptions.__annotations__)}")
     style = _engine.DrawStyle()
     style.boxes = bool(options.get("boxes", True))
     style.masks = bool(options.get("masks", True))
     style.keypoints = bool(options.get("keypoints", True))
+    style.limbs = bool(options.get("kpt_line", True))
     style.counts = bool(options.get("counts", True))
     style.names = bool(options.get("labels", style.boxes))
     style.ids = style.names and bool(options.get("ids", True))
@@ -55,7 +58,10 @@ def _style(options: PlotOptions, names: dict[int, str], kept: list[int] | None) 
         style.line_width = round(number("line_width", width, 1, _engine.MAX_LINE_WIDTH))
     if (size := options.get("font_size")) is not None:
         style.font_size = round(number("font_size", size, _engine.LEAST_FONT_SIZE, _engine.MAX_FONT_SIZE))
-    style.font = os.fsdecode(options.get("font") or "")
+    if (radius := options.get("kpt_radius")) is not None:
+        style.keypoint_radius = round(number("kpt_radius", radius, 1, _engine.MAX_LINE_WIDTH))
+    font = os.fsdecode(options.get("font") or "")
+    style.font = "" if font == "Arial.ttf" and not os.path.exists(font) else font  # Ultralytics' word for its default.
     blur = options.get("blur")
     if isinstance(blur, (bool, np.bool_)) or (isinstance(blur, str) and blur.lower() == "all"):
         style.blur = bool(blur)
@@ -66,12 +72,16 @@ def _style(options: PlotOptions, names: dict[int, str], kept: list[int] | None) 
 
 
 def plot(result: Result, options: PlotOptions) -> Pixels:
+    checked(options, PlotOptions.__annotations__, {}, ignored=("probs", "txt_color"))  # Both are for classifiers.
     style = _style({**result._plot_defaults, **options}, result.names, result._kept_classes)
-    pixels = _pictures.as_bgr(result.orig_img).copy()
+    given = options.get("img")
+    pixels = _pictures.as_bgr(result.orig_img if given is None else _pictures.check_array(np.asarray(given))).copy()
     height, width = pixels.shape[:2]
+    if given is not None and (height, width) != result.orig_shape:
+        raise ValueError(f"img has the shape {pixels.shape[:2]}; resize it to the result's, {result.orig_shape}")
     names = [result._name(class_id) for class_id in range(int(result.boxes.cls.max(initial=0)) + 1)]
     found = _engine.Detections(
-        np.ascontiguousarray(result.boxes.data),
+        result.boxes._plain_rows(),
         width,
         height,
         result._ids(),
@@ -101,4 +111,4 @@ def plot(result: Result, options: PlotOptions) -> Pixels:
 def _detections(boxes: Boxes) -> _engine.Detections:
     height, width = boxes.orig_shape
     ids = [] if boxes.id is None else boxes.id.tolist()
-    return _engine.Detections(np.ascontiguousarray(boxes.data), width, height, ids)
+    return _engine.Detections(boxes._plain_rows(), width, height, ids)

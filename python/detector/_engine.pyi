@@ -63,6 +63,8 @@ class DrawStyle:
     boxes: bool
     masks: bool
     keypoints: bool
+    limbs: bool
+    keypoint_radius: int
     counts: bool
     ids: bool
     names: bool
@@ -152,6 +154,13 @@ class Model:
     def capacity(self, batch: int, /) -> int: ...
     def smallest_input(self, height: int, width: int, /) -> tuple[int, int]:
         """The height and width that hold such a picture at the scale that this input gives it."""
+    def export(self, path: str, names: str, raw: bool, /) -> None: ...
+    def count_parameters(self) -> int:
+        """The convolutions' weights and biases, from the model's files."""
+    @property
+    def layers(self) -> int: ...
+    @property
+    def flop(self) -> float: ...
     @property
     def side_files(self) -> list[str]: ...
     @property
@@ -176,6 +185,46 @@ class Model:
     @property
     def shape(self) -> tuple[int, int, int]:
         """The input's channels, height and width."""
+
+class ClassScores:
+    """As src/vision/validation.h describes it."""
+
+    class_id: int
+    truths: int
+    pictures: int
+    average_precisions: list[float]
+    precision: float
+    recall: float
+    f1: float
+    precisions: list[float]
+    recalls: list[float]
+    f1s: list[float]
+    precisions_by_recall: list[float]
+
+class Scores:
+    classes: list[ClassScores]
+    best_score: float
+    confusion: dict[tuple[int, int], int]  # By true and found class; -1 is none.
+    pictures: int
+    milliseconds: list[float]  # For one picture, in the three stages.
+
+class Validator:
+    def __init__(self, model: Model, names: Sequence[str], data: str, split: str, /) -> None: ...
+    @property
+    def names(self) -> list[str]:
+        """The data set's, or the model's if it has none."""
+    def run(
+        self,
+        least_score: float,
+        nms: float,
+        max_boxes: int,
+        agnostic_nms: bool,
+        classes: Sequence[int],
+        folder: str,
+        progress: Callable[[int, int], object],
+        /,
+    ) -> Scores:
+        """Unless `folder` is empty, it gets what `map -out_dir` writes."""
 
 def decode_picture(file: bytes, name: bytes, channels: int, /) -> NDArray[np.uint8] | None:
     """Upright, as grey, BGR or BGRA for a network of so many channels. None if this build lacks the decoder."""
@@ -247,6 +296,8 @@ class ResultWriter:
     def finish(self) -> None: ...
 
 def make_folder(path: str, /) -> None: ...
+def label_files(picture: str, /) -> list[str]: ...
+def keep_aside(path: str, /) -> str: ...
 def csv_cell(text: str, /) -> str: ...
 def safe_file_name(text: str, /) -> str: ...
 def is_hidden_class(name: str, /) -> bool: ...
@@ -280,6 +331,11 @@ def parse_place(text: str, what: str, line: bool, /) -> tuple[str, list[tuple[fl
 def check_zone(points: _Points, what: str, /) -> None: ...
 
 # Video, as src/video's headers describe it.
+
+class VideoWriter:
+    def __init__(self, path: str, width: int, height: int, fps: float, live: bool, /) -> None: ...
+    def write(self, bgr: NDArray[np.uint8], time_ms: float, /) -> None: ...
+    def finish(self) -> None: ...
 
 class Timeouts:
     stall_ms: float

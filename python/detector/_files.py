@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Union
 
 from . import _engine
+from ._errors import log
 
 FilePath = Union[str, "os.PathLike[str]"]
 
@@ -23,6 +25,16 @@ def prepare_output(path: FilePath, guard: OutputGuard) -> str:
     guard.check(name)
     _engine.make_folder(os.path.dirname(name) or ".")
     return name
+
+
+def keep_labels_aside(picture: str, path: FilePath, data: bytes) -> None:
+    """If writing `data` to `path` would change the picture's labels, which people may have drawn."""
+    if not picture or not os.path.isfile(path):
+        return
+    if any(os.path.samefile(path, file) for file in _engine.label_files(picture)) and Path(path).read_bytes() != data:
+        log.warning(
+            "%s: this file held other labels, which are kept as %s", path, _engine.keep_aside(os.fsdecode(path))
+        )
 
 
 def write_file(path: FilePath, data: bytes, guard: OutputGuard) -> None:

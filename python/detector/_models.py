@@ -52,6 +52,11 @@ def _beside(path: Path, *extensions: str) -> Path | None:
     return next((file for file in map(path.with_suffix, extensions) if file.is_file()), None)
 
 
+def is_name(model: FilePath) -> bool:
+    """As opposed to a path."""
+    return isinstance(model, str) and not set(model) & set("./:")
+
+
 def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath | None) -> ModelFiles:
     """Absolute, so that they can be loaded again at another size after a change of directory."""
 
@@ -63,8 +68,8 @@ def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath |
     if cfg is not None and weights is not None:
         return absolute(cfg), absolute(weights), absolute(names)
     given = cfg if weights is None else weights
-    if given is None or (isinstance(given, str) and not set(given) & set("./:")):
-        return _engine.files_of_model("builtin" if given is None else given, absolute(names))
+    if given is None or is_name(given):
+        return _engine.files_of_model("builtin" if given is None else str(given), absolute(names))
 
     path = Path(os.fsdecode(absolute(given)))
     if _engine.is_model_file(str(path)):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     Pixels = NDArray[np.uint8]
 
 MAX_FILE_BYTES = 2**31 - 1
+NOTEBOOK_SIDE = 1280
 
 
 class Picture(NamedTuple):
@@ -33,10 +34,16 @@ class Picture(NamedTuple):
     outage: int = 0  # How many frames would have come while the source was lost, in all so far.
     input_number: int = 0  # A still picture's place among the call's inputs, from 1, unreadable ones included.
     unix_ms: float | None = None  # When a live source's frame arrived.
+    fps: float = _engine.USUAL_FPS  # A video's.
 
     def network_input(self) -> Pixels:
         pixels = self.pixels if self.planes is None else self.planes
         return pixels if pixels.ndim == 3 else pixels[:, :, None]
+
+
+def name_in_memory(picture: Picture) -> str:
+    """What Ultralytics calls a picture that is no file."""
+    return f"image{picture.input_number - 1}.jpg"
 
 
 def utc_time(unix_ms: float | None) -> datetime | None:
@@ -121,4 +128,12 @@ def encode(pixels: Pixels, name: str) -> bytes:
         to_pillow(pixels).save(file, Image.registered_extensions()[Path(name).suffix.lower()], quality=90)
     except (KeyError, OSError, ValueError) as error:
         raise Error(f"{name}: cannot write the picture in this format ({error}); use .jpg or .png") from error
+    return file.getvalue()
+
+
+def notebook_jpeg(pixels: Pixels) -> bytes:
+    picture = to_pillow(pixels)
+    picture.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=90)
     return file.getvalue()

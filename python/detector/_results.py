@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import copy
 import html
-import io
 import itertools
 import json
 import math
@@ -13,15 +12,19 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterator, List
+from typing import TYPE_CHECKING, Any, Iterator, List, Literal, overload
 
 from . import _drawing, _engine, _pictures, _tables
+from ._absent import OF_RESULTS, no_attribute
 from ._boxes import Boxes
 from ._errors import log
-from ._files import FilePath, OutputGuard, write_file
+from ._files import FilePath, OutputGuard, keep_labels_aside, write_file
 from ._tracking import Counts
+from ._values import OnHost
+from ._window import in_notebook
 
 if TYPE_CHECKING:
+    from PIL import Image
     from typing_extensions import Unpack
 
     from ._drawing import PlotOptions
@@ -31,17 +34,18 @@ if TYPE_CHECKING:
     from ._pictures import Picture, Pixels
 
 NOTEBOOK_PICTURES = 8
-NOTEBOOK_SIDE = 1280
 
 
-class Result:
+class Result(OnHost):
     """One picture or frame. Indexing, as in `result[result.boxes.conf > 0.5]`, gives a result with those boxes."""
 
     # Each is None unless the model's task gives it, and has a row for each of `boxes`.
     masks: Masks | None = None
     keypoints: Keypoints | None = None
     obb: OBB | None = None
+    probs = None  # Scripts ask for it, but only classifiers have it.
 
+    save_dir: str | None = None  # Where the call's `save`, `save_txt` or `save_crop` wrote.
     counts: Counts | None = None  # Of the lines and zones, up to this frame, if it was tracked.
     _earlier: tuple[Boxes, ...] = ()  # The tracks of the frames before, the oldest first.
     _candidates: Boxes | None = None  # All that the tracker was given, for the blur.
@@ -61,29 +65,70 @@ class Result:
         self.time_ms = picture.time_ms  # In a video, from its first frame.
         self.time = _pictures.utc_time(picture.unix_ms)  # When a live source's frame arrived.
 
-    def plot(self, **options: Unpack[PlotOptions]) -> Pixels:
-        """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, trails, lines, zones and counts."""
-        return _drawing.plot(self, options)
+    @overload
+    def plot(
+        self,
+        *,
+        pil: Literal[False] = ...,
+        show: bool = ...,
+        save: bool = ...,
+        filename: FilePath | None = ...,
+        **options: Unpack[PlotOptions],
+    ) -> Pixels: ...
+    @overload
+    def plot(
+        self,
+        *,
+        pil: Literal[True],
+        show: bool = ...,
+        save: bool = ...,
+        filename: FilePath | None = ...,
+        **options: Unpack[PlotOptions],
+    ) -> Image.Image: ...
+    def plot(
+        self,
+        *,
+        pil: bool = False,
+        show: bool = False,
+        save: bool = False,
+        filename: FilePath | None = None,
+        **options: Unpack[PlotOptions],
+    ) -> Pixels | Image.Image:
+        """A BGR copy of the picture with the boxes drawn, and any masks, keypoints, trails, lines, zones and counts.
+
+        `pil` makes it a PIL image. `show`, and `save` with `filename`, also do what those methods do.
+        """
+        pixels = _drawing.plot(self, options)
+        if show:
+            _show(pixels)
+        if save:
+            self._save(pixels, filename)
+        return _pictures.to_pillow(pixels) if pil else pixels
 
     def show(self, **options: Unpack[PlotOptions]) -> None:
         """Shows `plot()` in the notebook, or else in the system's picture viewer."""
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if not hasattr(shell, "kernel"):
-            _pictures.to_pillow(self.plot(**options)).show()
-        elif options:
-            sys.modules["IPython.display"].display_jpeg(_notebook_jpeg(self.plot(**options)), raw=True)
-        else:
+        if in_notebook() and not options:
             sys.modules["IPython.display"].display(self)
+        else:
+            _show(_drawing.plot(self, options))
 
     def save(self, filename: FilePath | None = None, **options: Unpack[PlotOptions]) -> str:
         """Writes `plot()` in the format of the extension, by default to results_NAME.jpg, and returns the path."""
+        return self._save(_drawing.plot(self, options), filename)
+
+    def _save(self, drawn: Pixels, filename: FilePath | None) -> str:
         name = f"results_{self._stem()}.jpg" if filename is None else str(filename)
-        self._write(name, _pictures.encode(self.plot(**options), name))
+        self._write(name, _pictures.encode(drawn, name))
         return name
 
     def save_txt(self, txt_file: FilePath, save_conf: bool = False) -> str:
-        """Writes a label file for the model's task, replacing what is there, and returns its path."""
-        self._write(txt_file, _tables.label_text(self, save_conf).encode())
+        """Writes a label file for the model's task, replacing what is there, and returns its path.
+
+        If that is the picture's own label file, what it held is kept as NAME.txt.old.
+        """
+        data = _tables.label_text(self, save_conf, self.boxes._has_id_column).encode()
+        keep_labels_aside(self.path, txt_file, data)
+        self._write(txt_file, data)
         return str(txt_file)
 
     def save_crop(self, save_dir: FilePath, file_name: FilePath | None = None) -> list[str]:
@@ -93,7 +138,7 @@ class Result:
         name = Path(f"{self._stem()}.jpg" if file_name is None else file_name)
         unused: dict[Path, Iterator[Path]] = {}
         paths = []
-        for left, top, right, bottom, _, class_id in self.boxes.data.tolist():
+        for left, top, right, bottom, _, class_id in self.boxes._plain_rows().tolist():
             crop = self.orig_img[max(int(top), 0) : math.ceil(bottom), max(int(left), 0) : math.ceil(right)]
             if crop.size == 0:
                 continue
@@ -116,8 +161,14 @@ class Result:
     def to_csv(self, normalize: bool = False, decimals: int = 5) -> str:
         return _tables.csv_text(self, normalize, decimals)
 
-    def cpu(self) -> Result:
-        return self
+    def to_df(self, normalize: bool = False, decimals: int = 5) -> Any:
+        """`summary()` as a DataFrame of Polars, or of pandas if only that is installed."""
+        return _tables.data_frame(self.summary(normalize, decimals))
+
+    def verbose(self) -> str:
+        """As in Ultralytics' log: "4 persons, 1 bus, "."""
+        counts = sorted(Counter(self.boxes.cls.tolist()).items())
+        return "".join(f"{n} {self._name(class_id)}{'s' * (n > 1)}, " for class_id, n in counts) or "(no detections), "
 
     def numpy(self) -> Result:
         return self
@@ -163,7 +214,12 @@ class Result:
         return f"<Result {place}: {found}>"
 
     def _repr_jpeg_(self) -> bytes:
-        return _notebook_jpeg(self.plot())
+        return _pictures.notebook_jpeg(self.plot())
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise no_attribute(self, name, OF_RESULTS)
 
 
 class Results(List[Result]):
@@ -179,12 +235,11 @@ class Results(List[Result]):
         return "".join(figures) + (f"<p>and {rest} more</p>" if rest else "")
 
 
-def _notebook_jpeg(pixels: Pixels) -> bytes:
-    picture = _pictures.to_pillow(pixels)
-    picture.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=90)
-    return file.getvalue()
+def _show(pixels: Pixels) -> None:
+    if in_notebook():
+        sys.modules["IPython.display"].display_jpeg(_pictures.notebook_jpeg(pixels), raw=True)
+    else:
+        _pictures.to_pillow(pixels).show()
 
 
 def _unused_paths(folder: Path, stem: str, extension: str) -> Iterator[Path]:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
 
-from ._values import Values
+from ._values import OnHost, Values
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Self
 
 
-class Rows:
+class Rows(OnHost):
     """A row for each object of a picture. Iterating, or indexing by a number, slice or mask, gives the same class."""
 
     data: Values
@@ -22,9 +22,6 @@ class Rows:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.data.shape)
-
-    def cpu(self) -> Self:
-        return self
 
     def numpy(self) -> Self:
         return self
@@ -50,6 +47,7 @@ class ScoredRows(Rows):
     COLUMNS: tuple[str, ...]
 
     id: Values | None = None  # Each row's track, if it is tracked. Apart from `data`, as float32 would round it.
+    _has_id_column = False  # `data` has a copy of it before the score, as in Ultralytics.
 
     def __init__(self, data: NDArray[np.float32], orig_shape: tuple[int, int], id: NDArray[Any] | None = None) -> None:
         self.data = np.asarray(data, np.float32).reshape(-1, len(self.COLUMNS)).view(Values)
@@ -70,9 +68,23 @@ class ScoredRows(Rows):
         return self.data.numpy()[:, -1].view(Values)
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(self.data[index], self.orig_shape, None if self.id is None else self.id[index])
+        chosen = type(self)(self._plain_rows()[index], self.orig_shape, None if self.id is None else self.id[index])
+        return chosen._with_id_column() if self._has_id_column else chosen
+
+    def _plain_rows(self) -> NDArray[np.float32]:
+        """With just the `COLUMNS`, and contiguous."""
+        return np.ascontiguousarray(np.delete(self.data, -3, axis=1) if self._has_id_column else self.data)
+
+    def _with_id_column(self) -> Self:
+        """As Ultralytics has tracked rows. Where there are none, it has no ids either."""
+        if self.id is None:
+            return self
+        rows = type(self)(self._plain_rows(), self.orig_shape, self.id if len(self) else None)
+        if len(self):
+            rows.data, rows._has_id_column = np.insert(rows.data, -2, self.id, axis=1), True
+        return rows
 
     def __repr__(self) -> str:
-        rows = np.array2string(self.data.numpy(), precision=2, suppress_small=True)
+        rows = np.array2string(self._plain_rows(), precision=2, suppress_small=True)
         ids = "" if self.id is None else f"\nid: {self.id.tolist()}"
         return f"{type(self).__name__} ({', '.join(self.COLUMNS)}):\n{rows}{ids}"

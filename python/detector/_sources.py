@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import os
+import sys
 import threading
 from pathlib import Path
-from typing import Any, Iterable, Union
+from typing import IO, Any, Iterable, Union, cast
 
 import numpy as np
 from PIL import Image
@@ -18,10 +19,12 @@ from ._inputs import is_video, members, name_of
 from ._pictures import Picture
 from ._read_ahead import Pictures, read_ahead
 
-Item = Union[FilePath, int, "np.ndarray[Any, Any]", Image.Image]
+Encoded = Union[bytes, bytearray, memoryview, IO[bytes]]
+Item = Union[FilePath, int, "np.ndarray[Any, Any]", Image.Image, Encoded]
 Source = Union[Item, Iterable[Item]]
 
 MAX_DOWNLOAD_BYTES = 256 << 20
+ALL = range(1, sys.maxsize)
 
 
 def _download(url: str) -> bytes:
@@ -50,14 +53,14 @@ class SourceReader:
         self,
         guard: OutputGuard,
         channels: int,
-        vid_stride: int,
+        frames: range,
         stream_buffer: bool,
         batch: int,
         timeouts: _engine.Timeouts,
     ) -> None:
         self._guard = guard
         self._channels = channels
-        self._vid_stride = vid_stride
+        self._frames = frames  # The numbers, from 1, of those to take from a video.
         self._stream_buffer = stream_buffer
         self._batch = batch
         self._timeouts = timeouts
@@ -75,7 +78,12 @@ class SourceReader:
             yield from self._named([name_of(source)])
         elif isinstance(source, (list, tuple)) and all(isinstance(item, (str, os.PathLike)) for item in source):
             yield from self._named([name_of(item) for item in source])
-        elif isinstance(source, Iterable) and not isinstance(source, (bytes, bytearray)) and not _is_foreign(source):
+        elif _is_encoded(source):
+            path, data = _contents(cast(Encoded, source))
+            self._guard.protect(path)
+            picture = _pictures.decode(data, path or f"the source's {len(data)} bytes", self._channels)
+            yield picture._replace(path=path, input_number=self._next_input())
+        elif isinstance(source, Iterable) and not hasattr(source, "shape"):  # A tensor iterates, but not into pictures.
             # On the caller's thread and never ahead, since a generator may fill one buffer again and again.
             for item in source:
                 yield from self.pictures(item)
@@ -83,7 +91,7 @@ class SourceReader:
             hint = ", as cv2.imread gives for a file that it cannot read" if source is None else ""
             raise TypeError(
                 f"the source is {type(source).__name__}{hint}; give a path, URL, camera index, NumPy array, "
-                "PIL image or a list of them"
+                "PIL image, a picture file's bytes, an open file, or a list of them"
             )
 
     def _next_input(self) -> int:
@@ -121,18 +129,18 @@ class SourceReader:
         if _engine.is_numbered_pattern(name):
             yield from self._numbered(name, stop)
         elif is_video(name):
-            yield from self._video(name, self._vid_stride, stop)
+            yield from self._video(name, self._frames, stop)
         elif not _engine.is_url(name):
             yield _pictures.read(name, self._channels)._replace(input_number=number)
         elif _pictures.is_animated(io.BytesIO(data := _download(name))):
-            yield from self._video(name, self._vid_stride, stop)
+            yield from self._video(name, self._frames, stop)
         else:
             yield _pictures.decode(data, _engine.without_password(name), self._channels)._replace(input_number=number)
 
-    def _video(self, name: str, stride: int, stop: threading.Event) -> Pictures:
+    def _video(self, name: str, frames: range, stop: threading.Event) -> Pictures:
         from ._video import read_video  # FFmpeg takes longer to load than a picture to detect.
 
-        return read_video(name, stride, self._timeouts, stop)
+        return read_video(name, frames, self._timeouts, stop)
 
     def _numbered(self, pattern: str, stop: threading.Event) -> Pictures:
         """As a damaged video does, it gives the frames that it has and then raises."""
@@ -142,9 +150,9 @@ class SourceReader:
             try:
                 # Formats such as DPX and EXR are left to the video decoder.
                 is_picture = _engine.file_kind(path) == "picture"
-                for picture in [_pictures.read(path, self._channels)] if is_picture else self._video(path, 1, stop):
+                for picture in [_pictures.read(path, self._channels)] if is_picture else self._video(path, ALL, stop):
                     frame += 1
-                    if (frame - 1) % self._vid_stride == 0:
+                    if frame in self._frames:
                         time_ms = (frame - 1 + len(failures)) * 1000 / _engine.USUAL_FPS
                         yield picture._replace(path=pattern, frame=frame, time_ms=time_ms)
             except Error as error:
@@ -157,7 +165,7 @@ def has_one_size(source: Source) -> bool:
     """Whether its still pictures are known to be of one size, from no more than their files' headers."""
     items = source if isinstance(source, (list, tuple)) else [source]
     names = [name_of(item) for item in items if isinstance(item, (str, os.PathLike))]
-    if len(items) == len(names) == 1 and not _engine.is_collection(names[0]):
+    if len(items) == 1 and (not _engine.is_collection(names[0]) if names else _is_encoded(items[0])):
         return True
     sizes = {_size_in_memory(item) for item in items if not isinstance(item, (str, os.PathLike))}
     if any(
@@ -175,6 +183,20 @@ def _size_in_memory(item: object) -> tuple[int, ...] | None:
     return (item.height, item.width) if isinstance(item, Image.Image) else None
 
 
-def _is_foreign(source: object) -> bool:
-    """Tensors and open files can be iterated, but not into pictures."""
-    return hasattr(source, "shape") or hasattr(source, "read")
+def _is_encoded(source: object) -> bool:
+    return isinstance(source, (bytes, bytearray, memoryview)) or hasattr(source, "read")
+
+
+def _contents(source: Encoded) -> tuple[str, bytes]:
+    """The file's name, if it has one, and its bytes. As Pillow does, it reads a file from its start."""
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return "", bytes(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError(f"the source is {type(source).__name__}, which gives text; open the file with mode 'rb'")
+    if hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+    data = source.read()
+    if not isinstance(data, bytes):
+        raise TypeError(f"the source's read() gives {type(data).__name__}; give the bytes, or the path of a video")
+    name = getattr(source, "name", "")
+    return os.fsdecode(name) if isinstance(name, (str, bytes, os.PathLike)) else "", data

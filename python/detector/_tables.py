@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 from typing import TYPE_CHECKING, Any, Iterable
 
@@ -65,7 +66,7 @@ def csv_text(result: Result, normalize: bool, decimals: int) -> str:
     return "".join(",".join(row) + "\n" for row in rows)
 
 
-def label_text(result: Result, save_conf: bool) -> str:
+def label_text(result: Result, save_conf: bool, with_ids: bool) -> str:
     """After the class comes the box, the box and its keypoints, the four corners, or the polygon, all in fractions."""
     shapes: Iterable[NDArray[np.float32]] = result.boxes.xywhn
     if result.obb is not None:
@@ -74,9 +75,18 @@ def label_text(result: Result, save_conf: bool) -> str:
         shapes = result.masks.xyn
     elif result.keypoints is not None:
         shapes = [np.append(box, points) for box, points in zip(shapes, _keypoints(result, True))]
+    ends = [f" {track_id}\n" for track_id in result._ids() if with_ids] or ["\n"] * len(result)
     lines = [
-        f"{int(class_id)} " + " ".join(f"{value:.6f}" for value in shape.ravel().tolist() + [conf] * save_conf) + "\n"
-        for class_id, shape, conf in zip(result.boxes.cls.tolist(), shapes, result.boxes.conf.tolist())
+        f"{int(class_id)} " + " ".join(f"{value:.6f}" for value in shape.ravel().tolist() + [conf] * save_conf) + end
+        for class_id, shape, conf, end in zip(result.boxes.cls.tolist(), shapes, result.boxes.conf.tolist(), ends)
         if shape.size  # An empty mask has no polygon.
     ]
     return "".join(lines)
+
+
+def data_frame(rows: list[dict[str, Any]]) -> Any:
+    """Polars', as in Ultralytics; or pandas', as in its earlier releases, for those who have only that."""
+    for library in ("polars", "pandas"):
+        if importlib.util.find_spec(library) is not None:
+            return importlib.import_module(library).DataFrame(rows)
+    raise ImportError("to_df needs polars or pandas; pip install one, or use summary(), which gives the same rows")

@@ -8,11 +8,9 @@ from collections import deque
 from datetime import datetime
 from typing import Mapping, NamedTuple
 
-import numpy as np
-
 from . import _engine
 from ._boxes import Boxes
-from ._checks import as_value_error, whole
+from ._checks import as_value_error, fraction, whole
 from ._events import EventSink, EventTarget
 from ._files import OutputGuard
 from ._pictures import Picture
@@ -122,7 +120,7 @@ class Tracker:
         `time_ms`, from the first frame, and `time` go into events.
         """
         height, width = boxes.orig_shape
-        found = _engine.Detections(np.ascontiguousarray(boxes.data), width, height)
+        found = _engine.Detections(boxes._plain_rows(), width, height)
         self._events.open(True, OutputGuard())
         unix_ms = None if time is None else round(time.timestamp() * 1000)
         rows, ids = self._follow(found, whole("elapsed", elapsed, 1), "", None, time_ms, unix_ms).rows()
@@ -171,8 +169,9 @@ class TrackingSession:
     A session that `restarts` the tracker with each video is its only one, and closes it.
     """
 
-    def __init__(self, tracker: Tracker, restarts: bool) -> None:
+    def __init__(self, tracker: Tracker, restarts: bool, low_conf: float | None) -> None:
         self.tracker = tracker
+        self.low_conf = tracker.detection_conf if low_conf is None else fraction("low_conf", low_conf)
         self._restarts = restarts
         self._video: str | None = None
         self._frame = 0

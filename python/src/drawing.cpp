@@ -48,6 +48,8 @@ void bind_drawing(nb::module_& module) {
       .def_rw("boxes", &DrawStyle::boxes)
       .def_rw("masks", &DrawStyle::masks)
       .def_rw("keypoints", &DrawStyle::keypoints)
+      .def_rw("limbs", &DrawStyle::limbs)
+      .def_rw("keypoint_radius", &DrawStyle::keypoint_radius)
       .def_rw("counts", &DrawStyle::counts)
       .def_rw("ids", &DrawStyle::ids)
       .def_rw("names", &DrawStyle::names)

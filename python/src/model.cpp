@@ -1,4 +1,4 @@
-// Loading a model, and detecting in arrays.
+// Loading and exporting a model, and detecting in arrays.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -8,6 +8,8 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "detections.h"
+#include "detector/export.h"
+#include "engine/readers.h"
 #include "file_name.h"
 #include "io/kernel_names.h"
 #include "onnx/input_size.h"
@@ -36,7 +38,24 @@ void load(SharedModel* self, const nb::bytes& cfg, const nb::bytes& weights, con
   options.kernels = kernels.value_or(KernelChoice::automatic);
   options.log = log_to_python;
   const WithoutGil released;
-  new (self) SharedModel(Model(files, options));
+  new (self) SharedModel(files, options);
+}
+
+void export_model(const SharedModel& model, const FileName& path, const FileName& names, bool raw) {
+  const WithoutGil released;
+  export_onnx(path.path(), {model.files().cfg, model.files().weights, names.path()}, model.options(),
+              raw ? ExportOutputs::raw : ExportOutputs::boxes);
+}
+
+// A loaded model holds its weights only as its kernels have packed them.
+std::size_t count_parameters(const SharedModel& model) {
+  const WithoutGil released;
+  const Network network = read_network(model.files(), model.options());
+  std::size_t count = 0;
+  for (const Node& node : network.graph.nodes) {
+    if (const auto* conv = std::get_if<Conv>(&node.op)) count += conv->weights.size() + conv->bias.size();
+  }
+  return count;
 }
 
 nb::list detect(SharedModel& model, const std::vector<Pixels>& arrays, bool queued, int batch, float threshold,
@@ -105,6 +124,10 @@ void bind_model(nb::module_& module) {
            "classes"_a, "max_boxes"_a.none(), "tiles"_a.none(), "class_thresholds"_a, "ignore_zones"_a)
       .def("capacity", &SharedModel::capacity)
       .def("smallest_input", smallest_input)
+      .def("export", export_model)
+      .def("count_parameters", count_parameters)
+      .def_prop_ro("layers", [](Self self) { return self.info().layers; })
+      .def_prop_ro("flop", [](Self self) { return self.info().flop; })
       .def_prop_ro("side_files", side_files)
       .def_prop_ro("task", [](Self self) { return self.info().task; })
       .def_prop_ro("keypoints", [](Self self) { return std::pair(self.info().keypoints, self.info().keypoint_scores); })

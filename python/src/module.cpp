@@ -90,6 +90,7 @@ NB_MODULE(_engine, module) {
   bind_detections(module);
   bind_drawing(module);
   bind_model(module);
+  bind_accuracy(module);
   bind_settings(module);
   bind_tracking(module);
   bind_inputs(module);

@@ -8,6 +8,8 @@
 #include "detections.h"
 #include "file_name.h"
 #include "interpreter.h"
+#include "io/backups.h"
+#include "io/datasets/label_path.h"
 #include "io/escape.h"
 #include "io/output_guard.h"
 #include "io/results.h"
@@ -45,6 +47,12 @@ void write_to(OutputFile& file, const nb::bytes& data) {
   file.write(bytes);
 }
 
+std::vector<FileName> label_files(const FileName& picture) {
+  std::vector<FileName> files;
+  for (const std::string& path : io::label_files(picture.path())) files.push_back({path});
+  return files;
+}
+
 }  // namespace
 
 void bind_outputs(nb::module_& module) {
@@ -64,6 +72,8 @@ void bind_outputs(nb::module_& module) {
       .def("fileno", &OutputFile::descriptor)
       .def("commit", &OutputFile::commit, nb::call_guard<WithoutGil>());
   module.def("make_folder", [](const FileName& path) { make_folder(path.path()); });
+  module.def("label_files", label_files);
+  module.def("keep_aside", [](const FileName& path) { return FileName{io::keep_aside(path.path())}; });
   module.def("csv_cell", [](const FileName& text) { return io::csv_cell(text.text); });
   module.def("safe_file_name", [](const FileName& text) { return io::safe_file_name(text.text); });
   module.def("is_hidden_class", is_hidden_class);

@@ -21,7 +21,8 @@ SchedulerOptions without_workers() {
 
 }  // namespace
 
-SharedModel::SharedModel(Model model) : direct_(std::move(model), without_workers()) {}
+SharedModel::SharedModel(ModelFiles files, ModelOptions options)
+    : files_(std::move(files)), options_(std::move(options)), direct_(Model(files_, options_), without_workers()) {}
 
 SharedModel::~SharedModel() {
   for (auto& [key, queue] : queues_) {

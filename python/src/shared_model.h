@@ -15,12 +15,14 @@ namespace detector::python {
 
 class SharedModel {
  public:
-  explicit SharedModel(Model model);
+  SharedModel(ModelFiles files, ModelOptions options);
   SharedModel(const SharedModel&) = delete;
   SharedModel& operator=(const SharedModel&) = delete;
   ~SharedModel();
 
   const ModelInfo& info() const { return direct_.model().info(); }
+  const ModelFiles& files() const { return files_; }
+  const ModelOptions& options() const { return options_; }
 
   /// Runs the requests on the calling thread. Call it with the GIL, which it releases.
   std::vector<DetectResult> run(std::vector<DetectRequest> requests, int batch);
@@ -40,6 +42,8 @@ class SharedModel {
 
   SchedulerOptions queue_options(int batch) const;
 
+  ModelFiles files_;
+  ModelOptions options_;
   Scheduler direct_;
   // By process, since a fork leaves the workers behind, and by batch. The GIL guards the map.
   std::map<std::pair<pid_t, int>, Queue> queues_;

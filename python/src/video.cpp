@@ -1,14 +1,30 @@
-// The program's rules for video, which need no FFmpeg: when to reconnect, what time it is, and whether frames are lost.
+// The program's video writer, and its rules for reading: when to reconnect, the time, and whether frames are lost.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "arrays.h"
 #include "bindings.h"
+#include "file_name.h"
 #include "video/ffmpeg/damage.h"
 #include "video/ffmpeg/timeline.h"
 #include "video/reconnection.h"
 #include "video/source.h"
+#include "video/writer.h"
 
 namespace detector::python {
+namespace {
+
+void open_writer(video::Writer* self, const FileName& path, int width, int height, double fps, bool live) {
+  const WithoutGil released;
+  new (self) video::Writer(path.path(), {width, height, fps}, live, log_to_python);
+}
+
+void write_frame(video::Writer& writer, const Drawable& bgr, double time_ms) {
+  const WithoutGil released;
+  writer.write({bgr.data(), static_cast<int>(bgr.shape(1)), static_cast<int>(bgr.shape(0)), PixelFormat::bgr}, time_ms);
+}
+
+}  // namespace
 
 void bind_video(nb::module_& module) {
   using video::Reconnection;
@@ -17,6 +33,10 @@ void bind_video(nb::module_& module) {
   using video::ffmpeg::Timeline;
 
   module.attr("USUAL_FPS") = video::kUsualFps;
+  nb::class_<video::Writer>(module, "VideoWriter")
+      .def("__init__", open_writer)
+      .def("write", write_frame)
+      .def("finish", &video::Writer::finish, nb::call_guard<WithoutGil>());
   nb::class_<Timeouts>(module, "Timeouts")
       .def(nb::init<>())
       .def_rw("stall_ms", &Timeouts::stall_ms)

@@ -17,9 +17,9 @@ from ._pixels import to_pixels
 
 
 def read_video(
-    name: str, stride: int, timeouts: _engine.Timeouts, stop: threading.Event
+    name: str, wanted: range, timeouts: _engine.Timeouts, stop: threading.Event
 ) -> Generator[Picture, None, None]:
-    """Frames 1, 1 + stride and so on, upright. A live source that is lost is opened again, until `stop` is set."""
+    """The frames of the `wanted` numbers, upright. A live source that is lost is opened again, until `stop` is set."""
     label = _engine.without_password(name)
     policy = _engine.Reconnection(timeouts, _engine.names_a_stream(name))
     number = outage = fingerprint = 0
@@ -41,10 +41,11 @@ def read_video(
                     if policy.on_frame(now_ms, frame.live, fingerprint):
                         log.info("%s: frames are coming", label)
                     number, time_ms, last_arrival_ms = number + 1, start_ms + frame.time_ms, now_ms
-                    if (number - 1) % stride == 0:
+                    if number in wanted:
                         unix_ms = time.time() * 1000 if frame.live else None
                         pixels = to_pixels(frame.image, label)
-                        yield Picture(pixels, label, None, number, time_ms, frame.live, outage, unix_ms=unix_ms)
+                        fps = 1000 / frame.step_ms
+                        yield Picture(pixels, label, None, number, time_ms, frame.live, outage, 0, unix_ms, fps)
         except Error as error:
             if not policy.may_retry(False):
                 raise

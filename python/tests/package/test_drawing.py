@@ -60,7 +60,7 @@ def test_blur_takes_classes_and_boxes_that_have_no_track_yet(model):
         ({"line_width": 0}, ValueError, "line_width is 0"),
         ({"color_mode": "rainbow"}, ValueError, "choose from class"),
         ({"blur": "face"}, ValueError, 'no class "face"'),
-        ({"blurr": True}, TypeError, "no keyword 'blurr'"),
+        ({"blurr": True}, TypeError, "no keyword blurr"),
         ({"font": "./gone.ttf"}, detector.Error, "gone.ttf"),
     ],
 )

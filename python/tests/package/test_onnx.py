@@ -57,14 +57,6 @@ def test_letterbox_cannot_stretch():
         load(write_onnx("spot.onnx"), letterbox=True, fit="stretch")
 
 
-@pytest.mark.parametrize("name, value", [("retina_masks", True), ("save", False), ("augment", False)])
-def test_a_keyword_may_ask_for_what_is_done_anyway(name, value):
-    model = load(write_onnx("spot.onnx"))
-    assert len(model(spot_and_dot(), **{name: value})[0]) == 2
-    with pytest.raises(TypeError, match=f"{name} can only be {value}"):
-        model(spot_and_dot(), **{name: not value})
-
-
 def test_calls_default_to_the_models_own_limits():
     model = load(write_onnx("spot.onnx"))
     neighbours = scene((2, 1, SPOT), (3, 1, SPOT))  # Their boxes overlap by a half.
@@ -121,7 +113,7 @@ def loaded(monkeypatch):
         sizes.append(model.shape[1:])
         return model
 
-    monkeypatch.setattr("detector._detector.load", record)
+    monkeypatch.setattr("detector._predictor.load", record)
     return sizes
 
 

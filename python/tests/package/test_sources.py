@@ -199,7 +199,7 @@ def test_a_pictures_url(model, photos):
         ("cut.png", detector.Error, "cut.png: the PNG file is damaged"),
         ("cut*", detector.Error, "none of its 1 files"),
         (None, TypeError, "cv2.imread"),
-        (b"\xff\xd8", TypeError, "the source is bytes"),
+        (b"\xff\xd8", detector.Error, "the source's 2 bytes"),
         (io.StringIO("a.jpg"), TypeError, "the source is StringIO"),
         (np.zeros((8, 8, 3)), TypeError, "float64"),
         (np.zeros((3, 8, 8), np.uint8), ValueError, "height x width x 3"),

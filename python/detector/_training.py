@@ -1,0 +1,96 @@
+"""`Detector.train`: Ultralytics' keywords as the words of `detector-train`."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from . import _engine
+from ._checks import number
+from ._errors import Error
+from ._files import FilePath
+from ._keywords import Fixed, checked
+from ._models import ModelFiles, Setup
+from ._runs import RunOptions
+
+FLAGS = {"epochs": "epochs", "batch": "batch", "lr0": "rate", "freeze": "freeze", "seed": "seed"}
+FIXED = {
+    "pretrained": Fixed(True, "`detector-train DATA CFG` starts from random weights"),
+    "optimizer": Fixed("auto", "the trainer has one optimizer, whose rate is lr0"),
+    "patience": Fixed(0, "there is no early stop; limit the run with epochs or time"),
+    "save_period": Fixed(-1, "the trainer keeps one checkpoint"),
+    "single_cls": Fixed(False, "give the labels one class"),
+}
+
+
+class TrainOptions(RunOptions, total=False):
+    epochs: float
+    time: float  # In hours.
+    imgsz: int | Sequence[int]
+    batch: int
+    lr0: float
+    freeze: int
+    fliplr: float
+    seed: int
+    device: str | int
+    resume: bool
+    plots: bool
+    verbose: bool
+
+
+class Trained(NamedTuple):
+    """Scripts read it as model.trainer."""
+
+    save_dir: Path
+
+    @property
+    def best(self) -> Path:
+        """The weights, which load by this path alone."""
+        return self.save_dir / "model.weights"
+
+    @property
+    def last(self) -> Path:
+        return self.best
+
+
+def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    options = checked(given, TrainOptions.__annotations__, FIXED, ignored=("save", "val"))
+    if options.get("fliplr", 0) not in (0, 0.5):
+        raise TypeError("fliplr can only be 0 or 0.5; half of the pictures are mirrored, or none")
+    if options.get("batch") == -1:  # Ultralytics' word for automatic.
+        del options["batch"]
+    return options
+
+
+def command_words(data: FilePath, files: ModelFiles, setup: Setup, threads: int, options: TrainOptions) -> list[str]:
+    """All but -out. `setup` has the call's imgsz and device."""
+    if not files[1]:
+        raise Error(
+            f"{os.fsdecode(files[0])}: an ONNX model cannot be trained; train Detector(), the built-in model, or "
+            "Darknet's .cfg and .weights"
+        )
+    # Unnamed, the built-in model gets an input size and anchors that suit the data.
+    start = [] if files[:2] == _engine.files_of_model("builtin", b"")[:2] else files[:2]
+    words = [os.path.abspath(os.path.expanduser(data)), *map(os.fsdecode, start), f"-device={setup.device}"]
+    words += [f"-{flag}={options.get(keyword)}" for keyword, flag in FLAGS.items() if keyword in options]
+    if "time" in options:
+        words.append(f"-minutes={60 * number('time', options['time'], 0, 1e6)}")
+    if setup.size != Setup().size:
+        words.append(f"-size={setup.size[1]}x{setup.size[0]}")
+    if threads:
+        words.append(f"-threads={threads}")
+    return words + ["-no_flip"] * (options.get("fliplr") == 0)
+
+
+def train(words: list[str], folder: Path) -> Trained:
+    # By name, so that this package's types can be checked without PyTorch.
+    cli, errors = (import_module(f".train.{name}", __package__) for name in ("cli", "errors"))
+    try:
+        cli.run([*words, f"-out={folder}"])
+    except errors.TrainError as error:
+        raise Error(str(error)) from None
+    except SystemExit:
+        raise ValueError("the trainer has refused a keyword's value; correct the one that it has printed") from None
+    return Trained(folder)

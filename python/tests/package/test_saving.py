@@ -1,0 +1,159 @@
+"""The keywords save, save_txt, save_crop and show."""
+
+import sys
+from pathlib import Path
+
+import av
+import detector
+import numpy as np
+import pytest
+from clips import columns, own_columns, write_video
+from PIL import Image
+from spots import RED_CONF, picture, two_spots
+
+RUN = Path("runs/detect/predict")
+
+
+@pytest.fixture
+def fresh(files):
+    """A model remembers its folders, and each test has its own."""
+    return lambda: detector.Detector(*files, device="cpu", threads=1)
+
+
+def write(name, pixels=None):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray((two_spots() if pixels is None else pixels)[..., ::-1]).save(name)
+    return name
+
+
+def listing(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+
+
+def saving_video(call):
+    try:
+        return call()
+    except detector.Error as error:
+        if "libavformat-dev" not in str(error):
+            raise
+        pytest.skip("this build has no FFmpeg, and says so")
+
+
+def test_nothing_is_written_unless_asked(fresh):
+    assert fresh()(write("a.png"), project="p", name="n", save=False)[0].save_dir is None
+    assert listing(".") == ["a.png"] and not Path("runs").exists()
+
+
+def test_each_keyword_writes_its_files(fresh):
+    write("p/a.png"), write("p/a.bmp"), write("p/a-2.png"), write("p/none.png", picture())
+    results = fresh()("p", save=True, save_txt=True, save_conf=True, save_crop=True)
+    stems = ["a-2", "a-3", "a"]
+    crops = [f"crops/{name}/{stem}.jpg" for name in ("green", "red") for stem in stems]
+    labels = [f"labels/{stem}.txt" for stem in stems]
+    assert listing(RUN) == [*(f"{stem}.jpg" for stem in stems), *crops, *labels, "none.jpg"]
+    assert {result.save_dir for result in results} == {str(RUN.absolute())}
+    np.testing.assert_allclose(np.loadtxt(RUN / "labels/a.txt")[0], [0, 0.6875, 0.3125, 0.25, 0.25, RED_CONF], 1e-5)
+    assert np.abs(np.asarray(Image.open(RUN / "a.jpg"))[..., ::-1].astype(int) - results[1].plot()).mean() < 8
+
+
+def test_a_models_calls_share_a_folder_and_the_next_model_counts_on(fresh):
+    model = fresh()
+    folders = [each(two_spots(), save=True)[0].save_dir for each in (model, model, fresh(), fresh())]
+    assert [Path(folder).name for folder in folders] == ["predict", "predict", "predict-2", "predict-3"]
+    assert model.predictor.save_dir == RUN.absolute() and listing(RUN) == ["image0.jpg"]
+
+
+def test_the_keywords_that_name_the_folder(fresh):
+    here = Path.cwd()
+    for keywords, folder in [
+        ({"name": "n"}, "runs/detect/n"),
+        ({"name": "n"}, "runs/detect/n-2"),
+        ({"name": "n", "exist_ok": True}, "runs/detect/n"),
+        ({"project": "p"}, "runs/detect/p/predict"),
+        ({"project": here / "p", "name": "n"}, "p/n"),
+        ({"save_dir": "p/n", "name": "other"}, "p/n"),
+    ]:
+        assert fresh()(two_spots(), save=True, **keywords)[0].save_dir == str(here / folder), keywords
+
+
+def test_the_drawing_keywords_reach_the_file(fresh):
+    choices = [{}, {"show_labels": False}, {"show_conf": False}, {"show_boxes": False}, {"line_width": 5}]
+    scene = two_spots().repeat(4, 0).repeat(4, 1)
+    folders = [fresh()(scene, save=True, **keywords)[0].save_dir for keywords in choices]
+    assert len({Path(folder, "image0.jpg").read_bytes() for folder in folders}) == len(choices)
+
+
+def test_a_second_run_leaves_no_stale_boxes(fresh):
+    for pixels in (two_spots(), picture()):
+        fresh()(write("a.png", pixels), save_txt=True, exist_ok=True)
+    assert (RUN / "labels/a.txt").read_text() == ""
+
+
+def test_no_input_is_replaced(fresh):
+    before = Path(write("p/a.jpg")).read_bytes()
+    with pytest.raises(detector.Error, match="a.jpg"):
+        fresh()("p/a.jpg", save=True, save_dir="p")
+    with open("p/a.jpg", "rb") as file, pytest.raises(detector.Error, match="a.jpg"):
+        fresh()(file, save=True, save_dir="p")
+    video = Path(write_video("a.avi")).read_bytes()
+    with pytest.raises(detector.Error, match="a.avi"):
+        fresh()("a.avi", save=True, save_dir=".")
+    assert Path("p/a.jpg").read_bytes() == before and Path("a.avi").read_bytes() == video
+
+
+@pytest.mark.parametrize("pictures", ["images", "JPEGImages", "labels"])
+def test_no_label_of_a_data_set_is_replaced(fresh, pictures):
+    write(f"set/{pictures}/a.png"), write("other/a.png")
+    Path("set/labels").mkdir(exist_ok=True)
+    Path("set/labels/a.txt").write_text("1 0.5 0.5 0.1 0.1\n")
+    for source in (f"set/{pictures}", "other"):
+        with pytest.raises(detector.Error, match="where a data set keeps its labels"):
+            fresh()(source, save_txt=True, project=Path.cwd(), name="set", exist_ok=True)
+    assert Path("set/labels/a.txt").read_text() == "1 0.5 0.5 0.1 0.1\n"
+
+
+def test_a_result_keeps_its_pictures_labels_aside(model, caplog):
+    result = model(write("set/images/a.png"))[0]
+    Path("set/labels").mkdir()
+    for name in ("set/labels/a.txt", "other.txt"):
+        Path(name).write_text("1 0.5 0.5 0.1 0.1\n")
+        result.save_txt(name), result.save_txt(name)
+    assert listing(".") == ["other.txt", "set/images/a.png", "set/labels/a.txt", "set/labels/a.txt.old"]
+    assert Path("set/labels/a.txt.old").read_text() == "1 0.5 0.5 0.1 0.1\n" and caplog.text.count("kept as") == 1
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_drawn_video_has_each_frame_at_its_time(fresh, model, stride):
+    Path("v").mkdir()
+    write_video("v/a.mkv"), write_video("v/a.mp4", 4)
+    saving_video(lambda: fresh()("v", save=True, show_boxes=False, vid_stride=stride))
+    assert listing(RUN) == ["a-2.avi", "a.avi"]
+    again = model(RUN / "a.avi")
+    assert columns(again) == own_columns(8)[::stride]
+    assert [result.time_ms for result in again] == pytest.approx(range(0, 320, 40 * stride))
+
+
+def test_a_tracked_video_has_frames_and_labels_with_ids(fresh):
+    Path("v").mkdir()
+    for number in (1, 2):
+        write(f"v/{number}.png")
+    saving_video(lambda: fresh().track("v/%d.png", save=True, save_frames=True, save_txt=True))
+    names = listing("runs/detect/track")
+    assert [Path(name).suffix for name in names].count(".jpg") == 2 and sum(".avi" in name for name in names) == 1
+    (second,) = Path("runs/detect/track/labels").glob("*_2.txt")
+    assert np.loadtxt(second)[:, 5].tolist() == [2, 1]
+
+
+def test_a_loop_that_is_left_keeps_its_video(fresh):
+    results = fresh()(write_video("a.mp4"), stream=True, save=True)
+    saving_video(lambda: [next(results) for _ in range(3)])
+    results.close()
+    with av.open(str(RUN / "a.avi")) as video:
+        assert len(list(video.decode())) == 3
+
+
+def test_show_without_a_display_warns_once_and_goes_on(fresh, monkeypatch, caplog):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delitem(sys.modules, "IPython", raising=False)
+    assert len(fresh()([two_spots()] * 3, show=True)) == 3
+    assert caplog.text.count("use save=True") == 1 and not Path("runs").exists()

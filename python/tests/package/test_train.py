@@ -1,0 +1,65 @@
+"""`Detector.train`. python/tests/train tests the trainer itself."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import detector
+import pytest
+from detector import _engine
+from PIL import Image
+from spots import RED, picture
+
+
+@pytest.fixture
+def data():
+    Path("set").mkdir()
+    for index in range(12):
+        column = index % 6 + 1
+        Image.fromarray(picture((column, 3, RED))[..., ::-1]).save(f"set/{index}.png")
+        Path(f"set/{index}.txt").write_text(f"0 {(column + 0.5) / 8} 0.4375 0.125 0.125\n")
+    Path("set/set.names").write_text("spot\n")
+    return "set"
+
+
+def test_keywords_become_the_trainers_flags_and_the_model_the_trained_one(files, data, monkeypatch):
+    if not _engine.has_stb():
+        pytest.skip("this build cannot read PNG files")
+    calls = []
+
+    def run(words):
+        """Leaves what the trainer does."""
+        calls.append(words)
+        out = Path(words[-1].split("=", 1)[1])
+        for file in files:
+            shutil.copy(file, out / f"model{file.suffix}")
+        (out / "model.names").write_text("spot\nother\n")
+        (out / "valid.txt").write_text(f"{Path('set/0.png').absolute()}\n")
+        (out / "model.data").write_text("classes=2\nvalid=valid.txt\nnames=model.names\n")
+
+    monkeypatch.setattr("detector.train.cli.run", run)
+    model, folder = detector.YOLO(files[1], device="cpu", threads=1), Path("runs/detect/train").absolute()
+    metrics = model.train(data=data, epochs=3, imgsz=(32, 64), lr0=0.01, time=0.5, fliplr=0, batch=-1, workers=8)
+    flags = ["-device=cpu", "-epochs=3", "-rate=0.01", "-minutes=30.0", "-size=64x32", "-threads=1", "-no_flip"]
+    assert calls == [[str(Path(data).absolute()), *map(str, files[:2]), *flags, f"-out={folder}"]]
+    assert model.names == {0: "spot", 1: "other"} and metrics.save_dir == model.trainer.save_dir == folder
+    assert model.val().seen == 1 and model.export() == str(folder / "model.onnx")
+
+
+def test_without_pytorch_it_says_what_to_install(data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(detector.Error, match=r"pip install '\.\[train\]'"):
+        detector.YOLO(device="cpu").train(data)
+    with pytest.raises(ValueError, match="refused a keyword"):
+        detector.YOLO(device="cpu").train(data, imgsz=100)
+    assert not any(Path("runs/detect").iterdir())
+
+
+def test_the_built_in_model_becomes_a_trained_one(data):
+    pytest.importorskip("torch")
+    model = detector.YOLO(device="cpu", threads=1)
+    metrics = model.train(data=data, epochs=1, imgsz=64, batch=2, plots=False)
+    assert model.names == metrics.names == {0: "spot"} and model.imgsz == (64, 64)
+    again = detector.YOLO(model.trainer.best, device="cpu", threads=1)
+    assert len(model("set/0.png", conf=0)[0]) > 0
+    assert again("set/0.png", conf=0)[0].summary() == model("set/0.png", conf=0)[0].summary()
