@@ -83,6 +83,7 @@ TEST(ManyFiles, WorkersGiveTheSameInTheSameOrder) {
   EXPECT_EQ(without_times(many.out), without_times(one.out));
   EXPECT_EQ(shop.read("many.jsonl"), shop.read("one.jsonl"));
   ASSERT_EQ(shop.list("many"), shop.list("one"));
+  EXPECT_EQ(shop.list("one").size(), 39U);
   for (const std::string& name : shop.list("one")) EXPECT_EQ(shop.read("many/" + name), shop.read("one/" + name));
 }
 

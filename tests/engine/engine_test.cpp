@@ -94,7 +94,9 @@ TEST(Context, ExplainsMisuseAndStaysUsable) {
   EXPECT_TRUE(mentions(error_of([&] { context.forward(view); }), {"wait()"}));
   context.submit({view});
   EXPECT_TRUE(mentions(error_of([&] { context.submit({view}); }), {"wait()"}));
-  EXPECT_EQ(numbers_of(context.wait().images[0]), numbers_of(context.wait().images[0]));
+  const std::vector<float> first = numbers_of(context.wait().images[0]);
+  EXPECT_FALSE(first.empty());
+  EXPECT_EQ(numbers_of(context.wait().images[0]), first);
   EXPECT_TRUE(
       mentions(error_of([&] { Context(small_model(on("cpu"), 5)).detect(view); }), {"small.cfg", "channels=5"}));
   EXPECT_TRUE(mentions(error_of([&] { Context(small_model(), 0); }), {"batch is 0"}));

@@ -17,7 +17,9 @@ class Takeover : public FakeMachine {
     ModelOptions on_cpu;
     on_cpu.device = "cpu";
     on_cpu.threads = 1;
-    return numbers_of(Context(Model(load_model(small_network(), {}, on_cpu))).detect(image.view()));
+    const std::vector<Detection> found = Context(Model(load_model(small_network(), {}, on_cpu))).detect(image.view());
+    EXPECT_FALSE(found.empty());
+    return numbers_of(found);
   }
 
   /// One weight, which doubles the input.
