@@ -9,8 +9,8 @@ if(NOT SKBUILD_PROJECT_VERSION VERSION_EQUAL PROJECT_VERSION)
                 "give both the same")
 endif()
 
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/accuracy.cpp src/arrays.cpp src/detections.cpp src/drawing.cpp
-                    src/inputs.cpp src/model.cpp src/module.cpp src/outputs.cpp src/settings.cpp
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS src/accuracy.cpp src/arrays.cpp src/datasets.cpp src/detections.cpp
+                    src/drawing.cpp src/inputs.cpp src/model.cpp src/module.cpp src/outputs.cpp src/settings.cpp
                     src/shared_model.cpp src/tracking.cpp src/video.cpp)
 if(TARGET nanobind-static)
   target_compile_options(nanobind-static PRIVATE -Wno-shadow)

@@ -351,6 +351,43 @@ class Reconnection:
     @property
     def tries(self) -> int: ...
 
+_Log = Callable[[str, bool], None]  # A line, and whether it is a warning.
+_Rows = NDArray[np.float32]  # For each object: its class, centre and size.
+
+class Split:
+    @property
+    def source(self) -> str: ...
+    @property
+    def pictures(self) -> list[str]: ...
+    @property
+    def stated_sizes(self) -> list[tuple[int, int]]: ...
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def names_file(self) -> str: ...
+    @property
+    def declared_classes(self) -> int | None: ...
+    @property
+    def difficult_list(self) -> str: ...
+    def read_objects(self, classes: int, log: _Log, /) -> list[tuple[str, _Rows, _Rows, bool]]:
+        """For each picture: its .txt file, its objects, the difficult ones, and whether they were not plain boxes."""
+
+def open_splits(
+    data: str, pictures: str, names: str, split: str, valid_split: str, log: _Log, /
+) -> tuple[Split, Split | None]: ...
+def average_precisions(
+    cfg: str,
+    weights: str,
+    device: str,
+    threads: int,
+    max_boxes: int,
+    pictures: Sequence[str],
+    objects: Sequence[tuple[_Rows, _Rows]],
+    log: _Log,
+    /,
+) -> list[float]: ...
+def darknet_label_path(picture: str, /) -> str: ...
+
 class Timeline:
     def begin_clip(self, step_ms: float, spliced: bool, /) -> None: ...
     def advance(self, stamp_ms: float | None, /) -> None: ...

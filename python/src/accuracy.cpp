@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "callbacks.h"
 #include "file_name.h"
 #include "io/accuracy_report.h"
 #include "io/validation.h"
@@ -13,17 +14,6 @@
 
 namespace detector::python {
 namespace {
-
-io::Callbacks python_callbacks() {
-  io::Callbacks callbacks;
-  callbacks.log = log_to_python;
-  callbacks.failed = [](const Error& error) { log_to_python(Severity::warning, error.what()); };
-  callbacks.poll = [] {
-    const nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  };
-  return callbacks;
-}
 
 /// A data set that has been read for a model, whose classes Python calls by `names`.
 class Validator {

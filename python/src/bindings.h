@@ -6,6 +6,7 @@
 namespace detector::python {
 
 void bind_accuracy(nb::module_& module);
+void bind_datasets(nb::module_& module);
 void bind_detections(nb::module_& module);
 void bind_drawing(nb::module_& module);
 void bind_model(nb::module_& module);

@@ -96,6 +96,7 @@ NB_MODULE(_engine, module) {
   bind_inputs(module);
   bind_outputs(module);
   bind_video(module);
+  bind_datasets(module);
   module.def("decode_picture", decode_picture);
   module.def("is_model_file", [](const FileName& name) { return detector::is_model_file(name.text); });
   module.def("files_of_model", files_of_model);
