@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
     __version__: str
 else:
-    # Loaded at first use, so that detector.train also runs from a source tree, which has no compiled engine.
+    # Loaded at first use, so that detector.train starts in a source tree, where it first has to compile the engine.
     _HOMES = {
         "Boxes": "_boxes",
         "Detector": "_detector",

@@ -13,6 +13,7 @@ from .errors import TrainError, printable, say
 
 EXIT_FAILED = 1
 EXIT_INTERRUPTED = 130
+DATASET_SUFFIXES = (".data", ".yaml", ".yml", ".json")
 NEEDED_PACKAGES = {"torch", "numpy", "PIL", "matplotlib"}
 
 
@@ -47,9 +48,9 @@ def _device(text: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "detector-train",
-        usage="%(prog)s FOLDER|DATA [NAMES] [CFG [WEIGHTS]] [flags]",
-        description="Trains a model on a folder of labelled pictures or a Darknet .data file, starting from the "
-        "built-in model unless a .cfg is named. The same command resumes a run that was stopped.",
+        usage="%(prog)s DATASET [NAMES] [CFG [WEIGHTS]] [flags]",
+        description="Trains a model on a data set: a folder, a data.yaml, COCO's .json or Darknet's .data. It starts "
+        "from the built-in model unless a .cfg is named. The same command resumes a run that was stopped.",
         epilog="Flags take one dash or two.",
     )
     parser.add_argument("files", nargs="+", type=Path, help=argparse.SUPPRESS)
@@ -58,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"-{name}", f"--{name}", help=text, **settings)
 
     flag("out", "the folder for the model (trained)", type=Path, default=Path("trained"), metavar="DIR")
+    flag("split", "the split to learn from (train)", default="", metavar="NAME")
+    flag("val_split", "the split to validate on (val, or else a fifth is held out)", default="", metavar="NAME")
     flag("epochs", "passes over the pictures (at least 8; 60 on a GPU)", type=_number(float, 0.001), metavar="N")
     flag("minutes", "train for this long, or until -epochs if that is sooner", type=_number(float, 0.001), metavar="N")
     flag("size", "the network's input (the .cfg's)", type=_size, metavar="WxH")
@@ -74,17 +77,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _sort_files(parser: argparse.ArgumentParser, paths: list[Path]) -> dict[str, Path]:
-    kinds = {".data": "data", ".cfg": "cfg", ".names": "names", ".txt": "names"}
+    kinds = {".cfg": "cfg", ".names": "names", ".txt": "names", **dict.fromkeys(DATASET_SUFFIXES, "data")}
+    folders = "pictures" if any(path.suffix.lower() == ".json" and path.is_file() for path in paths) else "data"
     files: dict[str, Path] = {}
     for path in paths:
         if not path.exists():
             raise TrainError(path, "there is no such file or folder", "check the path")
-        kind = "data" if path.is_dir() else kinds.get(path.suffix.lower(), "weights")
+        if path.suffix.lower() == ".xml":
+            parser.error(f"{path}: VOC's labels are read by the folder; name the one that holds pictures and labels")
+        kind = folders if path.is_dir() else kinds.get(path.suffix.lower(), "weights")
         if kind in files:
             parser.error(f"{files[kind]} and {path} would both be the {kind}; name one")
         files[kind] = path
     if "data" not in files:
-        parser.error("name a folder of labelled pictures, or a .data file")
+        parser.error("name a folder of labelled pictures, a data.yaml, COCO's .json or a .data file")
     if "weights" in files and "cfg" not in files:
         parser.error(f"{files['weights']} would be the starting weights; name their .cfg too")
     return files
@@ -103,20 +109,23 @@ def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
 
     from .augment import Augmentation
     from .cfg import read_cfg
-    from .dataset import read_data_file, read_folder
+    from .dataset import read_dataset
+    from .evaluate import scoring_device
     from .job import Options, choose_device, train
+    from .run_folder import RunFolder
     from .sizing import fitting_size
 
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
     device = choose_device(arguments.device)
-    is_folder = files["data"].is_dir()
-    keep_anchors = "cfg" in files and not is_folder
+    keep_anchors = "cfg" in files and files["data"].is_file() and files["data"].suffix.lower() == ".data"
     built_in = "cfg" not in files
     if built_in:
         files = {**files, **_builtin_model()}
     sections = read_cfg(files["cfg"])
-    dataset = (read_folder if is_folder else read_data_file)(files["data"], files.get("names"), arguments.seed)
+    choice = {"split": arguments.split, "val_split": arguments.val_split, "pictures": files.get("pictures")}
+    dataset = read_dataset(files["data"], files.get("names"), arguments.seed, **choice)
+    dataset = RunFolder(arguments.out).as_begun(dataset)
     size = arguments.size
     if built_in and not size:
         size = fitting_size(dataset.train, sections[0].integer("width", 0) * sections[0].integer("height", 0))
@@ -136,6 +145,8 @@ def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
         print(f"{precision:.4f}  {printable(name)}")
     print(f"mAP@0.5 = {sum(precisions) / len(precisions):.4f} on {len(dataset.valid)} validation pictures")
     model = " ".join(shlex.quote(str(arguments.out / f"model.{suffix}")) for suffix in ("data", "cfg", "weights"))
+    scored_on = scoring_device(device)
+    say(f"Score it: detector map {model} -device {scored_on}{'' if scored_on == 'cpu' else ' -precision fp32'}")
     say(f"Try it: detector test {model} PICTURE")
 
 

@@ -1,21 +1,23 @@
-"""Which pictures to learn from and which to validate on, from a .data file or a folder."""
+"""Which pictures to learn from and which to validate on. The engine reads them; this adds what training demands."""
 
 from __future__ import annotations
 
 import os
 import random
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from . import engine
 from .errors import TrainError, say, warn
 from .files import read_lines
-from .labels import MOST_CLASSES, Floats, find_label_file, read_labels, read_names
+from .labels import MOST_CLASSES, Floats
 
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}
-VALIDATION_FOLDERS = {"val", "valid", "validation", "val2014", "val2017"}
+if TYPE_CHECKING:
+    from .._engine import Split
+
 HELD_OUT = 0.2
 
 
@@ -24,7 +26,9 @@ class Sample:
     picture: Path
     label_file: Path | None
     labels: Floats
-    difficult: Floats = field(default_factory=lambda: np.empty((0, 5), np.float32))
+    difficult: Floats = field(default_factory=lambda: np.empty((0, 5), np.float32))  # With the crowds.
+    converted: bool = False  # The labels were not plain boxes in a .txt file.
+    stated_size: tuple[int, int] = (0, 0)  # The width and height according to COCO's or VOC's labels.
 
 
 @dataclass
@@ -35,44 +39,48 @@ class Dataset:
     difficult_list: Path | None = None
 
 
-def _absolute(path: Path) -> Path:
+def _absolute(path: Path | str) -> Path:
     """Links stay as they are, since a label lies beside the link and not beside its target."""
-    return Path(os.path.abspath(path))
+    tidy = Path(os.path.abspath(path))
+    if ".." in Path(path).parts and not tidy.exists():  # From a linked folder, .. leads elsewhere.
+        return Path(path).parent.resolve() / tidy.name
+    return tidy
 
 
-def _resolve(written: str, holder: Path) -> Path:
-    """Darknet's paths start from the working directory; failing that, as in the engine, from near their file."""
-    tidy = re.split(r"\s[#;]", written)[0].strip().strip("\"'").replace("\\", "/")
-    places = [base / name for base in (Path(), holder.parent, holder.parent / "..") for name in (written, tidy)]
-    return _absolute(next((place for place in places if os.path.exists(place)), Path(tidy)))
+def _class_names(source: Path, split: Split) -> list[str]:
+    """Empty if only the labels can tell how many classes there are."""
+    names, declared = split.names, split.declared_classes
+    for number, name in enumerate(names):
+        if not name.strip() or "\n" in name or "\r" in name:
+            cause = f"the name of class {number} is blank or has a line break"
+            raise TrainError(split.names_file, cause, "give each class a name on one line")
+    if names and declared and declared != len(names):
+        raise TrainError(source, f"it has classes={declared} and {len(names)} names", "make them agree")
+    if (declared or len(names)) > MOST_CLASSES:
+        raise TrainError(source, f"it has {declared or len(names)} classes", f"train on at most {MOST_CLASSES}")
+    if not names and not declared:
+        warn(source, "nothing names the classes, so they get numbers", "add a .names file, with a name on each line")
+    return names or [str(number) for number in range(declared or 0)]
 
 
-def _read_list(path: Path, must_exist: bool = True) -> list[Path]:
-    pictures = []
-    for number, line in read_lines(path):
-        if line and line[0] not in "#;":
-            pictures.append(_resolve(line, path))
-            if must_exist and not os.path.isfile(pictures[-1]):
-                raise TrainError(f"{path}:{number}", f"there is no picture {line[:200]}", "correct the path")
-    if not pictures:
-        raise TrainError(path, "the list is empty", "write the path of one picture on each line")
-    return pictures
+def _missing(source: str, picture: str) -> TrainError:
+    lines = read_lines(Path(source)) if source.lower().endswith(".txt") else []
+    name = os.path.basename(picture)
+    places = (f"{source}:{number}" for number, line in lines if line.replace("\\", "/").rpartition("/")[2] == name)
+    return TrainError(next(places, source), f"there is no picture {picture[:200]}", "correct the path")
 
 
-def _sample(picture: Path, classes: int) -> Sample:
-    file = find_label_file(picture)
-    return Sample(picture, file, read_labels(file, classes) if file else np.empty((0, 5), np.float32))
-
-
-def _samples(source: Path, pictures: list[Path], classes: int) -> list[Sample]:
-    samples = [_sample(picture, classes) for picture in pictures]
-    remedy = "put a .txt of `class x y width height` lines beside each picture, or in labels/ beside images/"
-    if not any(len(sample.labels) for sample in samples):
-        raise TrainError(source, f"none of the {len(samples)} pictures has a labelled object", remedy)
-    bare = [sample.picture for sample in samples if sample.label_file is None]
-    if bare:
-        warn(bare[0], f"{len(bare)} of {len(samples)} pictures have no label file and count as empty", remedy)
-    return samples
+def _samples(split: Split, classes: int) -> list[Sample]:
+    pictures = split.pictures
+    for picture in pictures:
+        if not os.path.isfile(picture):
+            raise _missing(split.source, picture)
+    return [
+        Sample(_absolute(picture), _absolute(file) if file else None, labels, difficult, converted, size)
+        for picture, size, (file, labels, difficult, converted) in zip(
+            pictures, split.stated_sizes, split.read_objects(classes, engine.log)
+        )
+    ]
 
 
 def _split(source: Path, samples: list[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
@@ -106,85 +114,41 @@ def _finish(source: Path, dataset: Dataset) -> Dataset:
     shared = {sample.picture for sample in dataset.train} & {sample.picture for sample in dataset.valid}
     if shared:
         warn(source, f"{len(shared)} validation pictures are also trained on, which flatters mAP", "keep them apart")
+    left_out = sum(len(sample.difficult) for sample in dataset.train)
+    if left_out:
+        say(f"Not learning from {left_out} difficult objects and crowds")
     return dataset
 
 
+def read_dataset(
+    source: Path,
+    names_file: Path | None = None,
+    seed: int = 0,
+    held_out: float = HELD_OUT,
+    split: str = "",
+    val_split: str = "",
+    pictures: Path | None = None,
+) -> Dataset:
+    """From a .data, data.yaml or COCO file, or a folder. `pictures` is the folder of a COCO file's."""
+    with engine.calling():
+        from .. import _engine
+
+        data = str(_absolute(source) if source.is_dir() else source)
+        train, valid = _engine.open_splits(
+            data, str(pictures or ""), str(names_file or ""), split, val_split, engine.log
+        )
+        names = _class_names(source, train)
+        samples = _samples(train, len(names) or MOST_CLASSES)
+        if valid is None:
+            return _finish(source, Dataset(names, *_split(source, samples, held_out, seed)))
+        checked = _samples(valid, len(names) or MOST_CLASSES)
+    difficult_list = _absolute(valid.difficult_list) if valid.difficult_list else None
+    return _finish(source, Dataset(names, samples, checked, difficult_list))
+
+
 def read_data_file(path: Path, names_file: Path | None, seed: int) -> Dataset:
-    keys: dict[str, str] = {}
-    for _, line in read_lines(path):
-        key, _, value = (part.strip() for part in line.partition("="))
-        if value:
-            keys.setdefault(key, value)
-    if "train" not in keys:
-        raise TrainError(path, "there is no `train` key", "add a line such as train=data/train.txt")
-    if names_file is None and "names" in keys:
-        names_file = _resolve(keys["names"], path)
-    names = read_names(names_file) if names_file else []
-    declared = re.match(r"\d{1,9}", keys.get("classes", ""))
-    if declared:
-        count = int(declared[0])
-        if (names and count != len(names)) or not 0 < count <= MOST_CLASSES:
-            raise TrainError(path, f"it has classes={count} and {len(names)} names", "make them agree")
-        names = names or [str(number) for number in range(count)]
-    classes = len(names) or MOST_CLASSES
-    lists = {key: _resolve(keys[key], path) for key in ("train", "valid", "difficult") if key in keys}
-    train = _samples(lists["train"], _read_list(lists["train"]), classes)
-    if "valid" not in lists:
-        return _finish(path, Dataset(names, *_split(path, train, HELD_OUT, seed)))
-    valid = _samples(lists["valid"], _read_list(lists["valid"]), classes)
-    if "difficult" in lists:
-        twins = _read_list(lists["difficult"], must_exist=False)
-        if len(twins) != len(valid):
-            cause = f"the list has {len(twins)} paths, but {lists['valid']} has {len(valid)}"
-            raise TrainError(lists["difficult"], cause, "keep the two lists parallel, line by line")
-        for sample, twin in zip(valid, twins):
-            sample.difficult = _sample(twin, classes).labels
-    return _finish(path, Dataset(names, train, valid, lists.get("difficult")))
-
-
-def _walk(folder: Path) -> list[Path]:
-    """Leaves out hidden files, such as macOS's ._ twins, and the output of earlier runs."""
-    files, visited = [], set()
-    for root, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(root)
-        if real in visited or (root != str(folder) and {"checkpoint.pt", "history.csv"} & set(names)):
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [Path(root, name) for name in sorted(names) if not name.startswith(".")]
-    return files
-
-
-def _find_names(folder: Path, files: list[Path]) -> list[str]:
-    found = [file for file in files if file.suffix.lower() == ".names" or file.name.lower() == "classes.txt"]
-    if not found:
-        warn(folder, "there is no .names file or classes.txt, so the classes get numbers", "add one, a name a line")
-        return []
-    names = read_names(found[0])
-    for other in found[1:]:
-        if read_names(other) != names:
-            raise TrainError(found[0], f"{other} has other names", "name the right one in the command")
-    return names
+    return read_dataset(path, names_file, seed)
 
 
 def read_folder(folder: Path, names_file: Path | None, seed: int, held_out: float = HELD_OUT) -> Dataset:
-    folder = _absolute(folder)
-    files = _walk(folder)
-    pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
-
-    def is_under(picture: Path, folders: set[str]) -> bool:
-        return any(part.lower() in folders for part in picture.relative_to(folder).parts[:-1])
-
-    kept = [picture for picture in pictures if not is_under(picture, {"test"})]
-    if len(kept) < len(pictures):
-        say(f"Leaving out the {len(pictures) - len(kept)} pictures in test/")
-    if not kept:
-        raise TrainError(folder, "there are no pictures to train on", "give a folder of pictures and their labels")
-    names = read_names(names_file) if names_file else _find_names(folder, files)
-    samples = _samples(folder, kept, len(names) or MOST_CLASSES)
-    valid = [sample for sample in samples if is_under(sample.picture, VALIDATION_FOLDERS)]
-    if not valid:
-        return _finish(folder, Dataset(names, *_split(folder, samples, held_out, seed)))
-    train = [sample for sample in samples if not is_under(sample.picture, VALIDATION_FOLDERS)]
-    return _finish(folder, Dataset(names, train, valid))
+    return read_dataset(folder, names_file, seed, held_out)

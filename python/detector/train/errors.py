@@ -10,8 +10,9 @@ def printable(text: str) -> str:
 
 
 class TrainError(Exception):
-    def __init__(self, place: object, cause: str, remedy: str) -> None:
-        super().__init__(printable(f"{place}: {cause}; {remedy}"))
+    def __init__(self, place: object, cause: str = "", remedy: str = "") -> None:
+        """An error of the engine's is given alone, since it has all three parts."""
+        super().__init__(printable(f"{place}: {cause}; {remedy}" if cause else str(place)))
 
 
 def say(text: str) -> None:

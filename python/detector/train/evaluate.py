@@ -1,95 +1,115 @@
-"""mAP@0.5 by the rules of `detector map`."""
+"""mAP@0.5, measured by the engine with the code of `detector map`."""
 
 from __future__ import annotations
 
-from typing import Any
+import os
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from PIL import Image
 
-from .labels import Floats
+from . import engine
+from .cfg import cfg_text
+from .dataset import Sample
+from .errors import TrainError, warn
+from .files import write_text
 from .network import Network
-from .pictures import PictureSet
-
-LEAST_SCORE = 0.005
-NMS_LIMIT = 0.45
-MATCH_IOU = 0.5
-BATCH = 8
-NMS_BLOCK = 256
+from .pictures import PictureSet, decode, warn_of_other_sizes
+from .weights import save_weights
 
 
-def overlaps(a: Floats, b: Floats, exponent: float | None = None) -> Floats:
-    """IoU as [a, b]. With an exponent, less the distance term of greedynms and diounms."""
-    a_low, a_high = a[:, None, :2] - a[:, None, 2:] / 2, a[:, None, :2] + a[:, None, 2:] / 2
-    b_low, b_high = b[:, :2] - b[:, 2:] / 2, b[:, :2] + b[:, 2:] / 2
-    sides = np.maximum(np.minimum(a_high, b_high) - np.maximum(a_low, b_low), 0)
-    shared = sides[..., 0] * sides[..., 1]
-    iou: Floats = shared / np.maximum((a[:, 2] * a[:, 3])[:, None] + b[:, 2] * b[:, 3] - shared, 1e-20)
-    if exponent is not None:
-        diagonal = np.square(np.maximum(a_high, b_high) - np.minimum(a_low, b_low)).sum(2)
-        iou -= (np.square(a[:, None, :2] - b[:, :2]).sum(2) / np.maximum(diagonal, 1e-20)) ** exponent
-    return iou
+def scoring_device(device: torch.device) -> str:
+    """The one that trains, if the engine can use it too."""
+    with engine.calling():
+        from .. import _engine
+
+        return str(device) if device.type == "cpu" or str(device) in _engine.usable_devices() else "cpu"
 
 
-def survivors(boxes: Floats, exponent: float | None) -> NDArray[np.bool_]:
-    """Non-maximum suppression of boxes that come best first."""
-    alive = np.ones(len(boxes), bool)
-    for start in range(0, len(boxes), NMS_BLOCK):
-        block = start + np.flatnonzero(alive[start : start + NMS_BLOCK])
-        for at, spared in zip(block, overlaps(boxes[block], boxes[start:], exponent) <= NMS_LIMIT):
-            if alive[at]:
-                alive[at + 1 :] &= spared[at + 1 - start :]
-    return alive
+class Scorer:
+    """Scores weights for the network's .cfg. Its files lie in `folder`, which it removes at the end."""
 
+    def __init__(self, network: Network, samples: list[Sample], device: torch.device, folder: Path) -> None:
+        self.device = scoring_device(device)
+        self._network, self._samples, self._folder = network, samples, folder
+        self._cfg = folder / "draft.cfg"
 
-def judge(boxes: Floats, truths: Floats, difficult: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """For one class's boxes, best first: which are the first to claim their truth, and which count at all."""
-    hits = np.zeros(len(boxes), bool)
-    iou = overlaps(boxes, truths)
-    matched = (iou > MATCH_IOU).any(1)
-    if matched.any():
-        _, first = np.unique(iou[matched].argmax(1), return_index=True)
-        hits[np.flatnonzero(matched)[first]] = True
-    return hits, matched | ~(overlaps(boxes, difficult) > MATCH_IOU).any(1)
+    def __enter__(self) -> Scorer:
+        try:
+            self._folder.mkdir(exist_ok=True)
+            write_text(self._cfg, cfg_text(self._network.sections))
+            self._pictures = self._readable_pictures()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
-def average_precision(scores: NDArray[Any], hits: NDArray[Any], truths: int) -> float:
-    hits = hits[np.argsort(-scores, kind="stable")]
-    precision = hits.cumsum() / np.arange(1, len(hits) + 1)
-    return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / max(truths, 1))
+    def draft(self, network: Network, pictures_seen: int = 0) -> Path:
+        """Writes the weights to a file that the next draft replaces."""
+        path = self._folder / "draft.weights"
+        save_weights(network, path, pictures_seen)
+        return path
 
+    def check(self) -> None:
+        """Raises if the engine cannot load the network."""
+        self._measure(self.draft(self._network), "cpu", 0, 0)
 
-def _records(network: Network, raw: Tensor) -> tuple[Floats, NDArray[Any], Floats]:
-    """One picture's boxes, classes and scores, best first."""
-    scores = raw[:, 4:5].sigmoid() * raw[:, 5:].sigmoid()
-    slot, label = (scores > LEAST_SCORE).nonzero().unbind(1)
-    score, order = scores[slot, label].sort(descending=True, stable=True)
-    slot, label = slot[order], label[order]
-    return network.boxes(raw[slot], slot).cpu().numpy(), label.cpu().numpy(), score.cpu().numpy()
+    def precisions(self, weights: Path, most_boxes: int = 0) -> list[float]:
+        """The average precision of each class. `most_boxes` is for each picture, and 0 keeps all."""
+        count = len(self._samples)
+        if self.device == "cpu":
+            return self._measure(weights, "cpu", most_boxes, count)
+        torch.cuda.empty_cache()  # The engine cannot use the memory that PyTorch holds in reserve.
+        try:
+            return self._measure(weights, self.device, most_boxes, count)
+        except TrainError as error:
+            precisions = self._measure(weights, "cpu", most_boxes, count)  # It raises too if the weights are at fault.
+            warn(self.device, f"the engine failed there ({error})", "the CPU validates from now on")
+            self.device = "cpu"
+            return precisions
+
+    def _measure(self, weights: Path, device: str, most_boxes: int, count: int) -> list[float]:
+        objects = [(sample.labels, sample.difficult) for sample in self._samples[:count]]
+        with engine.calling():
+            from .. import _engine
+
+            model = (str(self._cfg), str(weights), device, torch.get_num_threads())
+            return _engine.average_precisions(*model, most_boxes, self._pictures[:count], objects, engine.log)
+
+    def _readable_pictures(self) -> list[str]:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            found = list(pool.map(self._readable, range(len(self._samples))))
+        warn_of_other_sizes(self._samples, [(width, height) for _, (height, width) in found])
+        return [str(path) for path, _ in found]
+
+    def _readable(self, index: int) -> tuple[Path, tuple[int, ...]]:
+        """The picture, or a plain copy of one that only Pillow can decode, with its height and width."""
+        picture, channels, refusal = self._samples[index].picture, self._network.input.c, None
+        try:
+            with engine.calling():
+                from .. import _engine
+
+                pixels = _engine.decode_picture(picture.read_bytes(), os.fsencode(picture), channels)
+            if pixels is not None:
+                return picture, pixels.shape[:2]
+        except TrainError as error:
+            refusal = error
+        copy, pixels = self._folder / f"{index}.ppm", decode(picture, channels)
+        if refusal:
+            engine.log(f"{refusal} (it is scored here, but `detector map` will leave it out)", True)
+        Image.fromarray(pixels if channels == 3 else pixels[..., 0]).save(copy)
+        return copy, pixels.shape[:2]
 
 
 def class_precisions(network: Network, pictures: PictureSet, most_boxes: int | None = None) -> list[float]:
-    """The average precision of each class. `most_boxes`, per class and picture, bounds a half-trained network's NMS."""
-    network.eval()
-    scores: list[list[NDArray[Any]]] = [[np.empty(0)] for _ in range(network.classes)]
-    hits: list[list[NDArray[Any]]] = [[np.empty(0, bool)] for _ in range(network.classes)]
-    for start in range(0, len(pictures), BATCH):
-        indices = np.arange(start, min(start + BATCH, len(pictures)))
-        with torch.no_grad():
-            batch = network(pictures.take(indices).permute(0, 3, 1, 2) / 255)
-        for index, raw in zip(indices, batch):
-            boxes, labels, score = _records(network, raw)
-            unboxed = boxes / np.tile(pictures.extents[index], 2)  # NMS measures distances in the picture's own units.
-            for label in np.unique(labels):
-                own = np.flatnonzero(labels == label)[:most_boxes]
-                own = own[survivors(unboxed[own], network.nms_exponent)]
-                truths, hard = (
-                    rows[index][rows[index][:, 0] == label, 1:] for rows in (pictures.labels, pictures.difficult)
-                )
-                hit, counted = judge(boxes[own], truths, hard)
-                scores[label].append(score[own][counted])
-                hits[label].append(hit[counted])
-    counts = np.bincount(np.concatenate(pictures.labels)[:, 0].astype(int), minlength=network.classes)
-    return [average_precision(np.concatenate(s), np.concatenate(h), int(n)) for s, h, n in zip(scores, hits, counts)]
+    """The average precision of each class. `most_boxes` bounds the boxes of a picture."""
+    with tempfile.TemporaryDirectory() as parent:
+        scorer = Scorer(network, pictures.samples, pictures.device, Path(parent, "scoring"))
+        with scorer:
+            return scorer.precisions(scorer.draft(network), most_boxes or 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterable
@@ -16,6 +17,7 @@ from .augment import Augmentation
 from .cfg import Section, cfg_text
 from .dataset import Dataset
 from .errors import TrainError, say, warn
+from .evaluate import Scorer
 from .learner import Recipe
 from .loop import Training
 from .network import Network
@@ -118,25 +120,24 @@ def train(
         "the pictures or labels": _digest(bytes(sample.picture) + sample.labels.tobytes() for sample in samples),
         "the options": repr(options) + (f" {options.cached_views} views" if options.cached_views > 1 else ""),
     }
-    with RunFolder(out) as folder:
+    with RunFolder(out) as folder, ExitStack() as stack:
         checkpoint = folder.read_checkpoint(identity)
         if checkpoint:  # The defaults depend on the device, which may be another by now.
             recipe = replace(recipe, **checkpoint["defaults"])
-        learnt, checked = (
-            PictureSet(part, network.input, network.letterbox, folder.path) for part in (dataset.train, dataset.valid)
-        )
+        learnt = PictureSet(dataset.train, network.input, network.letterbox, folder.path)
         if not keep_anchors:
             sizes = np.concatenate(learnt.labels)[:, 3:] * np.array([network.input.w, network.input.h], np.float32)
             set_anchors(sections, sizes)
             network, _ = build()
         learnt.serve(device)
-        checked.serve(device)
+        scorer = stack.enter_context(Scorer(network, dataset.valid, device, folder.scoring))
+        scorer.check()
         say(
-            f"Training on {len(learnt)} pictures, validating on {len(checked)}: {classes} classes, "
+            f"Training on {len(learnt)} pictures, validating on {len(dataset.valid)}: {classes} classes, "
             f"{network.input.w}x{network.input.h}, batch {recipe.batch}, {recipe.frozen} of {len(network.layers)} "
             f"layers frozen, on {device}"
         )
-        training = Training(network, recipe, learnt, checked, folder)
+        training = Training(network, recipe, learnt, scorer, folder)
         if checkpoint:
             training.restore(checkpoint)
         else:  # First of all files, since it marks the others as this run's own.

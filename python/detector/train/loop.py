@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .augment import augment
-from .errors import TrainError, say
-from .evaluate import class_precisions
+from .errors import TrainError, say, warn
+from .evaluate import Scorer
 from .features import FeatureSet
 from .history import History
 from .learner import Learner, Recipe
@@ -22,25 +22,25 @@ from .network import Network
 from .pictures import PictureSet
 from .progress import Progress, clock_text
 from .run_folder import RunFolder
-from .weights import load_weights, save_weights
 
 VALIDATIONS = 5
 CHECKPOINT_SECONDS = 60
 LOSS_STEPS = 20  # Reading the loss waits for the GPU, so it is done for several steps at once.
 PLAIN_FROM = 0.88  # The run ends on pictures like those that the model will meet.
-MOST_BOXES = 1500
+MOST_BOXES = 3000  # For each picture, of a half-trained network, which may see every class everywhere.
 
 
 class Training:
-    def __init__(
-        self, network: Network, recipe: Recipe, train: PictureSet, valid: PictureSet, folder: RunFolder
-    ) -> None:
-        self.recipe, self.train, self.valid, self.folder = recipe, train, valid, folder
+    def __init__(self, network: Network, recipe: Recipe, train: PictureSet, scorer: Scorer, folder: RunFolder) -> None:
+        self.recipe, self.train, self.scorer, self.folder = recipe, train, scorer, folder
         self.learner = Learner(network, recipe, train.device)
         self.features = FeatureSet(network, recipe.frozen, train, folder.path, recipe) if recipe.cached else None
         self.history = History()
         self._started = time.monotonic()
         self._validations = 0
+        self._scoring_seconds = 0.0  # Of the latest validation.
+        self._scored_at = 0.0
+        self._final: list[float] = []  # The best weights' precisions, if they were measured with all boxes.
         self._losses: list[Tensor] = []
         self._orders: dict[int, NDArray[Any]] = {}
 
@@ -70,13 +70,14 @@ class Training:
                     self._started = time.monotonic()
                 progress = self._progress()
                 reached = int(progress * VALIDATIONS)
-                validate = reached > self._validations
+                last = reached == VALIDATIONS
+                validate = last or (reached > self._validations and self._has_time_to_validate())
                 save = validate or time.monotonic() - saved > CHECKPOINT_SECONDS
                 if save or len(self._losses) >= LOSS_STEPS or not self.history.losses:
                     self._record_loss()
                 if validate:
                     bar.clear()
-                    self._validate()
+                    self._validate(last)
                     self._validations = reached
                 if save:
                     self.folder.write_checkpoint(identity, self.state())
@@ -84,8 +85,7 @@ class Training:
                 if bar.due():
                     left = clock_text(self._seconds() * (1 - progress) / progress)
                     bar.show(progress, f"epoch {self._epoch():.1f}, loss {self.history.losses[-1][1]:.2f}, {left} left")
-        load_weights(self.learner.average, self.folder.weights)
-        precisions = class_precisions(self.learner.average, self.valid)
+        precisions = self._final or self.scorer.precisions(self.folder.weights)
         self.folder.checkpoint.unlink()
         return precisions
 
@@ -96,7 +96,12 @@ class Training:
         return self.learner.steps * self.recipe.batch / len(self.train)
 
     def _progress(self) -> float:
-        return min(1, max(self._epoch() / self.recipe.epochs, self._seconds() / 60 / self.recipe.minutes))
+        minutes = (self._seconds() + self._scoring_seconds) / 60  # With the last validation, which is still to come.
+        return min(1, max(self._epoch() / self.recipe.epochs, minutes / self.recipe.minutes))
+
+    def _has_time_to_validate(self) -> bool:
+        """A run by the clock spends at least two thirds of the time between its validations on learning."""
+        return math.isinf(self.recipe.minutes) or self._seconds() - self._scored_at >= 2 * self._scoring_seconds
 
     def _picture_at(self, position: int) -> int:
         """All chance follows from the seed and the position, so a resumed run goes on as the first would have."""
@@ -124,11 +129,23 @@ class Training:
             raise TrainError(self.folder.path, cause, f"train into a new folder with a -rate under {self.recipe.rate}")
         self.history.losses.append((self._epoch(), loss))
 
-    def _validate(self) -> None:
-        score = float(np.mean(class_precisions(self.learner.average, self.valid, MOST_BOXES)))
-        best = score >= self.history.best()
+    def _validate(self, last: bool) -> None:
+        started = self._seconds()
+        draft = self.scorer.draft(self.learner.average, self.learner.steps * self.recipe.batch)
+        try:
+            precisions = self.scorer.precisions(draft, 0 if last else MOST_BOXES)
+        except TrainError as error:  # Such as for weights that overflow, which later ones may not.
+            if last and not self.folder.weights.exists():
+                raise
+            warn(f"epoch {self._epoch():.1f}", f"the weights could not be scored ({error})", "they count as 0")
+            precisions = []
+        self._scored_at = self._seconds()
+        self._scoring_seconds = self._scored_at - started
+        score = float(np.mean(precisions or 0))
+        best = bool(precisions) and score >= self.history.best()
         if best:
-            save_weights(self.learner.average, self.folder.weights, self.learner.steps * self.recipe.batch)
+            draft.replace(self.folder.weights)
+            self._final = precisions if last else []
         epoch, loss = self.history.losses[-1]
         self.history.scores.append((epoch, self._seconds(), loss, score))
         self.history.write(self.folder.table, self.folder.chart)

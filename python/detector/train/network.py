@@ -36,6 +36,7 @@ class Network(nn.Module):
 
     def __init__(self, sections: list[Section]) -> None:
         super().__init__()
+        self.sections = sections
         net = sections[0]
         height, width = (net.integer(key, 0, 1, LARGEST_SIDE) for key in ("height", "width"))
         self.input = Shape(net.integer("channels", 0, 1, 3), height, width)
@@ -51,10 +52,7 @@ class Network(nn.Module):
             raise TrainError(net.path, "there is no [yolo] layer", "use the .cfg of a detector")
         self.registered = nn.ModuleList(self.layers)
         self.last_reader = {source: index for index, sources in enumerate(self.sources) for source in sources}
-        last = sections[max(self.heads) + 1]
         self.classes = self.heads[max(self.heads)].classes
-        exponents = {"greedynms": 0.6, "diounms": last.real("beta_nms", 0.6)}
-        self.nms_exponent = exponents.get(last.values.get("nms_kind", ""))
         self.register_buffer("geometry", torch.from_numpy(self._slot_geometry()), persistent=False)
 
     def _append(self, section: Section) -> None:

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from .dataset import Sample
-from .errors import TrainError
+from .errors import TrainError, warn
 from .labels import Floats
 from .layers import Shape
 from .progress import Progress
@@ -65,15 +65,24 @@ def _storage(shape: tuple[int, ...], spill: Path) -> NDArray[np.uint8]:
         return np.memmap(file, np.uint8, "r+", shape=shape)
 
 
+def warn_of_other_sizes(samples: list[Sample], sizes: list[tuple[int, int]]) -> None:
+    others = [(one, size) for one, size in zip(samples, sizes) if min(one.stated_size) > 0 and one.stated_size != size]
+    if others:
+        sample, size = others[0]
+        cause = "it is {}x{}, but its labels say {}x{}".format(*size, *sample.stated_size)
+        remedy = "check that the labels belong to these pictures, after their EXIF rotation"
+        warn(sample.picture, f"{cause}; boxes are stretched to fit {len(others)} such pictures", remedy)
+
+
 class PictureSet:
     """Labels are in fractions of the network's input. A set too large for memory lies in a file under `spill`."""
 
     def __init__(self, samples: list[Sample], shape: Shape, letterbox: bool, spill: Path) -> None:
-        self.shape = shape
+        self.samples, self.shape = samples, shape
         self.extents = np.ones((len(samples), 2), np.float32)  # The share of the input that each picture covers.
         pixels = _storage((len(samples), shape.h, shape.w, shape.c), spill)
 
-        def load(index: int) -> None:
+        def load(index: int) -> tuple[int, int]:
             picture = decode(samples[index].picture, shape.c)
             (rows, columns), width, height = picture.shape[:2], shape.w, shape.h
             if letterbox and width * rows < height * columns:
@@ -84,15 +93,18 @@ class PictureSet:
             pixels[index] = GREY
             pixels[index, top : top + height, left : left + width] = resize(picture, width, height)
             self.extents[index] = width / shape.w, height / shape.h
+            return columns, rows
 
+        sizes = []
         with ThreadPoolExecutor(torch.get_num_threads()) as pool, Progress() as progress:
-            for done, _ in enumerate(pool.map(load, range(len(samples))), 1):
+            for size in pool.map(load, range(len(samples))):
+                sizes.append(size)
                 if progress.due():
-                    progress.show(done / len(samples), "reading pictures")
+                    progress.show(len(sizes) / len(samples), "reading pictures")
+        warn_of_other_sizes(samples, sizes)
         self.pixels = torch.from_numpy(pixels)
         self.device = torch.device("cpu")
         self.labels = [_placed(sample.labels, extent) for sample, extent in zip(samples, self.extents)]
-        self.difficult = [_placed(sample.difficult, extent) for sample, extent in zip(samples, self.extents)]
 
     def __len__(self) -> int:
         return len(self.labels)

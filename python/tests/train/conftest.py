@@ -19,6 +19,14 @@ def one_thread():
     torch.set_num_threads(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Before any test, so that none sees the message of a first build."""
+    from detector.train.engine import require
+
+    require()
+
+
 @pytest.fixture(scope="session")
 def engine():
     """Runs the program `detector` and returns its output."""

@@ -25,7 +25,7 @@ def test_a_folder_becomes_a_model_whose_score_the_engine_confirms(command, tmp_p
     ours = float(re.search(r"mAP@0.5 = (\S+)", capsys.readouterr().out)[1])
     report = engine("map", "out/model.data", "out/model.cfg", "out/model.weights", cwd=tmp_path)
     assert ours > 0.8
-    assert float(re.search(r"mAP@0.50\) = ([\d.]+)", report)[1]) == pytest.approx(ours, abs=0.01)
+    assert float(re.search(r"mAP@0.50\) = ([\d.]+)", report)[1]) == pytest.approx(ours, abs=0.001)
     assert "name = blue" in report
     assert (tmp_path / "out/chart.png").read_bytes().startswith(b"\x89PNG")
     assert read_cfg(tmp_path / "out/model.cfg")[-1].values["anchors"] != "12,14,22,20,30,40"

@@ -6,9 +6,7 @@ from detector.train.adapt import fit_anchors
 from detector.train.augment import Augmentation, augment
 from detector.train.dataset import Sample, read_data_file, read_folder
 from detector.train.errors import TrainError
-from detector.train.evaluate import average_precision, judge
 from detector.train.features import FeatureSet
-from detector.train.labels import read_labels
 from detector.train.layers import Shape
 from detector.train.learner import Recipe
 from detector.train.loss import assign, detection_loss
@@ -20,6 +18,14 @@ from toys import conv, head, seeded_network, write_cfg, write_shapes
 CLEAN = "1 0.5 0.25 0.125 0.5\n0 0.75 0.5 0.25 0.25\n"
 
 
+def labels_of(folder, raw):
+    """Those of one file, as the trainer gets them."""
+    (write_shapes(folder, count=3) / "0.txt").write_bytes(raw)
+    (folder / "a.names").write_text("red\nblue\n")
+    dataset = read_folder(folder, None, 0)
+    return next(sample.labels for sample in dataset.train + dataset.valid if sample.picture.stem == "0")
+
+
 @pytest.mark.parametrize(
     "raw",
     [
@@ -27,11 +33,11 @@ CLEAN = "1 0.5 0.25 0.125 0.5\n0 0.75 0.5 0.25 0.25\n"
         CLEAN.replace("\n", "\r").encode("utf-16"),
         CLEAN.replace(" ", " \t").replace("\n", " # checked\n\n").encode(),
         b"1.0 5e-1 .25 .125 .5\n0 .75 .5 .25 .25",
+        b"1 .5 .25 .125 .5 .9\n0 .625 .375 .875 .375 .75 .625",  # With a score, and as a polygon.
     ],
 )
 def test_labels_as_people_save_them(tmp_path, raw):
-    (tmp_path / "a.txt").write_bytes(raw)
-    assert read_labels(tmp_path / "a.txt", 2).tolist() == [[1, 0.5, 0.25, 0.125, 0.5], [0, 0.75, 0.5, 0.25, 0.25]]
+    assert labels_of(tmp_path, raw).tolist() == [[1, 0.5, 0.25, 0.125, 0.5], [0, 0.75, 0.5, 0.25, 0.25]]
 
 
 @pytest.mark.parametrize(
@@ -41,15 +47,14 @@ def test_labels_as_people_save_them(tmp_path, raw):
         ("-1 .5 .5 .1 .1", "the class is -1"),
         ("0 120 80 30 30", "not in pixels"),
         ("0 0,5 0,5 0,1 0,1", "decimal points"),
-        ("cat .5 .5 .1 .1", "not a class number"),
-        ("0 .1 .1 .2 .1 .2 .2", "four more numbers"),
-        ("0 nan .5 .1 .1", "four more numbers"),
+        ("cat .5 .5 .1 .1", "not a record of five numbers"),
+        ("0 .1 .1 .2", "five numbers"),
+        ("0 nan .5 .1 .1", "five numbers"),
     ],
 )
 def test_a_bad_label_names_its_line(tmp_path, line, message):
-    (tmp_path / "a.txt").write_text(CLEAN + line)
-    with pytest.raises(TrainError, match=f"a.txt:3: .*{message}"):
-        read_labels(tmp_path / "a.txt", 2)
+    with pytest.raises(TrainError, match=f"0.txt:3: .*{message}"):
+        labels_of(tmp_path, (CLEAN + line).encode())
 
 
 @pytest.mark.parametrize(
@@ -75,17 +80,17 @@ def test_a_split_that_the_user_made_is_kept(tmp_path):
 def test_a_missing_label_file_is_a_warning(tmp_path, capsys):
     (write_shapes(tmp_path, count=5) / "3.txt").unlink()
     read_folder(tmp_path, None, 0)
-    assert "3.png: 1 of 5 pictures have no label file" in capsys.readouterr().err
+    assert "3.txt: this label file is missing; 1 of 5 pictures" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("removed", "written", "message"),
     [
         ("*.png", {}, "no pictures"),
-        ("*.txt", {}, "none of the 3 pictures has a labelled object"),
+        ("*.txt", {}, "none of the 3 pictures has a labelled box"),
         ("[01].txt", {}, "only one picture has objects"),
         ("none", {"a.names": "x\ny\n", "b.names": "y\nx\n"}, "b.names has other names"),
-        ("none", {"a.names": "x\n\ny\n"}, "a.names:2: a blank line"),
+        ("none", {"a.names": "x\n\ny\n"}, "a.names: the name of class 1 is blank"),
         ("none", {"a.names": "x\n"}, "classes run from 0 to 0"),
     ],
 )
@@ -102,7 +107,7 @@ def test_mistakes_in_a_folder(tmp_path, removed, written, message):
     ("data", "message"),
     [
         ("valid=list.txt", "no `train` key"),
-        ("train=absent.txt", "absent.txt: cannot read it"),
+        ("train=absent.txt", "absent.txt: "),
         ("train=list.txt", "list.txt:2: there is no picture gone.png"),
         ("classes=3\nnames=a.names\ntrain=list.txt", "classes=3 and 2 names"),
     ],
@@ -206,10 +211,3 @@ def test_anchors_find_the_clusters_even_with_fewer_boxes_than_anchors():
     sizes = np.array([[50, 20]] * 5 + [[10, 10]] * 5 + [[60, 90]] * 5, np.float32)
     assert fit_anchors(sizes, 3).tolist() == [[10, 10], [50, 20], [60, 90]]
     assert fit_anchors(sizes[:1], 2).tolist() == [[50, 20]] * 2
-
-
-def test_a_duplicate_is_wrong_and_a_difficult_object_does_not_count():
-    a, b, hard = np.array([[[0.2, 0.2, 0.1, 0.1]], [[0.5, 0.5, 0.1, 0.1]], [[0.8, 0.8, 0.1, 0.1]]], np.float32)
-    hits, counted = judge(np.vstack([a, a, hard, b]), np.vstack([a, b]), hard)
-    assert (hits.tolist(), counted.tolist()) == ([True, False, False, True], [True, True, False, True])
-    assert average_precision(np.array([0.9, 0.8, 0.6]), hits[counted], 3) == pytest.approx((1 + 2 / 3) / 3)
