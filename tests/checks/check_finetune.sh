@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fine-tunes the built-in model on a labelled folder, with the trainer's defaults, on two CPU threads. Passes if the
-# held-out fifth reaches mAP@0.5 of 0.80 within 30 minutes and `detector map` agrees within 0.01.
+# held-out fifth reaches mAP@0.5 of 0.80 within 30 minutes and `detector map` agrees within 0.001.
 #
 #   tests/checks/check_finetune.sh [FOLDER [CFG WEIGHTS]]    ../shared/datasets/bccd and the built-in model unless named
 #
@@ -23,7 +23,7 @@ trainer=$(sed -n 's/^mAP@0.5 = \([0-9.]*\).*/\1/p' "$work/report")
 engine=$("$program" map "$work"/out/model.{data,cfg,weights} -device cpu | sed -n 's/.*(mAP@0.50) = \([0-9.]*\).*/\1/p')
 
 awk -v trainer="$trainer" -v engine="$engine" -v seconds="$seconds" 'BEGIN {
-  ok = trainer >= 0.80 && (trainer - engine) ^ 2 <= 0.01 ^ 2 && seconds <= 1800
+  ok = trainer >= 0.80 && (trainer - engine) ^ 2 <= 0.001 ^ 2 && seconds <= 1800
   printf "%s: mAP@0.5 is %s by the trainer and %s by detector map, after %d s\n", ok ? "ok" : "FAILED", trainer, engine, seconds
   exit !ok
 }'
