@@ -14,12 +14,13 @@ Placement place_picture(int width, int height, const Shape& input, const Preproc
   const bool centred = preprocessing.fit == Fit::centre;
   // Ultralytics rounds to the nearest size, in Python's arithmetic. Darknet rounds down.
   const auto scaled = [&](int side, int to, int from) {
-    const bool nearest = preprocessing.resampling == Resampling::centres;
-    return std::max(1, nearest ? static_cast<int>(std::nearbyint(side * (static_cast<double>(to) / from)))
-                               : static_cast<int>(std::int64_t{side} * to / from));
+    if (preprocessing.resampling == Resampling::corners)
+      return std::max(1, static_cast<int>(std::int64_t{side} * to / from));
+    const double exact = side * (static_cast<double>(to) / from);
+    return std::max(1, static_cast<int>(preprocessing.rounds_size_up ? std::ceil(exact) : std::nearbyint(exact)));
   };
-  const int w = fills_width ? input.w : scaled(width, input.h, height);
-  const int h = fills_width ? scaled(height, input.w, width) : input.h;
+  const int w = fills_width ? input.w : std::min(scaled(width, input.h, height), input.w);
+  const int h = fills_width ? std::min(scaled(height, input.w, width), input.h) : input.h;
   return {centred ? (input.w - w) / 2 : 0, centred ? (input.h - h) / 2 : 0, w, h, preprocessing};
 }
 

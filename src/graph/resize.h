@@ -20,8 +20,9 @@ struct Preprocessing {
   Fit fit = Fit::stretch;
   Resampling resampling = Resampling::corners;
   bool bgr = false;
-  float divisor = 255;  ///< Turns a value from 0 to 255 into the network's.
-  float fill = 127.5F;  ///< Around the picture, from 0 to 255.
+  float divisor = 255;          ///< Turns a value from 0 to 255 into the network's.
+  float fill = 127.5F;          ///< Around the picture, from 0 to 255.
+  bool rounds_size_up = false;  ///< With Resampling::centres, as Ultralytics does when it validates.
 
   DETECTOR_HOST_DEVICE float fill_value() const { return fill / divisor; }
 };

@@ -12,6 +12,7 @@ namespace detector::io {
 Model load_for_validation(const ModelFiles& files, const ModelOptions& options) {
   Network network = read_network(files, options);
   for (Head& head : network.graph.heads) head.formula.best_class_only &= network.postprocessing.nms_free;
+  network.preprocessing.rounds_size_up = true;
   network.postprocessing.clip = false;
   return Model(load_model(std::move(network), files, options));
 }

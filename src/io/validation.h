@@ -9,8 +9,8 @@
 
 namespace detector::io {
 
-/// The model as Ultralytics validates one: a box keeps every class that has a score, rather than its best, and is not
-/// cut to the picture.
+/// The model as Ultralytics validates one: a picture's scaled size is rounded up, and a box keeps every class that has
+/// a score, rather than its best, and is not cut to the picture.
 Model load_for_validation(const ModelFiles& files, const ModelOptions& options);
 
 /// Drops the objects of all other classes.

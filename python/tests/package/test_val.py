@@ -9,7 +9,7 @@ import detector
 import numpy as np
 import pytest
 from detector import _engine
-from onnx_spots import scene, spot_and_dot, write_onnx
+from onnx_spots import SPOT, scene, spot_and_dot, write_onnx
 from PIL import Image
 from spots import GREEN, RED, picture
 
@@ -94,6 +94,14 @@ def test_a_box_keeps_its_second_class_as_in_ultralytics_val():
     data = write_set([(both, "1 0.3125 0.375 0.375 0.25\n")], model.names.values())
     assert model(both, conf=0.001)[0].boxes.cls.tolist() == [0]
     assert model.val(data, plots=False).box.map50 == pytest.approx(PERFECT)
+
+
+def test_the_scaled_size_is_rounded_up_as_in_ultralytics_val():
+    """A picture of 128x65 takes 33 of the input's rows rather than 32, which makes the box 8/33 of its height."""
+    model = detector.YOLO(write_onnx("a.onnx"), device="cpu", threads=1)
+    truth = f"0 0.3125 {13 / 33} 0.375 {8 / 33}\n"
+    data = write_set([(scene((2, 1, SPOT), height=65), truth)], model.names.values())
+    assert model.val(data, plots=False).box.map == pytest.approx(PERFECT)
 
 
 @pytest.mark.parametrize("task", ["segment", "pose"])
