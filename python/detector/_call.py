@@ -165,8 +165,9 @@ class Call:
             pictures: Iterator[Picture] = stack.enter_context(closing(reader.pictures(source)))
             if self._label:
                 pictures = (picture._replace(path=self._label) for picture in pictures)
+            latest_live: list[Result] = []  # A list of all a live source's results would fill the memory.
             for batch in _batches(pictures, at_once):
-                if batch[-1].live and not stream:
+                if batch[-1].live and not stream and saver is None:
                     raise ValueError(f"{batch[-1].path} is live, so its results never end; pass stream=True")
                 for size, group in itertools.groupby(batch, size_to_fit):
                     alike = list(group)
@@ -174,9 +175,13 @@ class Call:
                     for picture, result in zip(alike, self._detect(model, alike, tracking)):
                         if saver is not None:
                             saver.add(picture, result)
-                        yield result
-                        if saver is not None and saver.dismissed:
-                            return
+                        if picture.live and not stream:
+                            latest_live = [result]
+                        else:
+                            yield result
+                if saver is not None and saver.dismissed:
+                    break
+            yield from latest_live
 
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]

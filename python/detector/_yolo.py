@@ -12,6 +12,7 @@ from ._files import FilePath
 from ._models import Setup
 from ._pictures import Picture, name_in_memory
 from ._results import Result
+from ._sources import has_one_size
 
 LEAST_TRACK_START = 0.25  # The score from which Ultralytics' trackers start a track, whatever `conf` is.
 
@@ -28,13 +29,15 @@ class YOLO(Detector):
     """A `Detector` that follows Ultralytics where the two disagree:
 
     - `task` is the second argument. The keywords are those of `Detector`.
-    - An ONNX file of a fixed size ignores a call's `imgsz`.
+    - An ONNX file of a fixed size ignores a call's `imgsz`. Any other has `rect=True`, unless the source is a list
+      of pictures of several sizes.
     - `vid_stride=3` takes frames 3, 6, 9 and so on.
     - In `track`, no box is weaker than `conf`, and `data` has the id before the score.
     - `masks` and `boxes.id` are None when nothing is found, and an array's `path` is image0.jpg and so on.
     """
 
     _habits = Habits(_finish, last_of_stride=True)
+    _has_warned = False
 
     def __init__(
         self, model: FilePath | None = None, task: str | None = None, verbose: bool = False, **keywords: Any
@@ -45,7 +48,8 @@ class YOLO(Detector):
         setup, engines = super()._setup_for(options), self._open_engines()
         if self._files[1] or engines.first.dynamic:
             return setup
-        if setup.size not in (engines.setup.size, self.imgsz):
+        if setup.size not in (engines.setup.size, self.imgsz) and not self._has_warned:
+            self._has_warned = True  # A loop over frames would repeat it.
             log.warning("imgsz is ignored, as the ONNX file has a fixed size; give it to YOLO() to resize the network")
         return setup._replace(size=engines.setup.size)
 
@@ -53,4 +57,6 @@ class YOLO(Detector):
         source, label, options = super()._configured(source, options, tracks)
         if tracks and "low_conf" not in options and hasattr(conf := options.get("conf"), "__float__"):
             options = {**options, "low_conf": conf, "conf": max(fraction("conf", conf), LEAST_TRACK_START)}
+        if "rect" not in options and self._open_engines().first.dynamic:
+            options = {**options, "rect": not isinstance(source, (list, tuple)) or has_one_size(source)}
         return source, label, options

@@ -251,3 +251,9 @@ def test_a_slow_reader_of_a_live_source_gets_the_newest_frame(keep_stale, expect
     first_taken.set()
     assert all_sent.wait(10)
     assert [frame.frame for frame in frames] == expected
+
+
+def test_a_live_source_that_is_saved_needs_no_stream(model):
+    with camera(video_bytes("a.ts", 8)) as server:
+        (last,) = model(server.url, save_txt=True, save_dir="run", stream_buffer=True)
+    assert last.frame == len(list(Path("run/labels").iterdir())) == 8

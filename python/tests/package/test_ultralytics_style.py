@@ -94,6 +94,15 @@ def test_yolo_keeps_a_fixed_size_and_has_no_masks_of_nothing(caplog):
     assert model(scene())[0].masks is None
 
 
+def test_yolo_fits_a_dynamic_model_to_each_picture_but_for_a_mixed_list():
+    model = detector.YOLO(write_onnx("a.onnx", dynamic=True), device="cpu", threads=1)
+    pictures = [spot_and_dot(), scene(height=32)]
+    model(pictures, imgsz=128)
+    assert [setup.size for setup in model._engines._others] == [(128, 128)]
+    model(iter(pictures), imgsz=128)
+    assert [setup.size for setup in model._engines._others] == [(128, 128), (64, 128), (32, 128)]
+
+
 def test_only_yolo_takes_the_last_frame_of_each_stride(files, model):
     write_video("a.mp4")
     assert [result.frame for result in model("a.mp4", vid_stride=3)] == [1, 4, 7]
