@@ -100,8 +100,10 @@ class Training:
         return min(1, max(self._epoch() / self.recipe.epochs, minutes / self.recipe.minutes))
 
     def _has_time_to_validate(self) -> bool:
-        """A run by the clock spends at least two thirds of the time between its validations on learning."""
-        return math.isinf(self.recipe.minutes) or self._seconds() - self._scored_at >= 2 * self._scoring_seconds
+        """By the clock, a validation must leave twice its own time for learning before it, and room for the last."""
+        now, cost = self._seconds(), self._scoring_seconds
+        in_time = now - self._scored_at >= 2 * cost and now + 2 * cost < 60 * self.recipe.minutes
+        return in_time or math.isinf(self.recipe.minutes)
 
     def _picture_at(self, position: int) -> int:
         """All chance follows from the seed and the position, so a resumed run goes on as the first would have."""

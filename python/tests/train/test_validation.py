@@ -75,7 +75,7 @@ def test_weights_that_cannot_be_scored_neither_end_the_run_nor_are_kept(command,
     assert (tmp_path / "out/model.weights").read_bytes()[12] == 8  # The number of pictures seen.
 
 
-@pytest.mark.parametrize(("cost", "validations"), [(1, 5), (15, 2)])
+@pytest.mark.parametrize(("cost", "validations"), [(1, 5), (11, 2), (15, 2)])
 def test_slow_validations_keep_within_the_minutes(command, capsys, monkeypatch, cost, validations):
     """By a clock on which a step takes a second."""
     now = [0]
