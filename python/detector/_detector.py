@@ -65,9 +65,10 @@ class Detector(Predictor):
         plots (True): write the report and the charts.
         verbose (True): print the table.
         """
-        if data is None and self.trainer is None:
-            raise TypeError("val needs data; give a data.yaml, COCO JSON, VOC folder or .data file")
-        data = cast("Trained", self.trainer).save_dir / "model.data" if data is None else data
+        if data is None:
+            if self.trainer is None:
+                raise TypeError("val needs data; give a data.yaml, COCO JSON, VOC folder or .data file")
+            data = self.trainer.data if options.get("split") == "test" else self.trainer.save_dir / "model.data"
         options = cast("ValOptions", _validation.checked_options(options, self._open_engines().first))
         model = self._engines_for(options).full
         with new_run(options, self.task, "val") as folder:

@@ -44,6 +44,7 @@ class Trained(NamedTuple):
     """Scripts read it as model.trainer."""
 
     save_dir: Path
+    data: str  # The data set as it was given. The folder's model.data has only the trainer's two splits.
 
     @property
     def best(self) -> Path:
@@ -93,4 +94,4 @@ def train(words: list[str], folder: Path) -> Trained:
         raise Error(str(error)) from None
     except SystemExit:
         raise ValueError("the trainer has refused a keyword's value; correct the one that it has printed") from None
-    return Trained(folder)
+    return Trained(folder, words[0])

@@ -1,4 +1,4 @@
-"""`Detector.train`. python/tests/train tests the trainer itself."""
+"""`Detector.train`. python/tests/train has the tests that need PyTorch."""
 
 import shutil
 import sys
@@ -53,13 +53,3 @@ def test_without_pytorch_it_says_what_to_install(data, monkeypatch):
     with pytest.raises(ValueError, match="refused a keyword"):
         detector.YOLO(device="cpu").train(data, imgsz=100)
     assert not any(Path("runs/detect").iterdir())
-
-
-def test_the_built_in_model_becomes_a_trained_one(data):
-    pytest.importorskip("torch")
-    model = detector.YOLO(device="cpu", threads=1)
-    metrics = model.train(data=data, epochs=1, imgsz=64, batch=2, plots=False)
-    assert model.names == metrics.names == {0: "spot"} and model.imgsz == (64, 64)
-    again = detector.YOLO(model.trainer.best, device="cpu", threads=1)
-    assert len(model("set/0.png", conf=0)[0]) > 0
-    assert again("set/0.png", conf=0)[0].summary() == model("set/0.png", conf=0)[0].summary()
