@@ -1,7 +1,9 @@
 // detector map, valid and recall: scoring a model on a data set.
+#include <algorithm>
 #include <cstddef>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -22,6 +24,16 @@ void print_recall(std::size_t index, const io::RecallTotals& totals) {
                    per(static_cast<double>(totals.proposals), totals.pictures),
                    100 * per(totals.iou_sum, totals.objects),
                    100 * per(static_cast<double>(totals.found), totals.objects)));
+}
+
+// Darknet's mean counts them as 0, where other tools leave them out.
+void note_unlabelled_classes(const io::Accuracy& accuracy, const LogSink& log) {
+  const std::size_t all = accuracy.tallies.size();
+  const auto is_labelled = [](const ClassTally& tally) { return tally.truths > 0; };
+  const auto labelled = static_cast<std::size_t>(std::count_if(accuracy.tallies.begin(), accuracy.tallies.end(), is_labelled));
+  if (labelled == all) return;
+  inform(log, format("%zu of the %zu classes have no labelled object and count as 0; the mean of the others is %f", all - labelled, all,
+                     per(accuracy.mean_average_precision * static_cast<double>(all), labelled)));
 }
 
 }  // namespace
@@ -49,6 +61,7 @@ int run_map(const Arguments& arguments) {
   const io::Accuracy accuracy = io::measure_accuracy(model, dataset, truths, options, callbacks);
   const double seconds = clock.ms() / 1000;
   print(io::accuracy_report(accuracy, names));
+  note_unlabelled_classes(accuracy, callbacks.log);
   print_log(format("Total Detection Time: %.0f Seconds%s\n", seconds, simulated_note(info.device)));
   if (charts)
     io::write_accuracy_files(accuracy, names, arguments.out_dir, guard_inputs(arguments, model, dataset), callbacks);

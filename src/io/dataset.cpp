@@ -194,8 +194,7 @@ const std::vector<std::string>& class_names(ClassNames& classes, const LogSink& 
 void match_classes_by_name(const ModelInfo& model, Dataset& dataset, const LogSink& log) {
   ClassNames& classes = dataset.classes;
   // Without names of the model's, a file that only lay nearby has nothing to tell.
-  if (are_only_numbered(model.names) && (classes.file.empty() || classes.guessed)) return;
-  if (classes.file.empty()) {
+  if (classes.file.empty() || (classes.guessed && are_only_numbered(model.names))) {
     return inform(log, "The data set's classes are taken to be the model's; if they differ, give its .names file");
   }
   dataset.match = match_classes(model.names, class_names(classes, log), classes.file, log);

@@ -84,7 +84,8 @@ TEST_F(Datasets, GiveOneReportInEveryFormat) {
   for (const std::string& data : kDatasets) {
     const Outcome outcome = run("map", data + " -coco");
     EXPECT_EQ(outcome.out, report) << data << outcome.err;
-    EXPECT_TRUE(mentions(run("map", data + " -split train").out, {"unique_truth_count = 1", "or 50.00 %"})) << data;
+    const Outcome train = run("map", data + " -split train");
+    EXPECT_TRUE(mentions(train.out + train.err, {"unique_truth_count = 1", "or 50.00 %", "the mean of the others is 1.000000"})) << data;
     EXPECT_TRUE(fails_with(run("map", data + " -split night"), 1, {"no split \"night\"", "train"})) << data;
   }
 }
