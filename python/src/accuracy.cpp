@@ -43,6 +43,7 @@ class Validator {
     const DetectOptions detect = {least_score, nms, std::nullopt, agnostic_nms, {}, max_boxes};
     io::ValidationResult result =
         io::validate(io::load_for_validation(files_, options_), dataset_, truths_, detect, callbacks);
+    result.accuracy.model = files_.weights.empty() ? files_.cfg : files_.weights;
     if (!folder.text.empty())
       io::write_accuracy_files(result.accuracy, scored_names(), folder.path(), guard(), callbacks);
     return result;

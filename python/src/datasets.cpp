@@ -33,11 +33,11 @@ std::pair<io::Dataset, std::optional<io::Dataset>> open_splits(const FileName& d
                                                                const FileName& names, const FileName& split,
                                                                const FileName& valid_split, const nb::callable& log) {
   const WithoutGil released;
-  io::DatasetChoice choice = {data.path(), {}, split.text, io::Purpose::train, {names.path()}};
+  io::DatasetChoice choice = {data.path(), {}, split.text, io::Purpose::train, {names.path()}, false, valid_split.text};
   if (!pictures.text.empty()) choice.inputs = {pictures.path()};
   io::Callbacks callbacks = callbacks_for(log);
   callbacks.failed = [](const Error& error) { throw error; };  // Hours of training must not go to part of a data set.
-  io::TrainingSets sets = io::open_training_sets(choice, valid_split.text, callbacks);
+  io::TrainingSets sets = io::open_training_sets(choice, callbacks);
   return {std::move(sets.train), std::move(sets.valid)};
 }
 

@@ -30,10 +30,11 @@ void print_recall(std::size_t index, const io::RecallTotals& totals) {
 void note_unlabelled_classes(const io::Accuracy& accuracy, const LogSink& log) {
   const std::size_t all = accuracy.tallies.size();
   const auto is_labelled = [](const ClassTally& tally) { return tally.truths > 0; };
-  const auto labelled = static_cast<std::size_t>(std::count_if(accuracy.tallies.begin(), accuracy.tallies.end(), is_labelled));
+  const auto labelled =
+      static_cast<std::size_t>(std::count_if(accuracy.tallies.begin(), accuracy.tallies.end(), is_labelled));
   if (labelled == all) return;
-  inform(log, format("%zu of the %zu classes have no labelled object and count as 0; the mean of the others is %f", all - labelled, all,
-                     per(accuracy.mean_average_precision * static_cast<double>(all), labelled)));
+  inform(log, format("%zu of the %zu classes have no labelled object and count as 0; the mean of the others is %f",
+                     all - labelled, all, per(accuracy.mean_average_precision * static_cast<double>(all), labelled)));
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ int run_map(const Arguments& arguments) {
   const Model model = load_detector(arguments);
   const ModelInfo& info = model.info();
   io::check_names(arguments.files, dataset, info.classes);
-  if (arguments.match_classes) io::match_classes_by_name(info, dataset, callbacks.log);
+  io::match_classes_by_name(info, dataset, callbacks.log);
   const std::vector<std::string>& names = io::scored_names(info, dataset);
   const auto truths =
       io::read_truths(dataset, static_cast<int>(names.size()), true, callbacks, {info.task, info.keypoints});
@@ -58,7 +59,8 @@ int run_map(const Arguments& arguments) {
                                        arguments.coco,
                                        charts};
   const Stopwatch clock;
-  const io::Accuracy accuracy = io::measure_accuracy(model, dataset, truths, options, callbacks);
+  io::Accuracy accuracy = io::measure_accuracy(model, dataset, truths, options, callbacks);
+  accuracy.model = arguments.files.weights.empty() ? arguments.files.cfg : arguments.files.weights;
   const double seconds = clock.ms() / 1000;
   print(io::accuracy_report(accuracy, names));
   note_unlabelled_classes(accuracy, callbacks.log);
@@ -72,7 +74,7 @@ int run_valid(const Arguments& arguments) {
   const io::Callbacks callbacks = console_callbacks();
   io::Dataset dataset = open_dataset(arguments, io::Purpose::submit);
   const Model model = load_detector(arguments);
-  if (arguments.match_classes) io::match_classes_by_name(model.info(), dataset, callbacks.log);
+  io::match_classes_by_name(model.info(), dataset, callbacks.log);
   const io::OutputGuard guard = guard_inputs(arguments, model, dataset);
   const bool darknet_nms = !is_onnx(arguments.files) && !arguments.detect.max_boxes;
   const io::SubmissionOptions options = {arguments.out, detect_options(arguments, model.info()),

@@ -51,7 +51,9 @@ std::optional<TileOptions> tile_options(const Arguments& arguments) {
 }
 
 io::Dataset open_dataset(const Arguments& arguments, io::Purpose purpose) {
-  return io::open_dataset({arguments.data, arguments.inputs, arguments.split, purpose, {}}, console_callbacks());
+  const bool names_the_model = purpose != io::Purpose::anchors && !arguments.match_classes;
+  return io::open_dataset({arguments.data, arguments.inputs, arguments.split, purpose, {}, names_the_model},
+                          console_callbacks());
 }
 
 io::OutputGuard guard_inputs(const Arguments& arguments, const io::Dataset& dataset) {

@@ -73,6 +73,10 @@ void check_label_flags(const Arguments& arguments) {
   }
   if (arguments.export_labels == io::LabelFormat::none) return;
   if (arguments.out_dir.empty()) throw UsageError("-export_labels needs a folder", "name a new one with -out_dir");
+  if (arguments.save_labels) {
+    throw UsageError("-export_labels leaves the pictures' labels alone, but -save_labels replaces them",
+                     "give only one of them");
+  }
   if (arguments.style.blur) {
     throw UsageError("-export_labels copies the pictures as they are, so -blur would hide nothing",
                      "blur them with -out_dir first, and export those");

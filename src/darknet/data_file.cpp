@@ -58,6 +58,9 @@ DataFile read_data_file(const std::string& path, const LogSink& log) {
   data.names = names_path(keys, path);
   data.train = list_path("train");
   data.valid = list_path("valid");
+  for (const char* other : {"val", "validation"}) {  // As CVAT writes a subset of that name.
+    if (data.valid.empty()) data.valid = list_path(other);
+  }
   data.test = list_path("test");
   data.difficult = list_path("difficult");
   if (const Entry* results = keys.find("results")) data.results = tidy_path(results->value);

@@ -62,7 +62,10 @@ std::string resolve_path(std::string_view written, const std::string& holder) {
       if (path_exists(base + spelling)) return base + spelling;
     }
   }
-  return tidy;
+  // CVAT starts its paths with a data/ that stands for the folder of its archive.
+  constexpr std::string_view kArchive = "data/";
+  std::string unpacked = tidy.rfind(kArchive, 0) == 0 ? folder + tidy.substr(kArchive.size()) : "";
+  return unpacked.size() > folder.size() && path_exists(unpacked) ? unpacked : tidy;
 }
 
 std::vector<std::string> read_image_list(const std::string& path) {

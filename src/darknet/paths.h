@@ -8,8 +8,9 @@
 namespace detector::darknet {
 
 /// Finds the file that `written` names: from the working directory, then beside `holder` (the file that mentions it),
-/// then from the folder above that. Quotes and a trailing comment are dropped, and backslashes separate folders, unless
-/// a file has just that name. If there is no such file, the result is the tidied path.
+/// then from the folder above that, then with `holder`'s folder for a leading data/. Quotes and a trailing comment are
+/// dropped, and backslashes separate folders, unless a file has just that name. If there is no such file, the result is
+/// the tidied path.
 std::string resolve_path(std::string_view written, const std::string& holder);
 
 /// Without quotes or a trailing comment, and with slashes for backslashes.

@@ -35,6 +35,7 @@ struct Accuracy {
   Confusion confusion;
   WorstPictures worst;
   std::string source;                    ///< The data set's.
+  std::string model;                     ///< Its file, for the page. The caller sets it.
   std::vector<std::string> class_words;  ///< By class, how -thresh calls it. Empty for one that the model lacks.
 };
 

@@ -107,7 +107,8 @@ ClassMatch match_classes(const Names& model, const Names& dataset, const std::st
     throw Error({file},
                 concat("none of these ", dataset.size(), " classes has the name of one of the model's ", model.size(),
                        " (", listed(model, kExamples), ")"),
-                "use the model's names in this file, in the order of the labels");
+                are_only_numbered(model) ? "give the model's .names file too"
+                                         : "call the data set's classes as the model does");
   }
   std::iota(match.of_model.begin(), match.of_model.end(), 0);
   inform(log, concat("The model's classes (", listed(model, kExamples), ") cannot be matched to those of ", file,

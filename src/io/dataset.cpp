@@ -24,17 +24,10 @@ namespace fs = std::filesystem;
 
 bool is_coco_name(const std::string& path) { return extension_of(path) == ".json"; }
 
-std::vector<std::string> pictures_in(const std::string& folder) {
-  std::vector<std::string> files = files_in(folder);
-  const auto is_other = [](const std::string& path) { return file_kind(path) != FileKind::picture; };
-  files.erase(std::remove_if(files.begin(), files.end(), is_other), files.end());
-  return files;
-}
-
-// A folder without pictures stands for its JPEGImages.
-std::string pictures_of(const std::string& input) {
-  const std::string inner = fs::path(input) / "JPEGImages";
-  return is_folder(inner) && pictures_in(input).empty() ? inner : input;
+// A folder without pictures stands for its folder of that name.
+std::string pictures_of(const std::string& input, const char* name) {
+  const std::string inner = fs::path(input) / name;
+  return is_folder(inner) && pictures_among(files_in(input)).empty() ? inner : input;
 }
 
 /// Finds the splits of whatever the user named, and opens them.
@@ -48,6 +41,7 @@ class Opener {
     start_.classes = choice_.classes;
     if (start_.classes.file.empty() && !is_dataset_file(choice_.data)) {
       start_.classes.file = start_.data.path.empty() ? choice_.data : start_.data.names;
+      start_.classes.of_model = choice_.names_the_model;
     }
     splits_ = find_splits();
   }
@@ -57,9 +51,8 @@ class Opener {
   const Split& chosen() const {
     if (!choice_.split.empty()) return splits_.called(choice_.split);
     if (start_.data.path.empty() || splits_.named || !choice_.inputs.empty()) return splits_.usual(choice_.purpose);
-    const bool learns = choice_.purpose == Purpose::anchors || choice_.purpose == Purpose::train;
-    if (const Split* split = splits_.with_role(learns ? Role::train : Role::valid)) return *split;
-    const char* key = learns ? "train" : "valid";
+    if (const Split* split = splits_.for_purpose(choice_.purpose)) return *split;
+    const char* key = learns(choice_.purpose) ? "train" : "valid";
     throw Error({choice_.data}, concat("there is no `", key, "` key"),
                 concat("add a line such as ", key, "=data/", key, ".txt to a .data file, or name the pictures"));
   }
@@ -73,7 +66,7 @@ class Opener {
     if (dataset.pictures.empty()) {
       throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
     }
-    if (is_coco_name(choice_.data)) dataset.data.eval = "coco";
+    if (!dataset.image_ids.empty() && dataset.data.path.empty()) dataset.data.eval = "coco";
     return dataset;
   }
 
@@ -96,26 +89,49 @@ class Opener {
     if (inputs.empty())
       return with_any_labels(is_yaml_name(choice_.data) ? yaml_splits(choice_.data, callbacks_) : listed_splits());
     if (is_yaml_name(choice_.data)) describe_from_yaml(choice_.data, start_);
-    if (inputs.size() == 1 && is_whole_dataset(inputs.front()))
-      return folder_splits(inputs.front(), choice_, callbacks_);
-    return with_any_labels({inputs.front(), {}, Split{"", [this](Dataset& into) { list_inputs(into); }}, {}});
+    if (inputs.size() > 1 || !is_whole_dataset(inputs.front())) {
+      return with_any_labels({inputs.front(), {}, Split{"", [this](Dataset& into) { list_inputs(into); }}, {}});
+    }
+    std::optional<Splits> described = is_yaml_name(choice_.data) ? std::nullopt : splits_of_yaml_in(inputs.front());
+    if (!described) return folder_splits(inputs.front(), choice_, callbacks_);
+    if (start_.classes.of_model) start_.classes = {};
+    return with_any_labels(std::move(*described));
+  }
+
+  // Nobody named the file, so if it is of no use the folder is searched instead. That search reports its fault.
+  std::optional<Splits> splits_of_yaml_in(const std::string& folder) const {
+    const std::string file = data_yaml_among(files_in(folder));
+    try {
+      if (!file.empty()) return yaml_splits(file, callbacks_, true);
+    } catch (const Error&) {
+    }
+    return std::nullopt;
   }
 
   // As opposed to a plain folder of pictures, whose own folders play no part.
   bool is_whole_dataset(const std::string& input) const {
+    if (!darknet::path_exists(input) && !is_pattern(input) && file_kind(input) == FileKind::other) {
+      throw Error({input}, "there is no such file or folder", "check the path");
+    }
     if (!is_folder(input)) return is_image_set(input);
     if (choice_.purpose == Purpose::train || !choice_.split.empty()) return true;
-    const std::vector<std::string> pictures = pictures_in(pictures_of(input));
+    const std::vector<std::string> pictures = pictures_among(files_in(pictures_of(input, "JPEGImages")));
     return pictures.empty() || (choice_.purpose != Purpose::submit && label_kind(pictures, {}) != LabelKind::text);
   }
 
   void list_inputs(Dataset& dataset) const {
-    std::vector<std::string> sources(choice_.inputs.size());
-    std::transform(choice_.inputs.begin(), choice_.inputs.end(), sources.begin(), pictures_of);
+    std::vector<std::string> sources;
+    for (const std::string& input : choice_.inputs)
+      sources.push_back(pictures_of(pictures_of(input, "JPEGImages"), "images"));
     const auto keep = [&](const std::string& path) { dataset.pictures.push_back(path); };
     dataset.failed = !for_each_input(sources, keep, listing_options(callbacks_));
     dataset.source = choice_.inputs.front();
-    if (!dataset.pictures.empty() && choice_.data.empty()) guess_classes(dataset, callbacks_.log);
+    if (dataset.pictures.empty()) return;
+    guess_classes(dataset, callbacks_.log);
+    if (is_folder(dataset.source + "/ImageSets/Main") || !data_yaml_among(files_in(dataset.source)).empty()) {
+      inform(callbacks_.log, concat("Using all ", dataset.pictures.size(), " pictures of ", dataset.source,
+                                    "; -split chooses one of its splits"));
+    }
   }
 
   Splits listed_splits() const {
@@ -171,18 +187,20 @@ Dataset open_dataset(const DatasetChoice& choice, const Callbacks& callbacks) {
   return dataset;
 }
 
-TrainingSets open_training_sets(DatasetChoice choice, const std::string& valid_split, const Callbacks& callbacks) {
+TrainingSets open_training_sets(DatasetChoice choice, const Callbacks& callbacks) {
   choice.purpose = Purpose::train;
-  const Opener opener(std::move(choice), callbacks);
+  const Opener opener(choice, callbacks);
   const Split& train = opener.chosen();
   TrainingSets sets = {opener.open(train, {}), {}};
   class_names(sets.train.classes, callbacks.log);
   const Splits& splits = opener.splits();
-  const Split* valid = valid_split.empty() ? splits.with_role(Role::valid) : &splits.called(valid_split);
-  if (valid != nullptr && (valid->name != train.name || !valid_split.empty())) {
-    sets.valid = opener.open(*valid, sets.train.classes);
-    sets.valid->form = sets.train.form;
-  }
+  const bool named = !choice.valid_split.empty();
+  const Split* valid = named ? &splits.called(choice.valid_split) : splits.with_role(Role::valid);
+  if (valid == nullptr) return sets;
+  sets.valid = opener.open(*valid, sets.train.classes);
+  sets.valid->form = sets.train.form;
+  // Sample data sets give one folder for both. A .data file that does so has always been obeyed.
+  if (!named && sets.train.data.path.empty() && sets.valid->pictures == sets.train.pictures) sets.valid.reset();
   return sets;
 }
 
@@ -193,6 +211,7 @@ const std::vector<std::string>& class_names(ClassNames& classes, const LogSink& 
 
 void match_classes_by_name(const ModelInfo& model, Dataset& dataset, const LogSink& log) {
   ClassNames& classes = dataset.classes;
+  if (classes.of_model) return;
   // Without names of the model's, a file that only lay nearby has nothing to tell.
   if (classes.file.empty() || (classes.guessed && are_only_numbered(model.names))) {
     return inform(log, "The data set's classes are taken to be the model's; if they differ, give its .names file");

@@ -23,6 +23,7 @@ struct ClassNames {
   std::string file;                ///< Where they come from. Empty if nothing names the classes.
   std::vector<std::string> names;  ///< Empty until a .names file has been read: see `class_names`.
   bool guessed = false;            ///< Nobody named the file; it lay with the pictures.
+  bool of_model = false;           ///< They are the model's, and so yield to a data.yaml or a COCO file.
 };
 
 /// It decides which split is the usual one, and whether the pictures or the labels may be absent.
@@ -33,7 +34,9 @@ struct DatasetChoice {
   std::vector<std::string> inputs;  ///< Pictures, lists or folders to take instead; for a .json, its pictures' folder.
   std::string split;                ///< Empty takes the usual one.
   Purpose purpose = Purpose::score;
-  ClassNames classes;  ///< If it has a file, they replace the data set's own.
+  ClassNames classes;            ///< If it has a file, they replace the data set's own.
+  bool names_the_model = false;  ///< `data` is the model's .data or .names file.
+  std::string valid_split{};     ///< For training. Empty takes the usual one.
 };
 
 /// One split of a data set.
@@ -70,13 +73,13 @@ struct TrainingSets {
   std::optional<Dataset> valid;  ///< With the same classes. Nothing if the data set has no such split.
 };
 
-/// `choice.split` is the one to learn from. An empty `valid_split` takes the usual one. Throws Error.
-TrainingSets open_training_sets(DatasetChoice choice, const std::string& valid_split, const Callbacks& callbacks);
+/// `choice.split` is the one to learn from. Throws Error.
+TrainingSets open_training_sets(DatasetChoice choice, const Callbacks& callbacks);
 
 /// Reads them if need be. Empty if nothing names the classes. Throws Error.
 const std::vector<std::string>& class_names(ClassNames& classes, const LogSink& log);
 
-/// Sets `dataset.match`, if the data set names its classes. Throws Error.
+/// Sets `dataset.match`, if the data set has class names other than the model's. Throws Error.
 void match_classes_by_name(const ModelInfo& model, Dataset& dataset, const LogSink& log);
 
 /// The names of the classes that the labels use, and that `detect_all` gives.

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/datasets/coco.h"
 #include "io/file_identity.h"
 #include "io/source_name.h"
 
@@ -81,6 +82,9 @@ void OutputGuard::declare(const std::string& output) {
   const std::string path = output_path(output);
   const auto file = file_identity(path);
   if (file && file->device) return;
+  if (file && file->regular && looks_like_coco(path)) {
+    throw Error({output}, "this output would replace a data set's labels", "write it elsewhere");
+  }
   if (file) existing_outputs_.set(file->key, path);
   outputs_.set(resolved_path(path), path);
   any_declared_ = true;

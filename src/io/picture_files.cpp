@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
+#include "io/datasets/folder.h"
 #include "io/datasets/label_path.h"
 #include "io/escape.h"
 #include "io/file_identity.h"
@@ -80,10 +81,13 @@ void PictureFiles::save_labels(const std::string& input, const Names& names, con
   file.write(lines);
   const std::string kept = exists ? keep_aside(names.labels) : "";
   file.commit();
-  if (const std::string voc = exists || warned_of_voc_ ? "" : voc_label_file(input); !voc.empty()) {
-    warned_of_voc_ = true;
+  // The search lists folders, so it is made once for each folder of pictures.
+  const std::string folder = input.substr(0, input.rfind('/') + 1);
+  const bool search = !exists && !warned_of_hiding_ && std::exchange(searched_folder_, folder) != folder;
+  if (const std::string other = search ? other_labels(input) : ""; !other.empty()) {
+    warned_of_hiding_ = true;
     warn(log_, {names.labels},
-         concat("map and the trainer may now read this file instead of ", voc, ", and others likewise"),
+         concat("map and the trainer now read this file instead of ", other, ", and others likewise"),
          "delete the new .txt files to go back, and use -export_labels");
   }
   if (exists && ++labels_kept_ <= kMostLabelWarnings) {

@@ -59,7 +59,8 @@ class PictureFiles {
   bool has_late_inputs_;
   LogSink log_;
   std::size_t labels_kept_ = 0;
-  bool warned_of_voc_ = false;
+  bool warned_of_hiding_ = false;
+  std::optional<std::string> searched_folder_;
   ScratchMap stem_uses_;
   ScratchMap label_owners_;
   Backups backups_;

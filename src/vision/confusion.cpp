@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 #include <tuple>
 
 #include "vision/box_tree.h"
@@ -17,11 +16,10 @@ constexpr float kNearby = 0.1F;
 class Judge {
  public:
   Judge(const std::vector<Detection>& detections, const std::vector<Truth>& truths, float score_threshold)
-      : truths_(truths), tree_(boxes_of(truths)), truth_free_(truths.size(), true) {
+      : truths_(truths), tree_(boxes_of(truths)), crowds_(crowds_among(truths)), truth_free_(truths.size(), true) {
     for (const Detection& detection : detections) {
       if (detection.confidence > score_threshold) boxes_.push_back(&detection);
     }
-    std::copy_if(truths.begin(), truths.end(), std::back_inserter(crowds_), [](const Truth& t) { return t.crowd; });
   }
 
   // Pairs free boxes with free truths that are not difficult, the closest first.
@@ -82,7 +80,7 @@ class Judge {
 
   const std::vector<Truth>& truths_;
   const BoxTree tree_;
-  std::vector<Truth> crowds_;
+  const std::vector<Truth> crowds_;
   std::vector<bool> truth_free_;
   std::vector<const Detection*> boxes_;  // Null once it is settled.
   std::vector<Judgement> judgements_;

@@ -33,7 +33,26 @@ Match best_match(const Box& box, int class_id, const std::vector<Truth>& truths,
   return match;
 }
 
+// For each truth, of the boxes that match it.
+std::vector<float> best_scores(const std::vector<Detection>& detections, const std::vector<Truth>& truths,
+                               const BoxTree& tree, float threshold) {
+  std::vector<float> best(truths.size());
+  for (const Detection& detection : detections) {
+    for (const auto& [class_id, score] : detection.scores) {
+      const Match match = best_match(detection.box, class_id, truths, tree, threshold);
+      if (match.target) best[*match.target] = std::max(best[*match.target], score);
+    }
+  }
+  return best;
+}
+
 }  // namespace
+
+std::vector<Truth> crowds_among(const std::vector<Truth>& truths) {
+  std::vector<Truth> crowds;
+  std::copy_if(truths.begin(), truths.end(), std::back_inserter(crowds), [](const Truth& t) { return t.crowd; });
+  return crowds;
+}
 
 float overlap_with(const Box& box, const Truth& truth) {
   if (!truth.crowd) return iou(box, truth.box);
@@ -85,8 +104,9 @@ DarknetScorer::DarknetScorer(int classes, float iou_threshold, float score_thres
 void DarknetScorer::add(const std::vector<Detection>& detections, const std::vector<Truth>& truths) {
   for (const Truth& truth : truths) classes_.at(truth.class_id).truths += truth.difficult ? 0 : 1;
   const BoxTree tree(boxes_of(truths));
-  std::vector<Truth> crowds;
-  std::copy_if(truths.begin(), truths.end(), std::back_inserter(crowds), [](const Truth& t) { return t.crowd; });
+  const std::vector<Truth> crowds = crowds_among(truths);
+  const std::vector<float> best =
+      crowds.empty() ? std::vector<float>() : best_scores(detections, truths, tree, iou_threshold_);
   std::vector<std::optional<std::size_t>> holders(truths.size());  // Places in the outcomes of the truth's class.
   for (const Detection& detection : detections) {
     for (const auto& [class_id, score] : detection.scores) {
@@ -95,7 +115,8 @@ void DarknetScorer::add(const std::vector<Detection>& detections, const std::vec
       const auto holds_box = [&, id = class_id](const Truth& crowd) {
         return crowd.class_id == id && overlap_with(detection.box, crowd) > iou_threshold_;
       };
-      if (!match.target && std::any_of(crowds.begin(), crowds.end(), holds_box)) continue;
+      if (std::any_of(crowds.begin(), crowds.end(), holds_box) && (!match.target || score < best[*match.target]))
+        continue;
       // The curves give a truth to its best score, but the printed counts give it to the first box.
       const bool first = match.target && !holders[*match.target];
       if (score > score_threshold_) {
@@ -107,10 +128,10 @@ void DarknetScorer::add(const std::vector<Detection>& detections, const std::vec
         continue;
       }
       std::optional<std::size_t>& holder = holders[*match.target];
-      const bool best = !holder || score > tally.outcomes[*holder].score;
-      if (best && holder) tally.outcomes[*holder].hit = false;
-      if (best) holder = tally.outcomes.size();
-      tally.outcomes.push_back({score, best});
+      const bool wins = !holder || score > tally.outcomes[*holder].score;
+      if (wins && holder) tally.outcomes[*holder].hit = false;
+      if (wins) holder = tally.outcomes.size();
+      tally.outcomes.push_back({score, wins});
     }
   }
 }

@@ -63,6 +63,8 @@ class DarknetScorer {
   float score_threshold_;
 };
 
+std::vector<Truth> crowds_among(const std::vector<Truth>& truths);
+
 std::vector<Box> boxes_of(const std::vector<Truth>& truths);
 
 }  // namespace detector

@@ -85,7 +85,9 @@ TEST_F(Datasets, GiveOneReportInEveryFormat) {
     const Outcome outcome = run("map", data + " -coco");
     EXPECT_EQ(outcome.out, report) << data << outcome.err;
     const Outcome train = run("map", data + " -split train");
-    EXPECT_TRUE(mentions(train.out + train.err, {"unique_truth_count = 1", "or 50.00 %", "the mean of the others is 1.000000"})) << data;
+    EXPECT_TRUE(
+        mentions(train.out + train.err, {"unique_truth_count = 1", "or 50.00 %", "the mean of the others is 1.000000"}))
+        << data;
     EXPECT_TRUE(fails_with(run("map", data + " -split night"), 1, {"no split \"night\"", "train"})) << data;
   }
 }
@@ -108,7 +110,7 @@ TEST_F(Datasets, ServeRecallAnchorsAndValid) {
 }
 
 TEST_F(Datasets, ValidKeepsTheIdsOfACocoFile) {
-  EXPECT_EQ(run("valid", concat("m.names ", kCoco)).status, 0);
+  EXPECT_EQ(run("valid", "m.names coco").status, 0);
   EXPECT_TRUE(mentions(shop_.read("results/coco_results.json"),
                        {R"({"image_id":900, "category_id":31, "bbox":[0.000000, 32.000000,)",
                         R"({"image_id":"second", "category_id":4,)"}));
@@ -116,11 +118,27 @@ TEST_F(Datasets, ValidKeepsTheIdsOfACocoFile) {
       fails_with(run("valid", concat("m.names ", kCoco, " -out ../", kCoco)), 1, {"instances_val2017.json", "input"}));
 }
 
+TEST_F(Datasets, AreNotHiddenOrReplacedInSilence) {
+  EXPECT_TRUE(fails_with(run("test", concat("coco/val2017 -out ", kCoco)), 1, {"replace a data set's labels"}));
+  EXPECT_TRUE(fails_with(run("map", "coco/val2017"), 1, {"instances_val2017.json, name that file"}));
+  EXPECT_TRUE(
+      mentions(run("test", "coco/val2017 -save_labels").err, {"warning: ", "instead of", "instances_val2017.json"}));
+  EXPECT_TRUE(mentions(run("map", "m.names coco").err, {"are read instead of", "instances_val2017.json"}));
+  EXPECT_TRUE(mentions(run("valid", "m.names voc").err, {"Using all 3 pictures of voc"}));
+  EXPECT_TRUE(fails_with(run("map", "m.names cocoa"), 1, {"cocoa: there is no such file or folder"}));
+}
+
 TEST_F(Datasets, MatchClassesByName) {
   shop_.write("yolo/data.yaml", "val: images/val\nnames:\n  1: Red\n  0: Blue\n");
   shop_.write("yolo/labels/val/a.txt", "1 .75 .25 .5 .5\n0 .25 .75 .5 .5\n");
   EXPECT_TRUE(mentions(run("map", "m.names yolo/data.yaml yolo/images/val/a.ppm").out,
                        {"class_id = 1, name = Red", "or 100.00 %"}));
+  shop_.write("yolo/labels/val/b.txt", "");
+  for (const char* folder : {"yolo", "yolo/images/val"}) {
+    EXPECT_TRUE(mentions(run("map", concat("m.names ", folder)).out, {"name = Red, ap = 100.00%"})) << folder;
+  }
+  shop_.write("swapped.names", "blue\nred\n");
+  EXPECT_EQ(run("map", "swapped.names coco").out, run("map", concat("swapped.names ", kCoco)).out);
   const Outcome nameless = run("map", kCoco);
   EXPECT_TRUE(mentions(nameless.out + nameless.err, {"name = blue, ap = 50.00%", "by position"}));
 }

@@ -66,6 +66,8 @@ TEST_F(Datasets, YamlPathsAreFoundAsTheirWritersMeanThem) {
   }
   folder_.write("datasets/pets/dots.txt", "./images/train/c.pgm\r\n\r\n");
   folder_.write("datasets/pets/cvat.txt", "data/images/val/a.pgm\n");
+  folder_.write("datasets/pets/gone.txt", "./images/val/a.pgm\n" + folder_.path("datasets/pets/cam/images/val/a.pgm"));
+  folder_.write("datasets/pets/moved.txt", "/home/ann/images/val/a.pgm");
   const std::string val = "datasets/pets/images/val/a.pgm datasets/pets/images/val/deep/b.pgm";
   const struct {
     std::string file, text, pictures, note;
@@ -79,7 +81,11 @@ TEST_F(Datasets, YamlPathsAreFoundAsTheirWritersMeanThem) {
       {"datasets/pets/data.yaml", "path: .\ndefault: cvat.txt", "datasets/pets/images/val/a.pgm", "split default"},
       {"flow/data.yaml", "train: ../train/images\nval: ../valid/images\nroboflow:\n  version: 1",
        "flow/valid/images/d.pgm", ""},
-      {"flow/data.yaml", "val: ../valid/images", "valid/images/stranger.pgm", ""},
+      {"flow/data.yaml", "val: ../valid/images", "flow/valid/images/d.pgm", "exists too"},
+      {"project/data.yaml", "val: ../valid/images", "valid/images/stranger.pgm", ""},
+      {"datasets/pets/data.yaml", "val: gone.txt", "datasets/pets/images/val/a.pgm datasets/pets/cam/images/val/a.pgm",
+       ""},
+      {"datasets/pets/data.yaml", "val: moved.txt", "datasets/pets/images/val/a.pgm", "/home/ann/ is left out"},
       {"flow/data.yaml", "val: /content/pets-1/valid/images", "flow/valid/images/d.pgm", "there is no /content"},
       {"datasets/pets/data.yaml", "path: C:\\pets\nval: images/val", val, "correct the paths"}};
   for (const auto& c : cases) {
@@ -169,11 +175,11 @@ TEST_F(Datasets, CocoSplitsShareTheirClasses) {
                         {"image_id": 1, "category_id": 1, "bbox": [0, 0, 20, 10], "iscrowd": 1, "segmentation": {"counts": [1]}})",
           "a.pgm", R"({"id": 1, "name": "cat"})"));
   for (const char* data : {"train/_annotations.coco.json", "."}) {
-    const TrainingSets sets = open_training_sets(choice(data), "", callbacks_);
+    const TrainingSets sets = open_training_sets(choice(data), callbacks_);
     EXPECT_EQ(sets.train.classes.names, (std::vector<std::string>{"dog", "cat"}));
     EXPECT_EQ(boxes(sets.valid.value_or(Dataset())), "cat 4 5 4 6;cat 10 5 20 10 crowd;");
   }
-  EXPECT_FALSE(open_training_sets(choice("valid/_annotations.coco.json"), "", callbacks_).valid);
+  EXPECT_FALSE(open_training_sets(choice("valid/_annotations.coco.json"), callbacks_).valid);
 }
 
 TEST_F(Datasets, CocoFaultsHaveTheirLineAndEntry) {
@@ -195,6 +201,8 @@ TEST_F(Datasets, CocoFaultsHaveTheirLineAndEntry) {
        ":3: annotations[1] has a bbox of negative"},
       {second(R"({"image_id": 1, "category_id": 5, "bbox": [1, 1, 1, 1], "iscrowd": 2})"),
        ":3: annotations[1] has an impossible iscrowd"},
+      {second(R"({"image_id": 1, "category_id": 5, "bbox": {"h": 1, "w": 1, "x": 1, "y": 1}})"),
+       ":3: annotations[1] has a bbox that is not four"},
       {second(R"({"image_id": 1, "caption": "a cat"})"), ":3: annotations[1] has no bbox"},
       {second(R"({"bbox": [1, 1, 1, NaN]})"), ":3: this is not valid JSON: invalid literal;"},
       {second(R"({"bbox": [1e999]})"), ":3: this is not valid JSON: number overflow;"},
@@ -236,7 +244,7 @@ TEST_F(Datasets, VocIsReadAsItsToolsWriteIt) {
   for (const char* name : {"labels/a.txt", "labels/b.1.txt"}) folder_.write(name, "0 .5 .5 1 1");
   folder_.write("pets.names", "r&d\nape\n");
   EXPECT_EQ(boxes(open(".")), "r&d 10 5 20 10;r&d 10 5 20 10;");
-  EXPECT_TRUE(mentions(log_, {"both .txt and .xml"}));
+  EXPECT_TRUE(mentions(log_, {"are read instead of", "a.xml"}));
   EXPECT_EQ(boxes(open("Annotations")), "r&d 4 5 4 6;");
 }
 
@@ -281,16 +289,78 @@ TEST_F(Datasets, AFoldersSplitsAreItsSubfolders) {
   for (const char* name :
        {"z.pgm", "night/y.pgm", "Valid/images/v.pgm", "test/val/t.pgm", ".cache/h.pgm", "trained/chart.pgm"})
     picture(name);
-  folder_.write("trained/history.csv", "");
+  for (const char* name : {"trained/history.csv", "trained/model.cfg", "night/history.csv"}) folder_.write(name, "");
   folder_.write("z.txt", "0 .5 .5 1 1");
   std::filesystem::create_directory_symlink(folder_.path(), folder_.path("night/loop"));
-  const TrainingSets sets = open_training_sets(choice("."), "", callbacks_);
+  const TrainingSets sets = open_training_sets(choice("."), callbacks_);
   EXPECT_EQ(pictures(sets.train), "z.pgm night/y.pgm");
   EXPECT_EQ(pictures(sets.valid.value_or(Dataset())), "Valid/images/v.pgm");
   EXPECT_EQ(pictures(open(".")), "z.pgm") << "a folder of labelled pictures stands for those in it";
   EXPECT_EQ(pictures(open(".", "night")), "night/y.pgm");
   EXPECT_EQ(pictures(open(".", "testing")), "test/val/t.pgm");
   EXPECT_TRUE(mentions(error_of([&] { open(".", "val2017"); }), {"no split \"val2017\"", "night"}));
+}
+
+TEST_F(Datasets, NoPictureIsInTwoSplitsUnlessOneIsALink) {
+  for (const char* name : {"train/a", "holdout/b", "extra/c", "test/d"}) {
+    picture(concat(name, ".pgm"));
+    folder_.write(concat(name, ".txt"), "0 .5 .5 1 1");
+  }
+  EXPECT_EQ(pictures(open(".", "train")), "train/a.pgm");
+  DatasetChoice held_out = choice(".");
+  held_out.valid_split = "holdout";
+  EXPECT_EQ(pictures(open_training_sets(held_out, callbacks_).train), "extra/c.pgm train/a.pgm");
+  std::filesystem::create_directory_symlink("test", folder_.path("valid"));
+  EXPECT_EQ(pictures(open(".", "val")), "valid/d.pgm");
+}
+
+TEST_F(Datasets, AFolderIsItsDataYaml) {
+  for (const char* name : {"images/train/a.pgm", "images/holdout/b.pgm", "runs/val/chart.pgm"}) picture(name);
+  folder_.write("data.yaml", "train: images/train\nval: images/holdout\nnames: [a]");
+  EXPECT_EQ(pictures(open(".")), "images/holdout/b.pgm");
+  for (const std::string val : {"images/train", "gone"}) {
+    folder_.write("data.yaml", "train: images/train\nnames: [a]\nval: " + val);
+    const TrainingSets sets = open_training_sets(choice("."), callbacks_);
+    EXPECT_EQ(pictures(sets.train), "images/train/a.pgm");
+    EXPECT_FALSE(sets.valid) << val;
+  }
+}
+
+TEST_F(Datasets, CvatsExportsHaveTheirSplitsAndClasses) {
+  for (const char* name :
+       {"yolo/obj_train_data/a.pgm", "yolo/obj_val_data/b.pgm", "kit/VOC/JPEGImages/c.pgm", "kit/VOC/JPEGImages/d.pgm"})
+    picture(name);
+  folder_.write("yolo/obj_val_data/b.txt", "0 .5 .5 1 1");
+  folder_.write("yolo/obj.data", "val = data/val.txt");
+  folder_.write("yolo/val.txt", "data/obj_val_data/b.pgm");
+  for (const char* data : {"yolo", "yolo/obj.data"}) EXPECT_EQ(pictures(open(data)), "yolo/obj_val_data/b.pgm");
+
+  folder_.write("kit/VOC/Annotations/c.xml",
+                "<annotation><object><name>cat</name>" + voc_box() + "</object></annotation>");
+  folder_.write("kit/VOC/labelmap.txt",
+                "# label:color_rgb:parts:actions\nbackground:0,0,0::\ndog:1,2,3::\ncat:4,5,6::\n");
+  folder_.write("kit/VOC/ImageSets/Main/val.txt", "c");
+  folder_.write("kit/VOC/ImageSets/Main/cat_val.txt", "c  1");
+  EXPECT_EQ(pictures(open("kit")), "kit/VOC/JPEGImages/c.pgm");
+  EXPECT_EQ(open("kit").classes.names, (std::vector<std::string>{"dog", "cat"}));
+  EXPECT_TRUE(mentions(error_of([&] { open("kit", "cat_val"); }), {"no split"}));
+}
+
+TEST_F(Datasets, NoPictureStandsInForAnotherOfItsName) {
+  for (const std::string split : {"train", "val"}) {
+    picture(split + "_imgs/a.pgm");
+    folder_.write(split + ".json", coco(kCat));
+  }
+  DatasetChoice other = choice("train.json", "val");
+  other.inputs = {folder_.path("train_imgs/")};
+  EXPECT_EQ(pictures(open_dataset(other, callbacks_)), "val_imgs/a.pgm");
+  std::filesystem::remove_all(folder_.path("val_imgs"));
+  EXPECT_TRUE(mentions(error_of([&] { open_dataset(other, callbacks_); }), {"val.json", "not found"}));
+
+  folder_.write("train_imgs/x.json",
+                R"({"images": [{"id": 1, "file_name": "a.pgm"}, {"id": 2, "file_name": "gone/a.pgm"}],
+                                         "categories": [{"id": 1, "name": "a"}]})");
+  EXPECT_EQ(pictures(open("train_imgs/x.json")), "train_imgs/a.pgm train_imgs/gone/a.pgm");
 }
 
 TEST_F(Datasets, RandomBoxesAreTheSameInEveryFormat) {
@@ -346,6 +416,9 @@ TEST(LabelFile, IsNewWhereTheOthersAre) {
   folder.write("train/labels/other.txt", "");
   EXPECT_EQ(label_file(folder.path("train/images/a.b.jpg")), folder.path("train/labels/a.b.txt"));
   EXPECT_EQ(label_file(folder.path("train/images/a.b.jpg")), label_file(folder.path("train/./images/a.b.png")));
+  std::filesystem::create_directories(folder.path("train/images"));
+  std::filesystem::create_directory_symlink("train/images", folder.path("link"));
+  EXPECT_EQ(label_file(folder.path("link/c.jpg")), std::filesystem::canonical(folder.path("train/labels")) / "c.txt");
   const std::string existing = folder.write("train/labels/d.TXT", "");
   EXPECT_EQ(label_file(folder.path("train/images/d.jpg")), existing);
 }

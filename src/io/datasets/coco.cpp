@@ -73,29 +73,63 @@ std::vector<fs::path> picture_folders(const std::string& path) {
   return folders;
 }
 
-// Label Studio leaves its server's folders in file_name, so the bare name is tried too.
-fs::path picture_in(const fs::path& folder, std::string file_name) {
-  if (darknet::path_exists(folder / file_name)) return folder / file_name;
-  std::replace(file_name.begin(), file_name.end(), '\\', '/');
-  const fs::path bare = folder / fs::path(file_name).filename();
-  return !darknet::path_exists(folder / file_name) && darknet::path_exists(bare) ? bare : folder / file_name;
+/// Where the pictures of a file are. Label Studio leaves its server's folders in file_name, so those may have to go.
+struct PicturePlace {
+  fs::path folder;
+  bool bare = false;
+
+  std::string path_of(std::string file_name) const {
+    if (file_name.find('\\') != std::string::npos && !darknet::path_exists(folder / file_name)) {
+      std::replace(file_name.begin(), file_name.end(), '\\', '/');
+    }
+    return folder / (bare ? fs::path(file_name).filename() : fs::path(file_name));
+  }
+};
+
+bool bare_names_differ(const std::vector<CocoImage>& images) {
+  std::set<std::string_view> names;
+  return std::all_of(images.begin(), images.end(), [&](const CocoImage& image) {
+    return names.insert(std::string_view(image.file_name).substr(image.file_name.find_last_of("/\\") + 1)).second;
+  });
 }
 
-// The first of the folders that holds most of a sample of the pictures; nothing if none holds any.
-std::optional<fs::path> best_folder(const std::vector<fs::path>& folders, const std::vector<CocoImage>& images) {
+// The first that holds most of a sample of the pictures; nothing if none holds any.
+std::optional<PicturePlace> best_place(const std::vector<fs::path>& folders, const std::vector<CocoImage>& images) {
   constexpr std::size_t kSample = 64;
-  std::optional<fs::path> best;
+  std::optional<PicturePlace> best;
   std::size_t most = 0;
-  for (const fs::path& folder : folders) {
-    std::size_t found = 0;
-    for (std::size_t at = 0; at < images.size(); at += images.size() / kSample + 1) {
-      const std::string& name = images[at].file_name;
-      found += darknet::path_exists(folder / name) ? 2 : darknet::path_exists(picture_in(folder, name)) ? 1 : 0;
+  for (const bool bare : {false, true}) {
+    if (bare && !bare_names_differ(images)) break;
+    for (const fs::path& folder : folders) {
+      const PicturePlace place = {folder, bare};
+      std::size_t found = 0;
+      for (std::size_t at = 0; at < images.size(); at += images.size() / kSample + 1) {
+        found += darknet::path_exists(place.path_of(images[at].file_name)) ? 1 : 0;
+      }
+      if (found > most) best = place;
+      most = std::max(most, found);
     }
-    if (found > most) best = folder;
-    most = std::max(most, found);
   }
   return best;
+}
+
+// The folder that was named for one file may hold a folder for each split, all splits' pictures, or only that file's.
+std::vector<fs::path> other_splits_folders(const std::string& file, const fs::path& named) {
+  std::vector<fs::path> folders = {named / split_name(file)};
+  const fs::path tidy = (named / "").lexically_normal().parent_path();
+  const NameParts parts = name_parts(tidy);
+  const bool of_one_split = role_of(parts.split) != Role::none;
+  for (const std::string& other : of_one_split ? folders_in(folder_of(tidy)) : std::vector<std::string>()) {
+    const NameParts twin = name_parts(other);
+    if (twin.before == parts.before && twin.after == parts.after && role_of(twin.split) == role_of(split_name(file))) {
+      folders.emplace_back(other);
+    }
+  }
+  for (const fs::path& usual : picture_folders(file)) {
+    if (!same_file(usual, named)) folders.push_back(usual);
+  }
+  if (!of_one_split && role_of(folder_name(tidy)) == Role::none) folders.push_back(named);
+  return folders;
 }
 
 // Roboflow puts a category above all others, and converters add a background. Without boxes, either would score 0.
@@ -116,6 +150,7 @@ std::vector<int> number_categories(const CocoFile& file, const std::string& path
   std::vector<bool> used(file.categories.size());
   for (const CocoAnnotation& annotation : file.annotations) used[annotation.category] = true;
   const std::vector<bool> left_out = placeholders(file, used);
+  if (dataset.classes.of_model) dataset.classes = {};
   const bool own = dataset.classes.file.empty();
   class_names(dataset.classes, {});
   if (own) dataset.classes.file = path;
@@ -134,8 +169,8 @@ std::vector<int> number_categories(const CocoFile& file, const std::string& path
 
 void read_coco(const std::string& path, const std::vector<fs::path>& folders, Purpose purpose, Dataset& dataset) {
   CocoFile file = read_coco_file(path);
-  const std::optional<fs::path> folder = best_folder(folders, file.images);
-  if (!folder && purpose != Purpose::anchors) {
+  const std::optional<PicturePlace> place = best_place(folders, file.images);
+  if (!place && purpose != Purpose::anchors) {
     throw Error({path},
                 concat("its pictures, such as ", darknet::quote(file.images.front().file_name), ", were not found"),
                 "name the folder that holds them after this file");
@@ -143,7 +178,7 @@ void read_coco(const std::string& path, const std::vector<fs::path>& folders, Pu
   dataset.source = path;
   dataset.files.push_back(path);
   for (CocoImage& image : file.images) {
-    dataset.pictures.push_back(folder ? picture_in(*folder, image.file_name).native() : image.file_name);
+    dataset.pictures.push_back(place ? place->path_of(image.file_name) : image.file_name);
     dataset.image_ids.push_back(std::move(image.id));
     dataset.sizes.push_back({image.width, image.height});
   }
@@ -182,16 +217,45 @@ std::vector<std::string> siblings(const std::string& path) {
   return found;
 }
 
+std::vector<std::string> coco_files_among(const std::vector<std::string>& files) {
+  std::set<std::string> pictures;  // Without extensions. LabelMe leaves a JSON file beside each.
+  for (const std::string& picture : pictures_among(files)) pictures.insert(fs::path(picture).replace_extension());
+  std::vector<std::string> found;
+  std::copy_if(files.begin(), files.end(), std::back_inserter(found), [&](const std::string& file) {
+    return pictures.count(fs::path(file).replace_extension()) == 0 && looks_like_coco(file);
+  });
+  return found;
+}
+
+}  // namespace
+
 bool looks_like_coco(const std::string& path) {
   constexpr std::size_t kHead = 4096;
-  std::string head = RandomAccessFile(path).read_up_to(0, kHead);
+  if (extension_of(path) != ".json") return false;
+  std::string head;
+  try {
+    head = RandomAccessFile(path).read_up_to(0, kHead);
+  } catch (const Error&) {  // What cannot be read is no data set to us.
+    return false;
+  }
   head.erase(std::remove(head.begin(), head.end(), '\0'), head.end());  // Of UTF-16.
   if (head.find('{') > head.find('[')) return false;
   const auto holds = [&](const char* key) { return head.find(concat('"', key, '"')) != std::string::npos; };
   return holds("images") || holds("annotations") || holds("categories") || holds("licenses");
 }
 
-}  // namespace
+std::string coco_file_near(const std::string& picture) {
+  const fs::path own = folder_of(picture);
+  const fs::path above = folder_above(own);
+  for (const fs::path& folder : {own, above / "annotations", folder_above(above) / "annotations", above}) {
+    for (const std::string& file : coco_files_among(files_in(folder))) {
+      const std::vector<fs::path> served = picture_folders(file);
+      if (std::any_of(served.begin(), served.end(), [&](const fs::path& one) { return same_file(one, own); }))
+        return file;
+    }
+  }
+  return "";
+}
 
 Splits coco_splits(const std::string& path, const DatasetChoice& choice) {
   if (choice.inputs.size() > 1 || (choice.inputs.size() == 1 && !is_folder(choice.inputs.front()))) {
@@ -199,14 +263,11 @@ Splits coco_splits(const std::string& path, const DatasetChoice& choice) {
                 "name nothing else, or only the one folder that holds its pictures");
   }
   const auto split_for = [&](const std::string& file) {
-    // The folder that was named may hold a folder for each split, or be that of only one split.
-    std::vector<fs::path> folders;
-    for (const fs::path folder : choice.inputs) folders = {folder / split_name(file), folder};
-    if (folders.empty() || file != path) {
-      const std::vector<fs::path> usual = picture_folders(file);
-      folders.insert(folders.end() - (folders.empty() ? 0 : 1), usual.begin(), usual.end());
-    }
-    return split_of(file, folders, choice.purpose);
+    if (choice.inputs.empty()) return split_of(file, picture_folders(file), choice.purpose);
+    const fs::path named = choice.inputs.front();
+    return split_of(file,
+                    file == path ? std::vector{named / split_name(file), named} : other_splits_folders(file, named),
+                    choice.purpose);
   };
   Splits splits = {path, {}, split_for(path), {}};
   for (const std::string& file : siblings(path))
@@ -216,15 +277,8 @@ Splits coco_splits(const std::string& path, const DatasetChoice& choice) {
 
 Splits coco_splits_among(const std::string& folder, const std::vector<std::string>& files,
                          const DatasetChoice& choice) {
-  std::set<std::string> pictures;  // Without extensions. LabelMe leaves a JSON file beside each.
-  for (const std::string& file : files) {
-    if (file_kind(file) == FileKind::picture) pictures.insert(fs::path(file).replace_extension());
-  }
   std::map<std::string, std::vector<std::string>> by_split;
-  for (const std::string& file : files) {
-    if (extension_of(file) != ".json" || pictures.count(fs::path(file).replace_extension()) > 0) continue;
-    if (looks_like_coco(file)) by_split[split_name(file)].push_back(file);
-  }
+  for (const std::string& file : coco_files_among(files)) by_split[split_name(file)].push_back(file);
   Splits splits;
   splits.source = folder;
   for (const auto& [name, rivals] : by_split) {

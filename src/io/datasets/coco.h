@@ -8,6 +8,12 @@
 
 namespace detector::io {
 
+/// By its name and its first few kilobytes.
+bool looks_like_coco(const std::string& path);
+
+/// A COCO file whose pictures could be in the folder of this one; empty if there is none.
+std::string coco_file_near(const std::string& picture);
+
 /// The file, and those that are named or placed like it but for the split. `choice` must outlive the result, and its
 /// input, if it has one, is the pictures' folder. Throws Error.
 Splits coco_splits(const std::string& path, const DatasetChoice& choice);

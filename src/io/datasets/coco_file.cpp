@@ -260,7 +260,8 @@ class Reader {
       fail(place_, "has no bbox", concat(kBoxRemedy, "; files of captions or of panoptic masks have none"));
     annotation.category = category_ids_.slot_of(id(kCategoryId), place_);
     const auto is_sane = [](std::optional<double> value) { return value && std::fabs(*value) <= kMostPixels; };
-    if (bbox_.size() != 4 || !std::all_of(bbox_.begin(), bbox_.end(), is_sane)) {
+    if (fields_[kBbox].kind != Value::absent || bbox_.size() != 4 ||
+        !std::all_of(bbox_.begin(), bbox_.end(), is_sane)) {
       fail(place_, "has a bbox that is not four numbers", kBoxRemedy);
     }
     std::transform(bbox_.begin(), bbox_.end(), annotation.bbox, [](auto value) { return static_cast<float>(*value); });

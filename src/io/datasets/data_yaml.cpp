@@ -13,6 +13,7 @@
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
 #include "io/datasets/tree.h"
+#include "io/file_identity.h"
 #include "io/folders.h"
 #include "io/inputs.h"
 #include "io/yaml_file.h"
@@ -24,13 +25,13 @@ namespace fs = std::filesystem;
 
 constexpr int kMostClasses = 1 << 20;
 
-// The path below `folder` that `written` ends in, for a data set that has moved since its paths were written. A split's
-// folder is never dropped, or every split would end in the same images/.
-std::string moved_path(const std::string& written, const fs::path& folder) {
+// What to drop from `written` so that it leads somewhere below `folder`, for a data set that has moved since its paths
+// were written; or nothing. A split's folder is never dropped, or every split would end in the same images/.
+std::string stale_start(const std::string& written, const fs::path& folder) {
   for (std::size_t start = 0, slash = 0; (slash = written.find('/', start)) != std::string::npos; start = slash + 1) {
     if (role_of(std::string_view(written).substr(start, slash - start)) != Role::none) break;
     const std::string rest = written.substr(slash + 1);
-    if (!rest.empty() && rest[0] != '/' && darknet::path_exists(folder / rest)) return folder / rest;
+    if (!rest.empty() && rest[0] != '/' && darknet::path_exists(folder / rest)) return written.substr(0, slash + 1);
   }
   return "";
 }
@@ -39,6 +40,9 @@ class DataYaml {
  public:
   explicit DataYaml(const std::string& path)
       : path_(path), folder_(fs::path(path).parent_path()), top_(read_yaml(path)) {
+    for (const YamlNode& item : top_.items) {
+      if (item.kind != YamlNode::null) keys_.emplace(lower_case(item.key), &item);
+    }
     if (find("names") != nullptr || find("nc") != nullptr) return;
     throw Error({path}, "there is no `names` key, so this is not a data set's file",
                 "add one, as in names: [cat, dog]; or, if the file holds flags, put -config before it");
@@ -55,13 +59,14 @@ class DataYaml {
   }
 
   // The keys that name pictures. One of an unusual name counts if its pictures are there.
-  std::vector<const YamlNode*> splits() const {
+  std::vector<const YamlNode*> splits(bool only_present) const {
     std::vector<const YamlNode*> found;
     for (const YamlNode& item : top_.items) {
       const std::vector<const YamlNode*> paths = entries(item);
       const bool setting = &item == find("path") || &item == find("names") || &item == find("nc");
       if (paths.empty() || setting) continue;
-      if (role_of(item.key) != Role::none || !locate(paths.front()->text, {}).empty()) found.push_back(&item);
+      if ((!only_present && role_of(item.key) != Role::none) || !locate(paths.front()->text, {}).empty())
+        found.push_back(&item);
     }
     return found;
   }
@@ -90,11 +95,9 @@ class DataYaml {
     throw Error({path_, at.line}, cause, remedy);
   }
 
-  const YamlNode* find(std::string_view key) const {
-    for (const YamlNode& item : top_.items) {
-      if (item.kind != YamlNode::null && lower_case(item.key) == key) return &item;
-    }
-    return nullptr;
+  const YamlNode* find(const std::string& key) const {
+    const auto found = keys_.find(key);
+    return found == keys_.end() ? nullptr : found->second;
   }
 
   static std::vector<const YamlNode*> entries(const YamlNode& item) {
@@ -169,62 +172,82 @@ class DataYaml {
     const std::string path = with_slashes(written);
     std::vector<std::string> spellings = {path};
     // Roboflow writes ../train/images for the train/images beside its file.
-    if (path.rfind("../", 0) == 0) {
-      spellings.insert(find("roboflow") != nullptr ? spellings.begin() : spellings.end(), path.substr(3));
-    }
+    if (path.rfind("../", 0) == 0) spellings.insert(spellings.begin(), path.substr(3));
     std::vector<fs::path> places;
     for (const fs::path& root : roots()) {
       for (const std::string& spelling : spellings) places.push_back(root / spelling);
     }
     if (find("path") == nullptr) places.emplace_back(path);  // As YOLOv5 has it: from the working directory.
     for (const fs::path& place : places) {
-      if (darknet::path_exists(place)) return place;
+      if (!darknet::path_exists(place)) continue;
+      if (spellings.size() > 1 && darknet::path_exists(usual_place(written)) &&
+          !same_file(place, usual_place(written))) {
+        warn(log, {path_},
+             concat(written, " is taken for ", place.native(), ", though ", usual_place(written), " exists too"),
+             "write the path from this file's folder, or in full");
+      }
+      return place;
     }
-    std::string moved = moved_path("./" + path, folder_);
-    if (!moved.empty()) {
-      warn(log, {path_}, concat("there is no ", usual_place(written), ", so ", moved, " is used"), "correct the paths");
-    }
+    const std::string stale = stale_start("./" + path, folder_);
+    if (stale.empty()) return "";
+    std::string moved = folder_ / ("./" + path).substr(stale.size());
+    warn(log, {path_}, concat("there is no ", usual_place(written), ", so ", moved, " is used"), "correct the paths");
     return moved;
   }
 
   void add_pictures(const YamlNode& entry, const std::string& place, Dataset& dataset,
                     const Callbacks& callbacks) const {
     if (is_folder(place)) {
-      for (std::string& file : files_below(place, callbacks.poll)) {
-        if (file_kind(file) == FileKind::picture) dataset.pictures.push_back(std::move(file));
-      }
+      for (std::string& file : pictures_among(files_below(place, callbacks.poll)))
+        dataset.pictures.push_back(std::move(file));
       return;
     }
     if (file_kind(place) != FileKind::list) fail(entry, place + " is neither a folder nor a .txt list", kEntryRemedy);
     dataset.files.push_back(place);
     const fs::path beside = fs::path(place).parent_path();
     const std::string text = darknet::read_text(place, available_memory() / 8);
+    std::optional<std::string> stale;  // What the paths start with, if the first shows that they have moved.
     for (darknet::Lines line(text); line.next();) {
       if (line.text().empty() || line.text()[0] == '#') continue;
-      // Ultralytics starts ./ at the list. CVAT puts a data/ before each path, which its archive lacks.
-      std::string picture = (beside / with_slashes(std::string(line.text()))).native();
+      const std::string written = with_slashes(std::string(line.text()));
+      std::string picture = beside / written;  // Ultralytics starts ./ at the list.
       if (!darknet::path_exists(picture)) picture = darknet::resolve_path(line.text(), place);
-      const std::string moved = darknet::path_exists(picture) ? "" : moved_path(picture, beside);
-      dataset.pictures.push_back(moved.empty() ? picture : moved);
+      if (!stale) {
+        stale = darknet::path_exists(picture) || written.rfind("./", 0) == 0 ? "" : stale_start(written, beside);
+        if (!stale->empty())
+          warn(callbacks.log, {place}, concat("there is no ", written, ", so ", *stale, " is left out of the paths"),
+               "correct them");
+      }
+      const bool moved = !stale->empty() && written.rfind(*stale, 0) == 0;
+      dataset.pictures.push_back(moved ? (beside / written.substr(stale->size())).native() : picture);
     }
   }
 
   const std::string path_;
   const fs::path folder_;
   const YamlNode top_;
+  std::map<std::string, const YamlNode*> keys_;  // In lower case.
 };
 
 }  // namespace
 
 bool is_yaml_name(const std::string& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
 
+std::string data_yaml_among(const std::vector<std::string>& files) {
+  for (const std::string& file : files) {
+    const std::string stem = lower_case(stem_of(file));
+    if (is_yaml_name(file) && (stem == "data" || stem == "dataset")) return file;
+  }
+  return "";
+}
+
 void describe_from_yaml(const std::string& path, Dataset& dataset) { DataYaml(path).describe(dataset); }
 
-Splits yaml_splits(const std::string& path, const Callbacks& callbacks) {
+Splits yaml_splits(const std::string& path, const Callbacks& callbacks, bool only_present) {
   const auto file = std::make_shared<const DataYaml>(path);
   Splits splits;
   splits.source = path;
-  for (const YamlNode* node : file->splits()) {
+  for (const YamlNode* node : file->splits(only_present)) {
     splits.all.push_back({node->key, [file, node, &callbacks](Dataset& into) { file->read(*node, into, callbacks); }});
   }
   if (!splits.all.empty()) return splits;

@@ -1,24 +1,15 @@
 // Running a model over a data set.
-#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "io/dataset.h"
+#include "io/label_text.h"
 #include "io/picture_pipeline.h"
 #include "vision/box_tree.h"
 
 namespace detector::io {
 namespace {
-
-// Labels end at the picture's edge, which the box around a rotated one may cross.
-void clip_boxes(std::vector<Detection>& detections) {
-  const auto clipped = [](float fraction) { return std::clamp(fraction, 0.F, 1.F); };
-  for (Detection& detection : detections) {
-    const auto [left, top, right, bottom] = edges_of(detection.box);
-    detection.box = box_of({clipped(left), clipped(top), clipped(right), clipped(bottom)});
-  }
-}
 
 void note_what_is_scored(Task task, const LogSink& log) {
   if (task == Task::segment) inform(log, "Only the model's boxes are used, not its masks");
@@ -64,7 +55,10 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
     Picture picture = pipeline.take();
     if (!picture.failure) {
       if (!warned_of_size) warned_of_size = warn_of_other_size(dataset, index, picture.image, callbacks.log);
-      if (model.info().task == Task::obb) clip_boxes(picture.detections);
+      // Labels end at the picture's edge, which the box around a rotated one may cross.
+      for (Detection& found : picture.detections) {
+        if (model.info().task == Task::obb) found.box = box_of(clipped_edges(found.box));
+      }
       if (dataset.match) translate_classes(*dataset.match, picture.detections);
       use({index, picture.image.width, picture.image.height, std::move(picture.detections), picture.times});
       pipeline.recycle(std::move(picture.image));

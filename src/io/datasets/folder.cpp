@@ -18,6 +18,7 @@
 #include "io/datasets/label_path.h"
 #include "io/datasets/tree.h"
 #include "io/datasets/voc.h"
+#include "io/folders.h"
 #include "io/inputs.h"
 
 namespace detector::io {
@@ -37,33 +38,56 @@ fs::path whole_path(const fs::path& path) { return (fs::absolute(path) / "").lex
 
 std::string lower_name(const fs::path& path) { return lower_case(path.filename().native()); }
 
-bool is_picture(const std::string& path) { return file_kind(path) == FileKind::picture; }
-
 bool is_names_file(const std::string& path) {
-  return extension_of(path) == ".names" || lower_name(path) == "classes.txt";
+  return extension_of(path) == ".names" || lower_name(path) == "classes.txt" || lower_name(path) == "_darknet.labels";
 }
 
-bool is_data_yaml(const std::string& path) {
-  const std::string stem = lower_case(stem_of(path));
-  return is_yaml_name(path) && (stem == "data" || stem == "dataset");
+bool any_has_xml(const Paths& pictures) {
+  return std::any_of(pictures.begin(), pictures.end(),
+                     [](const std::string& one) { return !voc_label_file(one).empty(); });
 }
+
+bool wants_classes(const Dataset& dataset) { return dataset.classes.file.empty() || dataset.classes.of_model; }
 
 // Returns whether the files name any classes.
 bool take_classes(const Paths& files, Dataset& dataset, const LogSink& log) {
-  const Paths names = those(files, is_names_file);
+  const Paths names = dataset.classes.of_model ? Paths() : those(files, is_names_file);
   for (const std::string& other : names) {
     if (other == names.front() || darknet::read_names(other, {}) == darknet::read_names(names.front(), {})) continue;
     throw Error({names.front()}, other + " has other names", "name the right one in the command");
   }
-  if (!names.empty()) dataset.classes.file = names.front();
-  const Paths yamls = those(files, is_data_yaml);
+  const ClassNames given = std::exchange(dataset.classes, {names.empty() ? "" : names.front(), {}, true});
   try {
-    if (!yamls.empty()) describe_from_yaml(yamls.front(), dataset);
+    if (const std::string yaml = data_yaml_among(files); !yaml.empty()) describe_from_yaml(yaml, dataset);
   } catch (const Error& error) {  // Nobody named the file, so the work can go on without it.
     warn(log, {}, error.what(), "");
+    if (dataset.classes.file.empty()) dataset.classes = given;
+    return true;
   }
-  dataset.classes.guessed = !dataset.classes.file.empty();
-  return dataset.classes.guessed;
+  if (!dataset.classes.file.empty()) return true;
+  dataset.classes = given;
+  return false;
+}
+
+// CVAT lists VOC's classes as `name:colour:parts:actions`, after a background.
+ClassNames label_map(const std::string& path) {
+  ClassNames classes = {path, {}, true};
+  const std::string text = darknet::read_text(path);
+  for (darknet::Lines line(text); line.next();) {
+    const std::string_view name = line.text().substr(0, line.text().find(':'));
+    if (!name.empty() && name[0] != '#' && name != "background") classes.names.emplace_back(name);
+  }
+  return classes.names.empty() ? ClassNames() : classes;
+}
+
+// As opposed to one of VOC's lists for a single class, whose lines end in 1, 0 or -1.
+bool lists_only_ids(const std::string& path) {
+  const std::string text = darknet::read_text(path, available_memory() / 8);
+  darknet::Lines line(text);
+  const std::size_t blank = line.next() ? line.text().find_last_of(" \t") : std::string_view::npos;
+  if (blank == std::string_view::npos || stem_of(path).find('_') == std::string::npos) return true;
+  const std::string_view last = line.text().substr(blank + 1);
+  return last != "1" && last != "0" && last != "-1";
 }
 
 class Folder {
@@ -72,13 +96,11 @@ class Folder {
       : root_(std::move(root)),
         callbacks_(callbacks),
         files_(files_below(root_, callbacks.poll)),
-        pictures_(those(files_, is_picture)) {
+        pictures_(pictures_among(files_)) {
     if (pictures_.empty()) {
       throw Error({root_}, "the folder holds no pictures", "name a folder of labelled pictures, or a data set's file");
     }
-    const auto has_xml = [](const std::string& picture) { return !voc_label_file(picture).empty(); };
-    wants_voc = wants_voc && std::any_of(pictures_.begin(), pictures_.end(), has_xml);
-    kind_ = wants_voc ? LabelKind::voc : label_kind(pictures_, callbacks.log);
+    kind_ = wants_voc && any_has_xml(pictures_) ? LabelKind::voc : label_kind(pictures_, callbacks.log);
     if (kind_ != LabelKind::voc) return;
     // VOC keeps its segmentation masks as pictures too.
     Paths photographs = those(pictures_, [&](const std::string& picture) { return lies_in(picture, "JPEGImages"); });
@@ -87,9 +109,10 @@ class Folder {
 
   LabelKind kind() const { return kind_; }
   const Paths& files() const { return files_; }
+  const Paths& pictures() const { return pictures_; }
 
   Role role(const std::string& picture) const {
-    Role found = Role::train;
+    Role found = Role::none;
     for (const fs::path& part : folders_above(picture)) found = std::max(found, role_of(part.native()));
     return found;
   }
@@ -107,11 +130,6 @@ class Folder {
     }
     for (const char* usual : {"images", "JPEGImages"}) names.erase(usual);
     return names;
-  }
-
-  template <class Predicate>
-  bool any_picture(const Predicate& wanted) const {
-    return std::any_of(pictures_.begin(), pictures_.end(), wanted);
   }
 
   template <class Predicate>
@@ -150,9 +168,12 @@ class Folder {
 
   void read_labels(Dataset& dataset) const {
     if (dataset.pictures.empty()) return;
-    if (dataset.classes.file.empty() && !take_classes(files_, dataset, callbacks_.log))
+    if (wants_classes(dataset) && !take_classes(files_, dataset, callbacks_.log))
       guess_classes(dataset, callbacks_.log);
-    if (kind_ == LabelKind::voc) read_voc_labels(dataset, pictures_, callbacks_);
+    if (kind_ != LabelKind::voc) return;
+    const std::string map = fs::path(root_) / "labelmap.txt";
+    if (dataset.classes.file.empty() && darknet::path_exists(map)) dataset.classes = label_map(map);
+    read_voc_labels(dataset, pictures_, callbacks_);
   }
 
   const std::string root_;
@@ -173,49 +194,49 @@ Split part(const SharedFolder& folder, const std::string& name, const Predicate&
   return {name, [folder, wanted](Dataset& into) { folder->read_those(wanted, into); }};
 }
 
-// Whatever is in no folder for validation or testing is for training.
-void add_subfolders(const SharedFolder& folder, Splits& splits) {
+// Unless told otherwise, the trainer also learns from whatever is in no split's folder.
+void add_subfolders(const SharedFolder& folder, const DatasetChoice& choice, Splits& splits) {
+  std::set<Role> roles;
+  for (const std::string& picture : folder->pictures()) roles.insert(folder->role(picture));
   const auto with_role = [&](Role role) {
     return [folder, role](const std::string& p) { return folder->role(p) == role; };
   };
-  const std::set<std::string> names = folder->folder_names();
-  const auto has_role = [](const std::string& name) { return role_of(name) != Role::none; };
-  if (std::any_of(names.begin(), names.end(), has_role)) {
-    for (const auto& [name, role] : {std::pair{"train", Role::train}, {"val", Role::valid}, {"test", Role::test}}) {
-      if (folder->any_picture(with_role(role))) splits.all.push_back(part(folder, name, with_role(role)));
-    }
+  const auto is_left = [folder, held_out = choice.valid_split](const std::string& picture) {
+    return folder->role(picture) <= Role::train && !folder->lies_in(picture, held_out);
+  };
+  if (roles.count(Role::train) > 0 && (choice.purpose != Purpose::train || !choice.split.empty())) {
+    splits.all.push_back(part(folder, "train", with_role(Role::train)));
+  } else if (*roles.begin() <= Role::train && *roles.rbegin() != Role::none) {
+    splits.all.push_back(part(folder, "train", is_left));
   }
-  for (const std::string& name : names) {
+  if (roles.count(Role::valid) > 0) splits.all.push_back(part(folder, "val", with_role(Role::valid)));
+  if (roles.count(Role::test) > 0) splits.all.push_back(part(folder, "test", with_role(Role::test)));
+  splits.fallback = roles.count(Role::train) > 0 ? *splits.with_role(Role::train) : part(folder, "", is_left);
+  for (const std::string& name : folder->folder_names()) {
     splits.all.push_back(part(folder, name, [folder, name](const std::string& p) { return folder->lies_in(p, name); }));
   }
-  splits.fallback = part(folder, "", with_role(Role::train));
 }
 
 }  // namespace
 
 LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& log) {
-  constexpr std::size_t kSample = 200;
-  std::size_t texts = 0;
-  std::size_t xmls = 0;
-  // A sample mostly settles it. Where few pictures have labels, all are looked at.
-  for (const std::size_t step : {pictures.size() / kSample + 1, std::size_t{1}}) {
-    if (texts + xmls > 0) break;
-    for (std::size_t at = 0; at < pictures.size(); at += step) {
-      texts += label_files(pictures[at]).empty() ? 0 : 1;
-      xmls += voc_label_file(pictures[at]).empty() ? 0 : 1;
-    }
+  const auto has_text = [](const std::string& picture) { return !label_files(picture).empty(); };
+  const auto labelled = std::find_if(pictures.begin(), pictures.end(), has_text);
+  if (labelled == pictures.end()) return any_has_xml(pictures) ? LabelKind::voc : LabelKind::none;
+  if (const std::string other = log ? other_labels(*labelled) : ""; !other.empty()) {
+    inform(log, concat("The .txt files, such as ", label_file(*labelled), ", are read instead of ", other));
   }
-  if (texts + xmls == 0) return LabelKind::none;
-  if (texts > 0 && xmls > 0) {
-    inform(log, concat("The pictures have both .txt and .xml label files; the ", texts >= xmls ? ".txt" : ".xml",
-                       " are read"));
-  }
-  return texts >= xmls ? LabelKind::text : LabelKind::voc;
+  return LabelKind::text;
+}
+
+std::string other_labels(const std::string& picture) {
+  const std::string voc = voc_label_file(picture);
+  return voc.empty() ? coco_file_near(picture) : voc;
 }
 
 // Labelling tools leave the names among the pictures. With an images/, they lie with the split, or with all splits.
 void guess_classes(Dataset& dataset, const LogSink& log) {
-  if (!dataset.classes.file.empty()) return;
+  if (!wants_classes(dataset)) return;
   fs::path folder = whole_path(dataset.pictures.front()).parent_path();
   const auto holds_pictures = [](const fs::path& path) {
     return lower_name(path) == "images" || lower_name(path) == "jpegimages";
@@ -240,15 +261,20 @@ bool is_image_set(const std::string& path) {
 
 Splits folder_splits(const std::string& path, const DatasetChoice& choice, const Callbacks& callbacks) {
   const bool list = is_image_set(path);
-  const Paths own = files_in(path);
-  const bool annotations =
-      lower_name(whole_path(path)) == "annotations" && std::none_of(own.begin(), own.end(), is_picture);
-  const std::string root =
+  const bool annotations = lower_name(whole_path(path)) == "annotations" && pictures_among(files_in(path)).empty();
+  std::string root =
       list || annotations ? (fs::path(path) / (list ? "../../.." : "..")).lexically_normal().native() : path;
+  const Paths years = folders_in(root);  // As in VOCdevkit/.
+  if (years.size() == 1 && is_folder(years[0] + "/ImageSets/Main") && pictures_among(files_in(root)).empty())
+    root = years[0];
   const auto folder = std::make_shared<const Folder>(root, annotations || list, callbacks);
   if (folder->kind() == LabelKind::none || (annotations && folder->kind() != LabelKind::voc)) {
     Splits coco = coco_splits_among(root, folder->files(), choice);
     if (!coco.all.empty()) return coco;
+    const std::string near = choice.purpose == Purpose::submit ? "" : coco_file_near(folder->pictures().front());
+    if (!near.empty())
+      throw Error({root}, "its pictures have no label files",
+                  concat("if their labels are in ", near, ", name that file"));
   }
   Splits splits;
   splits.source = root;
@@ -256,10 +282,10 @@ Splits folder_splits(const std::string& path, const DatasetChoice& choice, const
   // Darknet's converter leaves ImageSets/ beside the .txt labels, and such a folder stands for all of its pictures.
   if (list || folder->kind() == LabelKind::voc || !choice.split.empty()) {
     for (const std::string& file : files_in(fs::path(root) / "ImageSets/Main")) {
-      if (extension_of(file) == ".txt") splits.all.push_back(image_set(folder, file));
+      if (extension_of(file) == ".txt" && lists_only_ids(file)) splits.all.push_back(image_set(folder, file));
     }
   }
-  add_subfolders(folder, splits);
+  add_subfolders(folder, choice, splits);
   return splits;
 }
 

@@ -10,10 +10,13 @@ namespace detector::io {
 
 enum class LabelKind { none, text, voc };
 
-/// The kind of label file that more of the pictures have. Says so if they have both.
+/// Any .txt file decides it, as in Darknet. Says so if that hides other labels.
 LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& log);
 
-/// Unless the data set has classes, gives it those of a names file or data.yaml that lies with its pictures.
+/// A VOC or COCO file that a .txt file of the picture would hide; empty if there is none.
+std::string other_labels(const std::string& picture);
+
+/// Unless the data set has classes of its own, gives it those of a names file or data.yaml that lies with its pictures.
 void guess_classes(Dataset& dataset, const LogSink& log);
 
 /// Whether it is one of the lists of ids in VOC's ImageSets/Main.

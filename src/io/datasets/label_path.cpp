@@ -20,10 +20,7 @@ struct Mirror {
 };
 
 // The picture's path with `twin` for each images/ or JPEGImages/ in turn, the innermost first.
-std::vector<Mirror> mirrors(const std::string& picture, const char* twin) {
-  std::error_code ignored;
-  const fs::path path = fs::absolute(picture, ignored).lexically_normal();
-  std::vector<Mirror> found;
+void add_mirrors(const fs::path& path, const char* twin, std::vector<Mirror>& found) {
   fs::path below = path.filename();
   for (fs::path folder = path.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     const std::string name = lower_case(folder.filename().native());
@@ -31,6 +28,16 @@ std::vector<Mirror> mirrors(const std::string& picture, const char* twin) {
     if (name == "images" || name == "jpegimages") found.push_back({root, root / below});
     below = folder.filename() / below;
   }
+}
+
+// The picture's folder may be a link into a data set.
+std::vector<Mirror> mirrors(const std::string& picture, const char* twin) {
+  std::error_code failure;
+  const fs::path path = fs::absolute(picture, failure).lexically_normal();
+  std::vector<Mirror> found;
+  add_mirrors(path, twin, found);
+  const fs::path real = fs::canonical(path.parent_path(), failure);
+  if (!failure && real != path.parent_path()) add_mirrors(real / path.filename(), twin, found);
   return found;
 }
 
@@ -74,6 +81,9 @@ std::string voc_label_file(const std::string& picture) {
   for (const char* twin : {"Annotations", "annotations", "labels"}) {
     for (const Mirror& mirror : mirrors(picture, twin)) places.push_back(mirror.file);
   }
+  const fs::path folder = fs::path(picture).parent_path();
+  if (folder.filename() == "data")
+    places.push_back(folder.parent_path() / "labels" / fs::path(picture).filename());  // FiftyOne's.
   const std::vector<std::string> files = existing(places, ".xml", ".XML");
   return files.empty() ? "" : files.front();
 }

@@ -37,6 +37,13 @@ std::string advice(const std::vector<Split>& splits) {
 }  // namespace
 
 Role role_of(std::string_view name) {
+  // CVAT's folders are called obj_train_data and so on.
+  constexpr std::string_view kBefore = "obj_";
+  constexpr std::string_view kAfter = "_data";
+  if (name.size() > kBefore.size() + kAfter.size() && name.rfind(kBefore, 0) == 0 &&
+      name.substr(name.size() - kAfter.size()) == kAfter) {
+    name = name.substr(kBefore.size(), name.size() - kBefore.size() - kAfter.size());
+  }
   constexpr std::size_t kYearDigits = 4;
   const std::size_t letters = name.find_last_not_of("0123456789") + 1;
   const std::string word = lower_case(name.size() - letters == kYearDigits ? name.substr(0, letters) : name);
@@ -63,15 +70,17 @@ const Split& Splits::called(const std::string& name) const {
   throw Error({source}, "there is no split " + darknet::quote(name), advice(all));
 }
 
+const Split* Splits::for_purpose(Purpose purpose) const {
+  const Split* split = with_role(learns(purpose) ? Role::train : Role::valid);
+  return split != nullptr || learns(purpose) ? split : with_role(Role::test);
+}
+
 const Split& Splits::usual(Purpose purpose) const {
   if (named) return *named;
-  const bool learns = purpose == Purpose::anchors || purpose == Purpose::train;
-  const Split* split = with_role(learns ? Role::train : Role::valid);
-  if (split == nullptr && !learns) split = with_role(Role::test);
-  if (split != nullptr) return *split;
+  if (const Split* split = for_purpose(purpose)) return *split;
   if (fallback) return *fallback;
   if (all.size() == 1) return all.front();
-  throw Error({source}, concat("there is no split called ", learns ? "train" : "val"), advice(all));
+  throw Error({source}, concat("there is no split called ", learns(purpose) ? "train" : "val"), advice(all));
 }
 
 }  // namespace detector::io

@@ -11,10 +11,14 @@
 
 namespace detector::io {
 
+/// Where folders are nested, the later role wins.
 enum class Role { none, train, valid, test };
 
 /// What a split of that name is for: val, valid, Validation and val2017 are all for one thing.
 Role role_of(std::string_view name);
+
+/// Whether the purpose calls for the training split.
+inline bool learns(Purpose purpose) { return purpose == Purpose::anchors || purpose == Purpose::train; }
 
 struct Split {
   std::string name;
@@ -33,6 +37,9 @@ struct Splits {
 
   /// The first that has the role, or null. `trainval` comes after the others.
   const Split* with_role(Role role) const;
+
+  /// The training split, or the validation split, or in its place the test split; or null.
+  const Split* for_purpose(Purpose purpose) const;
 
   /// For a user who named none. Throws Error.
   const Split& usual(Purpose purpose) const;

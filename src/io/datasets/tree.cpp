@@ -3,18 +3,24 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "darknet/paths.h"
+#include "io/datasets/splits.h"
 #include "io/file_identity.h"
 #include "io/folders.h"
+#include "io/inputs.h"
 
 namespace detector::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_training_run(const std::string& folder) {
-  return darknet::path_exists(folder + "/checkpoint.pt") || darknet::path_exists(folder + "/history.csv");
+// Their charts are pictures too.
+bool is_our_output(const std::string& folder) {
+  const auto has = [&](const char* name) { return darknet::path_exists(folder + "/" + name); };
+  return (has("model.cfg") && (has("checkpoint.pt") || has("history.csv"))) ||
+         (has("report.html") && has("confusion.png"));
 }
 
 std::vector<std::string> sorted_files(const std::string& folder, const Poll& poll) {
@@ -25,23 +31,37 @@ std::vector<std::string> sorted_files(const std::string& folder, const Poll& pol
   return files;
 }
 
-void descend(const std::string& folder, const Poll& poll, std::set<std::string>& seen,
-             std::vector<std::string>& files) {
-  const auto identity = file_identity(folder);
-  if (identity && !seen.insert(identity->key).second) return;
-  const std::vector<std::string> own = sorted_files(folder, poll);
-  files.insert(files.end(), own.begin(), own.end());
-  for (const std::string& inner : folders_in(folder)) {
-    if (!is_training_run(inner)) descend(inner, poll, seen, files);
+/// A folder that several links lead to is listed once for each split, since one split may be a link to another.
+struct Search {
+  const Poll& poll;
+  std::set<std::pair<std::string, Role>> seen{};
+  std::set<std::string> above{};
+  std::vector<std::string> files{};
+
+  void descend(const std::string& folder, Role role) {
+    const std::string key = file_identity(folder).value_or(FileIdentity()).key;
+    if (above.count(key) > 0 || !seen.emplace(key, role).second) return;
+    const std::vector<std::string> own = sorted_files(folder, poll);
+    files.insert(files.end(), own.begin(), own.end());
+    above.insert(key);
+    for (const std::string& inner : folders_in(folder)) {
+      if (!is_our_output(inner)) descend(inner, std::max(role, role_of(fs::path(inner).filename().native())));
+    }
+    above.erase(key);
   }
-}
+};
 
 }  // namespace
 
 std::vector<std::string> files_below(const std::string& folder, const Poll& poll) {
-  std::set<std::string> seen;
-  std::vector<std::string> files;
-  descend(folder, poll, seen, files);
+  Search search = {poll};
+  search.descend(folder, Role::train);
+  return std::move(search.files);
+}
+
+std::vector<std::string> pictures_among(std::vector<std::string> files) {
+  const auto is_other = [](const std::string& path) { return file_kind(path) != FileKind::picture; };
+  files.erase(std::remove_if(files.begin(), files.end(), is_other), files.end());
   return files;
 }
 

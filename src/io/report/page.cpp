@@ -60,9 +60,10 @@ std::string class_json(const Accuracy& accuracy, int id, const std::string& name
 
 std::string summary_json(const Accuracy& accuracy) {
   const AccuracyOptions& options = accuracy.options;
-  return concat(R"("source":)", page_string(accuracy.source), R"(,"pictures":)", accuracy.worst.pictures(),
-                R"(,"map":)", json_number(accuracy.mean_average_precision), R"(,"iou":)", options.iou_threshold,
-                R"(,"threshold":)", options.detect.threshold, R"(,"cocoMap":)",
+  return concat(R"("source":)", page_string(accuracy.source), R"(,"model":)", page_string(accuracy.model),
+                R"(,"pictures":)", accuracy.worst.pictures(), R"(,"map":)",
+                json_number(accuracy.mean_average_precision), R"(,"iou":)", options.iou_threshold, R"(,"threshold":)",
+                options.detect.threshold, R"(,"cocoMap":)",
                 accuracy.coco.empty() ? "null" : json_number(accuracy.coco.front().value));
 }
 

@@ -61,8 +61,14 @@ function addLinkToPictures(cell, text, classId, kind) {
 function showSummary() {
   const objects = sum(classes.map(each => each.objects)), found = sum(classes.map(each => each.found));
   const boxes = sum(data.confusion.map(([, foundAs, number]) => foundAs === NOTHING ? 0 : number));
+  add(byId('subject'), 'bdi', {textContent: data.model});
+  byId('subject').append(' on ');
   add(byId('subject'), 'bdi', {textContent: data.source});
   byId('subject').append(`: ${counted(data.pictures, 'picture')} with ${counted(objects, 'labelled object')}`);
+  const unlabelled = classes.filter(each => each.objects === 0).length;
+  if (unlabelled > 0) {
+    byId('subject').append(`. Classes without objects (${unlabelled} here) count as 0 in the mAP at IoU ${data.iou}.`);
+  }
   document.querySelector('.threshold').textContent = data.threshold;
   for (const [name, value] of [
     [`mAP at IoU ${data.iou}`, data.map],
