@@ -10,16 +10,50 @@
 #include "detector/system.h"
 #include "engine/catalog.h"
 #include "file_name.h"
+#include "graph/resize.h"
 #include "vision/decode.h"
+#include "vision/fallback_decoder.h"
+#include "vision/pixels.h"
 
 namespace detector::python {
 namespace {
+
+// The engine words its remedies for users of make and of the program.
+std::string in_pythons_terms(std::string message) {
+  constexpr std::pair<std::string_view, std::string_view> kRemedies[] = {
+      {"and build again", "and build again, with `pip install --force-reinstall --no-cache-dir .`"},
+      {"`make GPU=1`", "`CMAKE_ARGS=-DGPU=1 pip install --force-reinstall --no-cache-dir .`"},
+      {"`make OPENCL=1`", "`CMAKE_ARGS=-DOPENCL=1 pip install --force-reinstall --no-cache-dir .`"},
+      {"use the demo command", "give the video's path, which must have a video's extension"}};
+  for (const auto& [programs, pythons] : kRemedies) {
+    if (const std::size_t at = message.rfind(programs); at != std::string::npos)
+      message.replace(at, programs.size(), pythons);
+  }
+  return message;
+}
 
 void translate_error(const std::exception_ptr& thrown, void* error_class) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyErr_SetObject(static_cast<PyObject*>(error_class), to_text(error.what()).ptr());
+    PyErr_SetObject(static_cast<PyObject*>(error_class), to_text(in_pythons_terms(error.what())).ptr());
+  }
+}
+
+// For the pictures that the engine reads by itself, as when it scores a data set.
+void decode_with_pillow(std::string_view file, const std::string& name, Image& image) {
+  using Pixels = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+  const nb::gil_scoped_acquire held;
+  try {
+    const nb::object decode = nb::module_::import_("detector._pictures").attr("decode_with_pillow");
+    const nb::object picture =
+        decode(nb::bytes(file.data(), file.size()), FileName{name}, bytes_per_pixel(image.format));
+    const auto pixels = nb::cast<Pixels>(picture.attr("network_input")());
+    const auto side = [&](std::size_t axis) { return static_cast<int>(pixels.shape(axis)); };
+    convert_pixels({pixels.data(), side(1), side(0), format_of(pixels.shape(2))}, image);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("detector._errors").attr("Error"))) throw;
+    throw Error(nb::cast<FileName>(nb::str(error.value())).text, "");
   }
 }
 
@@ -87,6 +121,7 @@ NB_MODULE(_engine, module) {
   nb::set_leak_warnings(false);  // A daemon thread may rightly hold a model to the end.
   nb::object error_class = nb::module_::import_("detector._errors").attr("Error");
   nb::register_exception_translator(translate_error, error_class.release().ptr());
+  detector::set_fallback_decoder(decode_with_pillow);
   bind_detections(module);
   bind_drawing(module);
   bind_model(module);

@@ -15,6 +15,7 @@
 #include "graph/resize.h"
 #include "vision/byte_reader.h"
 #include "vision/exif.h"
+#include "vision/fallback_decoder.h"
 #include "vision/image_header.h"
 #include "vision/libjpeg.h"
 #include "vision/pixels.h"
@@ -108,6 +109,13 @@ void check_memory(const ImageHeader& header, const Image& image, const std::stri
   throw Error({name}, "there is not enough memory for the picture", "shrink it, or free some memory");
 }
 
+FallbackDecoder fallback_decoder = nullptr;
+
+bool lacks_decoder(const ImageHeader& header) {
+  return (header.decoder == ImageDecoder::stb && DETECTOR_STB == 0) ||
+         (header.decoder == ImageDecoder::opencv && DETECTOR_OPENCV == 0);
+}
+
 void decode(std::string_view file, const ImageHeader& header, const std::string& name, PixelFormat format,
             Image& image) {
   if (file.size() > kMaxFileBytes)
@@ -115,6 +123,7 @@ void decode(std::string_view file, const ImageHeader& header, const std::string&
   image.format = format;
   check_memory(header, image, name);
   try {
+    if (fallback_decoder != nullptr && lacks_decoder(header)) return fallback_decoder(file, name, image);
     switch (header.decoder) {
       case ImageDecoder::libjpeg:
         if constexpr (DETECTOR_LIBJPEG != 0) decode_with_libjpeg(file, header, name, image);
@@ -147,6 +156,8 @@ void load(const std::string& path, int channels, std::string& file, Image& image
 
 }  // namespace
 
+void set_fallback_decoder(FallbackDecoder decoder) { fallback_decoder = decoder; }
+
 PixelFormat format_for_network(int channels, const std::string& name) {
   if (channels < 1 || channels > kMaxPictureChannels) {
     throw Error({name},
@@ -162,8 +173,7 @@ void decode_image_into(std::string_view file, const std::string& name, PixelForm
 
 bool decode_image_if_supported(std::string_view file, const std::string& name, PixelFormat format, Image& image) {
   const ImageHeader header = read_image_header(file, name);
-  if (header.decoder == ImageDecoder::stb && DETECTOR_STB == 0) return false;
-  if (header.decoder == ImageDecoder::opencv && DETECTOR_OPENCV == 0) return false;
+  if (lacks_decoder(header)) return false;
   decode(file, header, name, format, image);
   return true;
 }

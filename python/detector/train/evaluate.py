@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -89,19 +88,15 @@ class Scorer:
         return [str(path) for path, _ in found]
 
     def _readable(self, index: int) -> tuple[Path, tuple[int, ...]]:
-        """The picture, or a plain copy of one that only Pillow can decode, with its height and width."""
-        picture, channels, refusal = self._samples[index].picture, self._network.input.c, None
+        """The picture, or a plain copy of one that the engine refuses, with its height and width."""
+        picture, channels = self._samples[index].picture, self._network.input.c
         try:
             with engine.calling():
-                from .. import _engine
+                from .. import _pictures
 
-                pixels = _engine.decode_picture(picture.read_bytes(), os.fsencode(picture), channels)
-            if pixels is not None:
-                return picture, pixels.shape[:2]
-        except TrainError as error:
-            refusal = error
-        copy, pixels = self._folder / f"{index}.ppm", decode(picture, channels)
-        if refusal:
+                return picture, _pictures.read(str(picture), 3).pixels.shape[:2]
+        except TrainError as refusal:
+            copy, pixels = self._folder / f"{index}.ppm", decode(picture, channels)
             engine.log(f"{refusal} (it is scored here, but `detector map` will leave it out)", True)
         Image.fromarray(pixels if channels == 3 else pixels[..., 0]).save(copy)
         return copy, pixels.shape[:2]
