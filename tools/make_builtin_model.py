@@ -21,7 +21,7 @@ sys.path.insert(0, str(ROOT / "python"))
 
 from detector.train.augment import Augmentation  # noqa: E402
 from detector.train.cfg import Section, cfg_text, read_cfg  # noqa: E402
-from detector.train.dataset import read_folder  # noqa: E402
+from detector.train.dataset import read_dataset  # noqa: E402
 from detector.train.errors import TrainError  # noqa: E402
 from detector.train.evaluate import class_precisions  # noqa: E402
 from detector.train.job import Options, choose_device, train  # noqa: E402
@@ -129,7 +129,7 @@ def make(arguments: argparse.Namespace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     design = Design(SIZE)
     write_backbone(design, arguments.backbone, work / "backbone.weights")
-    dataset = read_folder(arguments.pictures, arguments.names, seed=0, held_out=HELD_OUT)
+    dataset = read_dataset(arguments.pictures, arguments.names, seed=0, held_out=HELD_OUT)
     options = Options(
         epochs=arguments.epochs,
         minutes=arguments.minutes,

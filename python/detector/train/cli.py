@@ -6,6 +6,7 @@ import argparse
 import math
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
@@ -124,8 +125,8 @@ def _train(arguments: argparse.Namespace, files: dict[str, Path]) -> None:
         files = {**files, **_builtin_model()}
     sections = read_cfg(files["cfg"])
     choice = {"split": arguments.split, "val_split": arguments.val_split, "pictures": files.get("pictures")}
-    dataset = read_dataset(files["data"], files.get("names"), arguments.seed, **choice)
-    dataset = RunFolder(arguments.out).as_begun(dataset)
+    read = partial(read_dataset, files["data"], files.get("names"), arguments.seed, **choice)
+    dataset = RunFolder(arguments.out).as_begun(files["data"], read)
     size = arguments.size
     if built_in and not size:
         size = fitting_size(dataset.train, sections[0].integer("width", 0) * sections[0].integer("height", 0))

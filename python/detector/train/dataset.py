@@ -144,11 +144,3 @@ def read_dataset(
         checked = _samples(valid, len(names) or MOST_CLASSES)
     difficult_list = _absolute(valid.difficult_list) if valid.difficult_list else None
     return _finish(source, Dataset(names, samples, checked, difficult_list))
-
-
-def read_data_file(path: Path, names_file: Path | None, seed: int) -> Dataset:
-    return read_dataset(path, names_file, seed)
-
-
-def read_folder(folder: Path, names_file: Path | None, seed: int, held_out: float = HELD_OUT) -> Dataset:
-    return read_dataset(folder, names_file, seed, held_out)

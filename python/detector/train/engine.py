@@ -21,6 +21,7 @@ from .errors import TrainError, say
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE.parents[1]
 SOURCES = ("CMakeLists.txt", "pyproject.toml", "cmake", "include", "src", "python/CMakeLists.txt", "python/src")
+NEEDS = "pip, a C++ compiler, Python's headers (python3-dev), and a package index for scikit-build-core and nanobind"
 
 
 def _stamp(root: Path) -> str:
@@ -43,6 +44,10 @@ def build(root: Path) -> Path:
     if is_current():
         return site / "detector"
     say(f"Compiling the engine into {folder}, once; this can take some minutes")
+    if not os.access(folder if folder.exists() else root, os.W_OK):
+        raise TrainError(
+            folder, "the engine cannot be compiled there", "make it writable, or run pip install '.[train]'"
+        )
     folder.mkdir(exist_ok=True)
     with log.open("a") as output:
         fcntl.flock(output, fcntl.LOCK_EX)
@@ -54,7 +59,7 @@ def build(root: Path) -> Path:
             # Without CXX, pip takes the compiler that built Python, which may not be here or not see the system.
             environment = {"CXX": "c++", **os.environ, "SKBUILD_BUILD_DIR": str(folder)}
             if subprocess.run(list(map(str, command)), stdout=output, stderr=output, env=environment).returncode:
-                raise TrainError(log, "the engine could not be compiled", "it needs pip and a C++ compiler; see there")
+                raise TrainError(log, "the engine could not be compiled", f"it needs {NEEDS}; see there")
             stamp.write_text(wanted)
     return site / "detector"
 

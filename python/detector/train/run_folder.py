@@ -7,7 +7,7 @@ import os
 import pickle
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import torch
 
@@ -90,14 +90,25 @@ class RunFolder:
             raise TrainError(self.checkpoint, "it is damaged, or not a checkpoint of this version", START_ANEW)
         return state
 
-    def as_begun(self, dataset: Dataset) -> Dataset:
-        """Earlier releases searched a folder by other rules. A run of theirs keeps its pictures and its class count."""
+    def as_begun(self, source: Path, read: Callable[[], Dataset]) -> Dataset:
+        """What `read` makes of `source`, unless an earlier release began the run.
+
+        Those searched a folder by other rules, so a run of theirs keeps its pictures and its class count.
+        """
         if not self.checkpoint.exists() or not self.data.exists() or self._load_checkpoint().get(ENGINE_READER):
-            return dataset
+            return read()
         listed = read_dataset(self.data)
         train, valid = ([self._unlinked(sample) for sample in part] for part in (listed.train, listed.valid))
+        is_from_folder = Path(os.path.abspath(source)) in train[0].picture.parents
+        try:
+            dataset = read()
+        except TrainError as error:
+            if not is_from_folder:
+                raise
+            say(f"warning: {error} (this does not matter to the run that is resumed)")
+            dataset = Dataset([], [], [])
         known = {sample.picture: sample for sample in dataset.train + dataset.valid}
-        if not any(sample.picture in known for sample in train):
+        if not is_from_folder and not any(sample.picture in known for sample in train):
             return dataset  # It is another data set, which `read_checkpoint` refuses.
         if [sample.picture for sample in train + valid] != list(known):
             say(f"An earlier release began this run, so it keeps the pictures listed in {self.path}")

@@ -4,7 +4,7 @@ import torch
 from detector.train import pictures as picture_module
 from detector.train.adapt import fit_anchors
 from detector.train.augment import Augmentation, augment
-from detector.train.dataset import Sample, read_data_file, read_folder
+from detector.train.dataset import Sample, read_dataset
 from detector.train.errors import TrainError
 from detector.train.features import FeatureSet
 from detector.train.layers import Shape
@@ -22,7 +22,7 @@ def labels_of(folder, raw):
     """Those of one file, as the trainer gets them."""
     (write_shapes(folder, count=3) / "0.txt").write_bytes(raw)
     (folder / "a.names").write_text("red\nblue\n")
-    dataset = read_folder(folder, None, 0)
+    dataset = read_dataset(folder, None, 0)
     return next(sample.labels for sample in dataset.train + dataset.valid if sample.picture.stem == "0")
 
 
@@ -64,7 +64,7 @@ def test_a_folder_is_split_into_four_fifths_and_one(tmp_path, pictures, labels):
     write_shapes(tmp_path / pictures, tmp_path / labels, 10)
     (tmp_path / pictures / "._0.png").write_text("macOS adds these")
     (tmp_path / labels / "classes.txt").write_text("red\r\nblue\r\n\r\n")
-    dataset = read_folder(tmp_path, None, 0)
+    dataset = read_dataset(tmp_path, None, 0)
     assert (dataset.names, len(dataset.train), len(dataset.valid)) == (["red", "blue"], 8, 2)
     assert len({sample.picture for sample in dataset.train + dataset.valid}) == 10
     assert all(len(sample.labels) == 2 for sample in dataset.train + dataset.valid)
@@ -73,13 +73,13 @@ def test_a_folder_is_split_into_four_fifths_and_one(tmp_path, pictures, labels):
 def test_a_split_that_the_user_made_is_kept(tmp_path):
     for part, count in (("train", 3), ("valid", 4), ("test", 2)):
         write_shapes(tmp_path / part / "images", tmp_path / part / "labels", count)
-    dataset = read_folder(tmp_path, None, 0)
+    dataset = read_dataset(tmp_path, None, 0)
     assert (dataset.names, len(dataset.train), len(dataset.valid)) == (["0", "1"], 3, 4)
 
 
 def test_a_missing_label_file_is_a_warning(tmp_path, capsys):
     (write_shapes(tmp_path, count=5) / "3.txt").unlink()
-    read_folder(tmp_path, None, 0)
+    read_dataset(tmp_path, None, 0)
     assert "3.txt: this label file is missing; 1 of 5 pictures" in capsys.readouterr().err
 
 
@@ -100,7 +100,7 @@ def test_mistakes_in_a_folder(tmp_path, removed, written, message):
     for name, text in written.items():
         (tmp_path / name).write_text(text)
     with pytest.raises(TrainError, match=message):
-        read_folder(tmp_path, None, 0)
+        read_dataset(tmp_path, None, 0)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_mistakes_in_a_data_file(tmp_path, data, message):
     for name, text in {"a.data": data, "a.names": "x\ny", "list.txt": "0.png\ngone.png"}.items():
         (tmp_path / name).write_text(text)
     with pytest.raises(TrainError, match=message):
-        read_data_file(tmp_path / "a.data", None, 0)
+        read_dataset(tmp_path / "a.data", None, 0)
 
 
 def test_pictures_come_upright_and_in_eight_bits(tmp_path):
@@ -133,7 +133,7 @@ def test_pictures_come_upright_and_in_eight_bits(tmp_path):
 
 
 def test_pictures_too_large_for_memory_go_to_a_file(tmp_path, monkeypatch):
-    samples = read_folder(write_shapes(tmp_path, count=5), None, 0).train
+    samples = read_dataset(write_shapes(tmp_path, count=5), None, 0).train
     expected = PictureSet(samples, Shape(3, 32, 32), False, tmp_path).pixels
     monkeypatch.setattr(picture_module.os, "sysconf", lambda _: 1)
     assert torch.equal(PictureSet(samples, Shape(3, 32, 32), False, tmp_path).pixels, expected)
@@ -141,7 +141,7 @@ def test_pictures_too_large_for_memory_go_to_a_file(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("letterbox", [False, True])
 def test_boxes_move_with_their_pixels(tmp_path, letterbox):
-    samples = read_folder(write_shapes(tmp_path, count=10), None, 0).train
+    samples = read_dataset(write_shapes(tmp_path, count=10), None, 0).train
     pictures = PictureSet(samples, Shape(3, 96, 128), letterbox, tmp_path)
     pixels, objects = augment(pictures, np.arange(64) % 8, Augmentation(), np.random.default_rng(0))
     redness = (pixels[:, 0] - pixels[:, 2]).numpy()
@@ -178,7 +178,7 @@ def test_stored_features_stand_in_for_the_frozen_layers_and_follow_their_weights
     still = Augmentation(mosaic=0, zoom=1, aspect=1, colour=1, hue=0)
     recipe, random = Recipe(frozen=2, cached_views=2, augmentation=still), np.random.default_rng(0)
     layers = conv(more="stride=8") + conv() * 2 + "[route] layers=-1,0 " + head()
-    samples = read_folder(write_shapes(tmp_path, count=5), None, 0).train
+    samples = read_dataset(write_shapes(tmp_path, count=5), None, 0).train
     pictures, indices = PictureSet(samples, Shape(3, 64, 64), False, tmp_path), np.array([3, 1])
     for seed in (0, 0, 1):
         network = seeded_network(write_cfg(tmp_path / "net.cfg", layers), seed)

@@ -68,6 +68,16 @@ def test_it_resumes_and_gets_the_names_though_the_folder_now_reads_otherwise(com
     assert (tmp_path / "out/model.names").read_text() == "red\nblue\n"
 
 
+@pytest.mark.parametrize(
+    "yaml", ["train: images\nnames: [red]", "train: /gone\nnames: [a, b]", "train: more\nnames: [a, b]"]
+)
+def test_a_data_yaml_that_it_ignored_does_not_stop_it(command, tmp_path, capsys, yaml):
+    (tmp_path / "set/data.yaml").write_text(yaml)
+    write_shapes(tmp_path / "set/more", count=4)
+    run_until(12, command)
+    assert "Resuming at epoch" in capsys.readouterr().err
+
+
 def test_other_labels_are_still_refused(command, tmp_path, capsys):
     (tmp_path / "set/labels/4.txt").write_text("0 .5 .5 .2 .2\n")
     assert main(command) == 1

@@ -9,7 +9,7 @@ import torch
 from detector.train import engine as compiled
 from detector.train import loop
 from detector.train.cli import main
-from detector.train.dataset import read_folder
+from detector.train.dataset import read_dataset
 from detector.train.errors import TrainError
 from detector.train.evaluate import Scorer, class_precisions
 from detector.train.pictures import PictureSet
@@ -25,7 +25,7 @@ def command(tmp_path):
 
 def precisions(tmp_path):
     network = seeded_network(tmp_path / "net.cfg")
-    samples = read_folder(tmp_path / "set", None, 0).train
+    samples = read_dataset(tmp_path / "set", None, 0).train
     return class_precisions(network, PictureSet(samples, network.input, False, tmp_path))
 
 
@@ -52,7 +52,7 @@ def test_scoring_leaves_pytorchs_threads_and_the_disk_cache_alone(command, tmp_p
 
 def test_the_cpu_takes_over_from_a_gpu_that_fails(command, tmp_path, capsys):
     network = seeded_network(tmp_path / "net.cfg")
-    with Scorer(network, read_folder(tmp_path / "set", None, 0).train, torch.device("cpu"), tmp_path / "s") as scorer:
+    with Scorer(network, read_dataset(tmp_path / "set", None, 0).train, torch.device("cpu"), tmp_path / "s") as scorer:
         scorer.device = "cuda:99"
         assert scorer.precisions(scorer.draft(network)) == precisions(tmp_path)
     assert "the CPU validates from now on" in capsys.readouterr().err
