@@ -52,7 +52,7 @@ fails_with() {
 check_package() {
   expect "the package finds the person" "'person'" "$1/bin/python" -c \
     'import detector, sys; print(detector.Detector()(sys.argv[1])[0].summary())' "$picture"
-  "$1/bin/pip" install --quiet --no-compile pytest "${@:2}"
+  "$1/bin/pip" install --quiet --no-compile 'pytest<=9.2.0' "${@:2}"
   [[ -n ${DETECTOR_PROGRAM:-} ]] || env -u CXX make -C "$root" # The tests compare with the program.
   part "$1/bin/python" -m pytest -q -rfEs -p no:cacheprovider "$root/python/tests/package"
 }
@@ -75,7 +75,7 @@ check_pip() {
   expect "its exit status comes through" "did you mean -thresh" fails_with 2 from-folder/bin/detector test -tresh 1
   ffmpeg -v error -nostdin -i "$picture" -pix_fmt yuv420p portrait.mp4
   expect "the command reads video" person: from-folder/bin/detector demo portrait.mp4 -dont_show
-  check_package from-folder polars supervision
+  check_package from-folder 'polars<=2.2.0' 'supervision<=0.34.3' # An older Python takes the newest that it can.
 }
 
 check_git() {
