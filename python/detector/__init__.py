@@ -7,6 +7,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -68,8 +69,10 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("._engine", __name__).version()
-        if name in OF_PACKAGE:  # `from detector import` would drop the text of an AttributeError.
-            raise ImportError(f"detector has no {name}; {OF_PACKAGE[name]}")
+        if name in OF_PACKAGE:
+            # `from detector import` would drop the text of an AttributeError, which `hasattr` needs.
+            is_imported = sys._getframe(1).f_code.co_name == "_handle_fromlist"
+            raise (ImportError if is_imported else AttributeError)(f"detector has no {name}; {OF_PACKAGE[name]}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         try:

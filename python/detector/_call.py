@@ -7,7 +7,6 @@ import math
 import os
 import sys
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Callable, Generator, Iterator, NamedTuple, cast
 
 from . import _engine, _obb, _saving
@@ -26,6 +25,7 @@ from ._pictures import Picture
 from ._result_file import ResultFile
 from ._results import Result
 from ._rules import ignore_zones, thresholds
+from ._runs import SharedFolder
 from ._sources import Source, SourceReader, has_one_size
 from ._tracking import MAX_INT, TrackingSession
 
@@ -100,7 +100,7 @@ class Call:
         options: Options,
         tracks: bool,
         label: str,
-        folder: Callable[[], Path],
+        folder: Callable[[], SharedFolder],
         habits: Habits,
         queued: bool = False,
     ) -> None:
@@ -180,6 +180,8 @@ class Call:
                         else:
                             yield result
                 if saver is not None and saver.dismissed:
+                    if not batch[-1].live and next(pictures, None) is not None:
+                        stack.__exit__(GeneratorExit, GeneratorExit(), None)  # As if the caller had left the loop.
                     break
             yield from latest_live
 

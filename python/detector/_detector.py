@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, Mapping, NamedTuple, cast
 
-from . import _export, _training, _validation
+from . import _engine, _export, _training, _validation
 from ._absent import OF_MODELS, no_attribute
 from ._files import FilePath, OutputGuard
 from ._models import find_files
 from ._predictor import Predictor
-from ._runs import new_run
+from ._runs import RunFolders, new_run, stopped_run
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -52,6 +52,7 @@ class Detector(Predictor):
     pixel_range: the network's value for white, such as 1 or 255.
     """
 
+    predictor: RunFolders  # It has the latest call's save_dir.
     metrics: Metrics | None = None  # Of the latest `val` or `train`.
     trainer: Trained | None = None  # Where the latest `train` left its files.
 
@@ -70,7 +71,7 @@ class Detector(Predictor):
                 raise TypeError("val needs data; give a data.yaml, COCO JSON, VOC folder or .data file")
             data = self.trainer.data if options.get("split") == "test" else self.trainer.save_dir / "model.data"
         options = cast("ValOptions", _validation.checked_options(options, self._open_engines().first))
-        model = self._engines_for(options).full
+        model = self._engine_to_reread(options)
         with new_run(options, self.task, "val") as folder:
             self.metrics = _validation.validate(model, self.names, data, options, folder)
         return self.metrics
@@ -82,17 +83,19 @@ class Detector(Predictor):
         time: the most hours to train for.
         lr0: the peak learning rate.
         fliplr: 0 never mirrors a picture.
-        resume: go on with the stopped run in project/name. Repeat its other keywords.
+        resume: go on with the last stopped run of that project and name. Repeat its other keywords.
         """
         options = cast("TrainOptions", _training.checked_options(options))
         setup = self._open_engines().setup
         wanted = setup.changed(options.get("device"), None, options.get("imgsz"))
         words = _training.command_words(data, self._files, wanted, self._settings.threads, options)
-        options["exist_ok"] = bool(options.get("exist_ok") or options.get("resume"))
+        settings = _training.settings_to_keep(self._settings)
+        if options.get("resume"):
+            options["save_dir"] = stopped_run(options, self.task)
         with new_run(options, self.task, "train") as folder:
             trained = _training.train(words, folder)
         self.close()
-        self._open(find_files(trained.best, None, None), self._settings, setup._replace(size=(0, 0)))
+        self._open(find_files(trained.best, None, None), settings, setup._replace(size=(0, 0)))
         self.trainer, self._is_named = trained, False
         return self.val(save_dir=folder, plots=options.get("plots", True), verbose=options.get("verbose", True))
 
@@ -109,7 +112,7 @@ class Detector(Predictor):
         guard = OutputGuard()
         for file in self._traits.files if self._files[1] else ():  # The engine refuses ONNX with better words.
             guard.protect(file)
-        return _export.export(self._engines_for(options).full, self.names, out, bool(options.get("raw")), guard)
+        return _export.export(self._engine_to_reread(options), self.names, out, bool(options.get("raw")), guard)
 
     def to(self, device: object) -> Self:
         """Moves the model to a device, as the constructor takes it or as a torch.device, and returns the model."""
@@ -134,13 +137,19 @@ class Detector(Predictor):
         """The size of the network, which `verbose` also prints."""
         if detailed:
             raise TypeError("detailed can only be False; `detector bench MODEL -layers` lists the layers")
-        model = self._open_engines().first
+        model = self._engine_to_reread({})
         info = Info(model.layers, model.count_parameters(), 0, model.flop / 1e9)
         if verbose:
             print(f"{repr(self)[1:-1]}, {info.layers} layers, {info.parameters:,} parameters, {info.gflops:.1f} GFLOPs")
         return info
 
+    def _engine_to_reread(self, options: Mapping[str, Any]) -> _engine.Model:
+        self._open_engines().check_files()
+        return self._engines_for(options).full
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
+            if name == "predictor":  # Not a property, so that a subclass may have its own.
+                return self._runs
             raise no_attribute(self, name, OF_MODELS)

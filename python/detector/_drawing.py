@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _engine, _pictures
 from ._checks import choice, number, whole
-from ._keywords import checked
+from ._keywords import Fixed, checked
 from ._rules import Points, blurred_classes
 from ._tracking import KEPT_FRAMES, LineCounts, ZoneCounts
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ._files import FilePath
     from ._pictures import Pixels
     from ._results import Result
+
+FIXED = {"im_gpu": Fixed(None, "`img` takes an array to draw on")}
 
 
 class PlotOptions(TypedDict, total=False):
@@ -72,7 +74,7 @@ def _style(options: PlotOptions, names: dict[int, str], kept: list[int] | None) 
 
 
 def plot(result: Result, options: PlotOptions) -> Pixels:
-    checked(options, PlotOptions.__annotations__, {}, ignored=("probs", "txt_color"))  # Both are for classifiers.
+    checked(options, PlotOptions.__annotations__, FIXED, ignored=("probs", "txt_color"))  # Both are for classifiers.
     style = _style({**result._plot_defaults, **options}, result.names, result._kept_classes)
     given = options.get("img")
     pixels = _pictures.as_bgr(result.orig_img if given is None else _pictures.check_array(np.asarray(given))).copy()

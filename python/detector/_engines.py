@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from typing import Callable
+from typing import Callable, Sequence
 
 from . import _engine
+from ._errors import Error, log
 from ._models import Setup
 
 KEPT_SETUPS = 6  # Each holds the weights. Six cover most sizes of a collection of photographs.
 
 
+def _stamp(file: str | bytes) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 class Engines:
     """Any number of threads may use it."""
 
-    def __init__(self, load: Callable[[Setup], _engine.Model], setup: Setup) -> None:
+    def __init__(self, load: Callable[[Setup], _engine.Model], setup: Setup, files: Sequence[bytes]) -> None:
+        """`files` hold the network and its weights."""
         self.setup = setup
+        self._stamps = {os.fsdecode(file): _stamp(file) for file in files}
         self.first = load(setup)
+        self._stamps.update((file, _stamp(file)) for file in self.first.side_files)
         self._load = load
         self._others: dict[Setup, _engine.Model] = {}
         self._loading = threading.Lock()
@@ -25,11 +38,22 @@ class Engines:
         if setup == self.setup or self._first_fits(setup):
             return self.first
         with self._loading:
+            if setup not in self._others and (change := self._change()):
+                log.warning("%s", change)
             model = self._others.pop(setup, None) or self._load(setup)
             self._others[setup] = model  # Last, as the most recently used.
             if len(self._others) > KEPT_SETUPS:
                 del self._others[next(iter(self._others))]
         return model
+
+    def check_files(self) -> None:
+        """For work that reads the files again, and would take another model for this one."""
+        if change := self._change():
+            raise Error(change)
+
+    def _change(self) -> str | None:
+        file = next((file for file, stamp in self._stamps.items() if _stamp(file) != stamp), None)
+        return file and f"{file}: it is needed again, but has changed since the model was loaded; load the model again"
 
     def _first_fits(self, wanted: Setup) -> bool:
         """Scripts often repeat what is already so, as in device="cpu"."""

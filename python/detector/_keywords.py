@@ -11,6 +11,9 @@ class Fixed(NamedTuple):
     value: object
     advice: str
 
+    def allows(self, value: object) -> bool:
+        return value is None or (self.value is not None and value == self.value)
+
 
 # They steer PyTorch, its data loader or another runtime, and so cannot change a result.
 WITHOUT_EFFECT = {"workers", "cache", "dnn", "compile", "channels_last", "deterministic", "amp", "profile"}
@@ -20,6 +23,7 @@ DETECTING = {
     "visualize": Fixed(False, "no feature maps are drawn; `detector dump` writes a layer's output"),
     "embed": Fixed(None, "`detector dump` writes a layer's output"),
     "int8": Fixed(False, "half=True is the fastest arithmetic"),
+    **dict.fromkeys(("end2end", "nms"), Fixed(None, "the ONNX file decides it, so give it to `yolo export`")),
 }
 
 
@@ -33,8 +37,9 @@ def checked(
             raise TypeError(f"quantize can only be 16 or 32; {DETECTING['int8'].advice}")
         keywords["half"] = str(bits).endswith("16")
     for name, value in keywords.items():
-        if name in fixed and value is not None and value != fixed[name].value:
-            raise TypeError(f"{name} can only be {fixed[name].value!r}; {fixed[name].advice}")
+        if name in fixed and name not in ignored and not fixed[name].allows(value):
+            limit = "is not offered" if fixed[name].value is None else f"can only be {fixed[name].value!r}"
+            raise TypeError(f"{name} {limit}, so leave it out; {fixed[name].advice}")
         if not any(name in group for group in (known, fixed, ignored, WITHOUT_EFFECT)):
-            raise TypeError(f"there is no keyword {name}; choose from {', '.join(known)}")
+            raise TypeError(f"there is no keyword {name}; choose from {', '.join(known)}, or leave it out")
     return {name: value for name, value in keywords.items() if name in known}

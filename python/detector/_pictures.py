@@ -35,6 +35,7 @@ class Picture(NamedTuple):
     input_number: int = 0  # A still picture's place among the call's inputs, from 1, unreadable ones included.
     unix_ms: float | None = None  # When a live source's frame arrived.
     fps: float = _engine.USUAL_FPS  # A video's.
+    pixel_aspect: float = 1  # A pixel's width over its height.
 
     def network_input(self) -> Pixels:
         pixels = self.pixels if self.planes is None else self.planes

@@ -96,10 +96,10 @@ class Predictor:
         self._sessions = TrackingSessions()
         self.names = dict(enumerate(model.names))
         self.task = model.task.name
-        self.predictor = RunFolders(self.task)
+        self._runs = RunFolders(self.task)
 
     def _load(self, setup: Setup) -> _engine.Model:
-        self._engines: Engines | None = Engines(self._loader(), setup)
+        self._engines: Engines | None = Engines(self._loader(), setup, self._files[:2])
         model = self._engines.first
         self.device = model.device
         self.half = model.half
@@ -241,7 +241,7 @@ class Predictor:
         return source, label, cast(AnyOptions, checked_options({**from_file, **options, "config": config}, tracks))
 
     def _call(self, options: Options, tracks: bool, label: str, queued: bool = False) -> Call:
-        folder = functools.partial(self.predictor.folder, options, "track" if tracks else "predict")
+        folder = functools.partial(self._runs.folder, options, "track" if tracks else "predict")
         return Call(self._traits, self.names, options, tracks, label, folder, self._habits, queued)
 
     def _open_engines(self) -> Engines:

@@ -18,7 +18,7 @@ from . import _drawing, _engine, _pictures, _tables
 from ._absent import OF_RESULTS, no_attribute
 from ._boxes import Boxes
 from ._errors import log
-from ._files import FilePath, OutputGuard, keep_labels_aside, write_file
+from ._files import FilePath, OutputGuard, is_label_file, keep_aside, warn_of_hidden_labels, write_file
 from ._tracking import Counts
 from ._values import OnHost
 from ._window import in_notebook
@@ -127,9 +127,18 @@ class Result(OnHost):
         If that is the picture's own label file, what it held is kept as NAME.txt.old.
         """
         data = _tables.label_text(self, save_conf, self.boxes._has_id_column).encode()
-        keep_labels_aside(self.path, txt_file, data)
-        self._write(txt_file, data)
+        if kept := self._write_labels(txt_file, data, is_label_file(txt_file, self.path)):
+            log.warning("%s: this file held other labels, which are kept as %s", txt_file, kept)
         return str(txt_file)
+
+    def _write_labels(self, path: FilePath, data: bytes, keeps_old: bool) -> str | None:
+        """Returns the name under which the file's old labels are kept, if they are."""
+        is_new = not os.path.exists(path)
+        kept = keep_aside(path, data) if keeps_old else None
+        self._write(path, data)
+        if is_new and self.frame is None:
+            warn_of_hidden_labels(path, self.path)
+        return kept
 
     def save_crop(self, save_dir: FilePath, file_name: FilePath | None = None) -> list[str]:
         """Writes each box's undrawn pixels to save_dir/CLASS/NAME.jpg, or NAME-2.jpg and so on; returns the paths."""

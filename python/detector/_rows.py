@@ -50,8 +50,18 @@ class ScoredRows(Rows):
     _has_id_column = False  # `data` has a copy of it before the score, as in Ultralytics.
 
     def __init__(self, data: NDArray[np.float32], orig_shape: tuple[int, int], id: NDArray[Any] | None = None) -> None:
-        self.data = np.asarray(data, np.float32).reshape(-1, len(self.COLUMNS)).view(Values)
+        """`data` has the `COLUMNS`, or also an id before the score."""
+        rows, columns = np.asarray(data), len(self.COLUMNS)
+        self._has_id_column = rows.shape[-1:] == (columns + 1,)
+        width = columns + self._has_id_column
+        if rows.size and (rows.shape[-1] != width if rows.ndim > 1 else rows.size % width):
+            raise ValueError(
+                f"data has the shape {rows.shape}; give rows of {', '.join(self.COLUMNS)}, with any id before conf"
+            )
+        rows = rows.reshape(-1, width)
+        self.data = np.asarray(rows, np.float32).view(Values)
         self.orig_shape = orig_shape
+        id = rows[:, -3] if id is None and self._has_id_column else id
         if id is not None:
             self.id = np.asarray(id, np.int64).reshape(len(self.data)).view(Values)
 

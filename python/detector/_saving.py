@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 import os
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Callable, Iterator
+from typing import TYPE_CHECKING, Callable
 
 from . import _engine, _pictures, _tables
-from ._errors import Error
+from ._errors import log
 from ._files import OutputGuard, prepare_output
 from ._window import Screen, open_screen
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._options import SaveOptions
     from ._pictures import Picture, Pixels
     from ._results import Result
+    from ._runs import SharedFolder
 
 WRITING = ("save", "save_txt", "save_crop")
 
@@ -34,31 +35,28 @@ def _plot_options(options: SaveOptions) -> PlotOptions:
     return plot
 
 
-def _check_label_folder(folder: Path) -> None:
-    """A run's own folder never holds `images`, nor pictures among its labels."""
-    labels = folder / "labels"
-    names = os.listdir(labels) if labels.is_dir() else []
-    beside_pictures = any((folder / pictures).is_dir() for pictures in ("images", "JPEGImages"))
-    if beside_pictures or any(_engine.file_kind(name) == "picture" for name in names):
-        raise Error(f"{labels}: this is where a data set keeps its labels; give save_txt another project or name")
+def _wanted_stem(picture: Picture) -> str:
+    return _engine.safe_file_name(Path(picture.path or _pictures.name_in_memory(picture)).stem or "image")
 
 
 class Saver:
     """One call's files and window. A video is completed however the call ends."""
 
-    def __init__(self, options: SaveOptions, folder: Callable[[], Path], guard: OutputGuard, stride: int) -> None:
+    def __init__(
+        self, options: SaveOptions, folder: Callable[[], SharedFolder], guard: OutputGuard, stride: int
+    ) -> None:
         self._options = options
         self._plot = _plot_options(options)
         self._find_folder = folder
-        self._folder: Path | None = None
+        self._folder: SharedFolder | None = None
         self._guard = guard
         self._stride = stride
         self._screen: Screen | None = None
         self._video: _engine.VideoWriter | None = None
         self._last: tuple[str, int | None] = ("", None)  # The path and frame of the picture before.
         self._stem = ""
-        self._stems: set[str] = set()
-        self._alternatives: dict[str, Iterator[str]] = {}
+        self._visits: Counter[str] = Counter()
+        self._has_kept_labels = False
 
     @property
     def dismissed(self) -> bool:
@@ -68,37 +66,53 @@ class Saver:
         path, frame = self._last
         if picture.frame is None or frame is None or picture.path != path or picture.frame <= frame:
             self._end_video()
-            self._stem = self._unused_stem(picture)
+            self._stem = ""
         self._last = picture.path, picture.frame
         drawn = result.plot(**self._plot) if self._options.get("save") or self._options.get("show") else None
         if any(self._options.get(keyword) for keyword in WRITING):
             self._write(picture, result, drawn)
         if drawn is not None and self._options.get("show"):
             self._screen = self._screen or open_screen()
-            self._screen.show(drawn, picture.path or self._stem, picture.frame is None)
+            self._screen.show(drawn, picture.path or _wanted_stem(picture), picture.frame is None)
 
-    def _unused_stem(self, picture: Picture) -> str:
-        stem = _engine.safe_file_name(Path(picture.path or _pictures.name_in_memory(picture)).stem or "image")
-        numbered = (f"{stem}-{number}" for number in itertools.count(2))
-        choices = self._alternatives.setdefault(stem, itertools.chain([stem], numbered))
-        stem = next(choice for choice in choices if choice not in self._stems)
-        self._stems.add(stem)
-        return stem
+    def _choose_stem(self, picture: Picture, folder: SharedFolder) -> str:
+        """A picture keeps its name from call to call. A video does not, since this pass may be the shorter one."""
+        wanted = _wanted_stem(picture)
+        source = os.path.realpath(picture.path) if picture.path else wanted
+        self._visits[source] += 1
+        owner = (source, wanted, self._visits[source]) if picture.frame is None else object()
+        # Until the source has named all its files, any that is there may be one of them.
+        endings = (".jpg", ".avi", "_frames") if self._options.get("save") and not self._guard.knows_all else ()
+        return folder.stem_for(
+            owner, wanted, lambda stem: not any(os.path.lexists(folder.path / (stem + end)) for end in endings)
+        )
+
+    def _write_labels(self, result: Result, file: Path, own_hashes: dict[Path, int]) -> None:
+        """Only what this model has itself written there is replaced without being kept."""
+        data = _tables.label_text(result, bool(self._options.get("save_conf")), True).encode()
+        old = file.read_bytes() if file.is_file() else None
+        if data == (
+            old or b""
+        ):  # With no boxes, a file is only emptied, so that an earlier run's do not pass for these.
+            return
+        kept = result._write_labels(file, data, own_hashes.get(file) != hash(old))
+        if result.frame is None:
+            own_hashes[file] = hash(data)
+        if kept and not self._has_kept_labels:
+            self._has_kept_labels = True
+            log.warning("%s: this file held other labels, which are kept as %s, and others likewise", file, kept)
 
     def _write(self, picture: Picture, result: Result, drawn: Pixels | None) -> None:
         options = self._options
         if self._folder is None:
             self._folder = self._find_folder()
             if options.get("save_txt"):
-                _check_label_folder(self._folder)
-                _engine.make_folder(str(self._folder / "labels"))
-        folder, name = self._folder, self._stem if picture.frame is None else f"{self._stem}_{picture.frame}"
+                _engine.make_folder(str(self._folder.path / "labels"))
+        self._stem = self._stem or self._choose_stem(picture, self._folder)
+        folder, name = self._folder.path, self._stem if picture.frame is None else f"{self._stem}_{picture.frame}"
         result.save_dir = str(folder)
         if options.get("save_txt"):
-            file = folder / "labels" / f"{name}.txt"
-            text = _tables.label_text(result, bool(options.get("save_conf")), True)
-            if text or file.exists():  # An earlier run's boxes must not pass for these.
-                result._write(file, text.encode())
+            self._write_labels(result, folder / "labels" / f"{name}.txt", self._folder.label_hashes)
         if options.get("save_crop"):
             result.save_crop(folder / "crops", f"{name}.jpg")
         if drawn is None or not options.get("save"):
@@ -113,8 +127,10 @@ class Saver:
         if self._video is None:
             height, width = drawn.shape[:2]
             path = prepare_output(file, self._guard)
-            self._video = _engine.VideoWriter(path, width, height, picture.fps / self._stride, picture.live)
-        self._video.write(drawn, picture.time_ms or 0)
+            self._video = _engine.VideoWriter(
+                path, width, height, picture.fps / self._stride, picture.pixel_aspect, picture.live
+            )
+        self._video.write(drawn, picture.time_ms or 0, picture.pixel_aspect)
 
     def _end_video(self) -> None:
         video, self._video = self._video, None

@@ -71,7 +71,7 @@ class SourceReader:
             for array in source if source.ndim == 4 else [source]:
                 yield Picture(_pictures.check_array(array), "", input_number=self._next_input())
         elif isinstance(source, Image.Image):
-            path = os.fsdecode(getattr(source, "filename", ""))
+            path = _file_of(source)
             self._guard.protect(path)
             yield _pictures.from_image(source, path, self._channels)._replace(input_number=self._next_input())
         elif isinstance(source, (str, os.PathLike, int)):
@@ -79,11 +79,12 @@ class SourceReader:
         elif isinstance(source, (list, tuple)) and all(isinstance(item, (str, os.PathLike)) for item in source):
             yield from self._named([name_of(item) for item in source])
         elif _is_encoded(source):
-            path, data = _contents(cast(Encoded, source))
+            path, data = _file_of(source), _contents(cast(Encoded, source))
             self._guard.protect(path)
             picture = _pictures.decode(data, path or f"the source's {len(data)} bytes", self._channels)
             yield picture._replace(path=path, input_number=self._next_input())
         elif isinstance(source, Iterable) and not hasattr(source, "shape"):  # A tensor iterates, but not into pictures.
+            self._protect_items(source)
             # On the caller's thread and never ahead, since a generator may fill one buffer again and again.
             for item in source:
                 yield from self.pictures(item)
@@ -93,6 +94,14 @@ class SourceReader:
                 f"the source is {type(source).__name__}{hint}; give a path, URL, camera index, NumPy array, "
                 "PIL image, a picture file's bytes, an open file, or a list of them"
             )
+
+    def _protect_items(self, items: Iterable[object]) -> None:
+        """Before the first is read, so that its drawing cannot replace a later one."""
+        if isinstance(items, (list, tuple)) and all(map(_is_one_picture, items)):
+            for path in filter(None, map(_file_of, items)):
+                self._guard.protect(path)
+        else:
+            self._guard.knows_all = False
 
     def _next_input(self) -> int:
         self._inputs += 1
@@ -187,10 +196,20 @@ def _is_encoded(source: object) -> bool:
     return isinstance(source, (bytes, bytearray, memoryview)) or hasattr(source, "read")
 
 
-def _contents(source: Encoded) -> tuple[str, bytes]:
-    """The file's name, if it has one, and its bytes. As Pillow does, it reads a file from its start."""
+def _is_one_picture(item: object) -> bool:
+    return isinstance(item, (np.ndarray, Image.Image)) or _is_encoded(item)
+
+
+def _file_of(item: object) -> str:
+    """That of a PIL image or an open file. Empty if there is none."""
+    name = getattr(item, "filename" if isinstance(item, Image.Image) else "name", "")
+    return os.fsdecode(name) if isinstance(name, (str, bytes, os.PathLike)) else ""
+
+
+def _contents(source: Encoded) -> bytes:
+    """As Pillow does, it reads a file from its start."""
     if isinstance(source, (bytes, bytearray, memoryview)):
-        return "", bytes(source)
+        return bytes(source)
     if isinstance(source, io.TextIOBase):
         raise TypeError(f"the source is {type(source).__name__}, which gives text; open the file with mode 'rb'")
     if hasattr(source, "seekable") and source.seekable():
@@ -198,5 +217,4 @@ def _contents(source: Encoded) -> tuple[str, bytes]:
     data = source.read()
     if not isinstance(data, bytes):
         raise TypeError(f"the source's read() gives {type(data).__name__}; give the bytes, or the path of a video")
-    name = getattr(source, "name", "")
-    return os.fsdecode(name) if isinstance(name, (str, bytes, os.PathLike)) else "", data
+    return data

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Mapping, Sequence
 from . import _engine
 from ._call import LEAST_IOU
 from ._checks import class_ids, fraction, name_list, whole
-from ._errors import Error
+from ._errors import Error, log
 from ._files import FilePath
 from ._keywords import DETECTING, Fixed, checked
 from ._metrics import Metrics
@@ -63,14 +63,23 @@ def validate(
     on_terminal = verbose and sys.stderr is not None and sys.stderr.isatty()
     validator = _engine.Validator(model, name_list(names), os.path.expanduser(data), options.get("split", ""))
     scored_names = dict(enumerate(validator.names))
-    classes = options.get("classes")
+    given = options.get("classes")
+    classes = [] if given is None else class_ids(given, scored_names)
+    if given is not None and not classes:
+        raise ValueError("classes is empty, so nothing would be scored; name some, or leave it out to score all")
+    plots = options.get("plots", True)
+    if plots and not _engine.has_stb():
+        plots = False
+        log.warning(
+            "the report needs libstb-dev and is left out; install that and then this package, or give plots=False"
+        )
     scores = validator.run(
         fraction("conf", options.get("conf", 0.001)),
         max(fraction("iou", options.get("iou", 0.7)), LEAST_IOU),
         whole("max_det", options.get("max_det", 300), 1, MAX_INT),
         bool(options.get("agnostic_nms")),
-        [] if classes is None else class_ids(classes, scored_names),
-        str(folder) if options.get("plots", True) else "",
+        classes,
+        str(folder) if plots else "",
         _show_progress if on_terminal else lambda done, total: None,
     )
     metrics = Metrics(scores, scored_names, model.task.name, folder)

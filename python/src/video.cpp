@@ -14,14 +14,16 @@
 namespace detector::python {
 namespace {
 
-void open_writer(video::Writer* self, const FileName& path, int width, int height, double fps, bool live) {
+void open_writer(video::Writer* self, const FileName& path, int width, int height, double fps, double pixel_aspect,
+                 bool live) {
   const WithoutGil released;
-  new (self) video::Writer(path.path(), {width, height, fps}, live, log_to_python);
+  new (self) video::Writer(path.path(), {width, height, fps, pixel_aspect}, live, log_to_python);
 }
 
-void write_frame(video::Writer& writer, const Drawable& bgr, double time_ms) {
+void write_frame(video::Writer& writer, const Drawable& bgr, double time_ms, double pixel_aspect) {
   const WithoutGil released;
-  writer.write({bgr.data(), static_cast<int>(bgr.shape(1)), static_cast<int>(bgr.shape(0)), PixelFormat::bgr}, time_ms);
+  writer.write({bgr.data(), static_cast<int>(bgr.shape(1)), static_cast<int>(bgr.shape(0)), PixelFormat::bgr}, time_ms,
+               pixel_aspect);
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ class Frame(NamedTuple):
     time_ms: float  # From the connection's first frame.
     step_ms: float  # The usual time from one frame to the next.
     live: bool
+    pixel_aspect: float  # As it is stored, before it is turned upright.
 
 
 def decode(name: str, timeouts: _engine.Timeouts) -> Generator[Frame, None, None]:
@@ -65,6 +66,7 @@ class _Decoder:
         self._spliced = _container.may_be_spliced(container)
         rates = [rate for rate in (video.guessed_rate, video.average_rate) if rate and 0 < rate < MOST_FPS]
         self._step_ms = float(1000 / rates[0]) if rates else 1000 / _engine.USUAL_FPS
+        self._pixel_aspect = float(video.sample_aspect_ratio or 1)
         self._timeline = _engine.Timeline()
         self._timeline.begin_clip(self._step_ms, self._spliced)
         self._damage = _engine.Damage(self._spliced)
@@ -89,7 +91,7 @@ class _Decoder:
             now = time.monotonic()
             first_arrival = first_arrival or now
             time_ms = (now - first_arrival) * 1000 if by_clock else self._timeline.now_ms
-            yield Frame(image, time_ms, self._step_ms, self._live)
+            yield Frame(image, time_ms, self._step_ms, self._live, self._pixel_aspect)
         self._check_complete()
 
     def _timestamp_ms(self, image: av.VideoFrame) -> float | None:

@@ -45,7 +45,8 @@ def read_video(
                         unix_ms = time.time() * 1000 if frame.live else None
                         pixels = to_pixels(frame.image, label)
                         fps = 1000 / frame.step_ms
-                        yield Picture(pixels, label, None, number, time_ms, frame.live, outage, 0, unix_ms, fps)
+                        aspect = frame.pixel_aspect if pixels.shape[1] == frame.image.width else 1 / frame.pixel_aspect
+                        yield Picture(pixels, label, None, number, time_ms, frame.live, outage, 0, unix_ms, fps, aspect)
         except Error as error:
             if not policy.may_retry(False):
                 raise

@@ -8,10 +8,12 @@ import detector
 import numpy as np
 import pytest
 from clips import columns, own_columns, write_video
+from detector._window import Screen
 from PIL import Image
-from spots import RED_CONF, picture, two_spots
+from spots import RED, RED_CONF, picture, two_spots
 
 RUN = Path("runs/detect/predict")
+DRAWN = "1 0.5 0.5 0.1 0.1\n"
 
 
 @pytest.fixture
@@ -101,15 +103,54 @@ def test_no_input_is_replaced(fresh):
     assert Path("p/a.jpg").read_bytes() == before and Path("a.avi").read_bytes() == video
 
 
-@pytest.mark.parametrize("pictures", ["images", "JPEGImages", "labels"])
-def test_no_label_of_a_data_set_is_replaced(fresh, pictures):
-    write(f"set/{pictures}/a.png"), write("other/a.png")
-    Path("set/labels").mkdir(exist_ok=True)
-    Path("set/labels/a.txt").write_text("1 0.5 0.5 0.1 0.1\n")
-    for source in (f"set/{pictures}", "other"):
-        with pytest.raises(detector.Error, match="where a data set keeps its labels"):
-            fresh()(source, save_txt=True, project=Path.cwd(), name="set", exist_ok=True)
-    assert Path("set/labels/a.txt").read_text() == "1 0.5 0.5 0.1 0.1\n"
+def images(names):
+    return [Image.open(name) for name in names]
+
+
+@pytest.mark.parametrize("first", ["g/a.png", "other/a.png"])
+@pytest.mark.parametrize("source", [iter, images, lambda names: [[name] for name in names]])
+def test_nor_one_that_the_call_has_not_reached(fresh, source, first):
+    before = Path(write("g/a.jpg", picture())).read_bytes()
+    results = fresh()(source([write(first), "g/a.jpg"]), save=True, save_dir="g")
+    assert Path("g/a.jpg").read_bytes() == before and list(map(len, results)) == [2, 0]
+
+
+@pytest.mark.parametrize("pixels", [two_spots(), picture()], ids=["boxes", "none"])
+@pytest.mark.parametrize("pictures", ["set/images", "set/Images", "set/pics", "set/labels", "other"])
+def test_no_label_of_a_data_set_is_lost(fresh, pictures, pixels, caplog):
+    Path("set/labels").mkdir(parents=True)
+    for stem in "ab":
+        write(f"{pictures}/{stem}.png", pixels), Path(f"set/labels/{stem}.txt").write_text(DRAWN)
+    fresh()(pictures, save_txt=True, save_dir="set")
+    assert [Path(f"set/labels/{stem}.txt.old").read_text() for stem in "ab"] == [DRAWN] * 2
+    assert caplog.text.count("kept as") == 1
+
+
+def test_a_model_replaces_its_own_labels_but_keeps_corrected_ones(fresh):
+    model = fresh()
+    for column in (1, 2, 3):
+        model(picture((column, 2, RED)), save_txt=True)
+    assert listing(RUN) == ["labels/image0.txt"]
+    (RUN / "labels/image0.txt").write_text(DRAWN)
+    model(two_spots(), save_txt=True)
+    assert (RUN / "labels/image0.txt.old").read_text() == DRAWN
+
+
+def test_calls_do_not_replace_each_others_files(fresh):
+    model = fresh()
+    for name, exist_ok in [(write("a/x.png"), False), (write("b/x.png"), True), ("a/../a/x.png", False)]:
+        model(name, save=True, save_txt=True, exist_ok=exist_ok)
+    assert listing(RUN) == ["labels/x-2.txt", "labels/x.txt", "x-2.jpg", "x.jpg"]
+
+
+@pytest.mark.parametrize("hidden", ["labels/a.txt", "Annotations/a.xml"])
+def test_a_new_label_file_that_hides_another_draws_a_warning(model, hidden, caplog):
+    result = model(write("images/a.png"))[0]
+    Path(hidden).parent.mkdir(), Path(hidden).write_text(DRAWN)
+    result.save_txt("elsewhere.txt")
+    assert not caplog.text
+    result.save_txt("images/a.txt")
+    assert hidden in caplog.text
 
 
 def test_a_result_keeps_its_pictures_labels_aside(model, caplog):
@@ -145,11 +186,28 @@ def test_a_tracked_video_has_frames_and_labels_with_ids(fresh):
 
 
 def test_a_loop_that_is_left_keeps_its_video(fresh):
-    results = fresh()(write_video("a.mp4"), stream=True, save=True)
-    saving_video(lambda: [next(results) for _ in range(3)])
+    model = fresh()
+    saving_video(lambda: model(write_video("a.mp4"), save=True))
+    results = model("a.mp4", stream=True, save=True)
+    for _ in range(3):
+        next(results)
     results.close()
+    assert [len(model(RUN / name)) for name in ("a.avi", "a-2.avi")] == [8, 3]
+
+
+def test_a_drawn_video_keeps_the_shape_of_its_pixels(fresh):
+    saving_video(lambda: fresh()(write_video("a.mp4", coding={"aspect": "2"}), save=True))
     with av.open(str(RUN / "a.avi")) as video:
-        assert len(list(video.decode())) == 3
+        assert video.streams.video[0].sample_aspect_ratio == 2
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_closing_the_window_early_leaves_an_older_result_file(fresh, monkeypatch, count):
+    monkeypatch.setattr("detector._saving.open_screen", Screen)
+    monkeypatch.setattr(Screen, "dismissed", True)
+    Path("out.csv").write_text("older")
+    assert len(fresh()([two_spots()] * count, show=True, out="out.csv")) == 1
+    assert (Path("out.csv").read_text() == "older") == (count > 1)
 
 
 def test_show_without_a_display_warns_once_and_goes_on(fresh, monkeypatch, caplog):
@@ -157,3 +215,9 @@ def test_show_without_a_display_warns_once_and_goes_on(fresh, monkeypatch, caplo
     monkeypatch.delitem(sys.modules, "IPython", raising=False)
     assert len(fresh()([two_spots()] * 3, show=True)) == 3
     assert caplog.text.count("use save=True") == 1 and not Path("runs").exists()
+
+
+def test_a_subclass_may_have_a_predictor_of_its_own(files):
+    model = detector.Detector(*files, device="cpu", threads=1)
+    model.predictor = "mine"
+    assert model(two_spots(), save=True)[0].save_dir == str(RUN.absolute()) and model.predictor == "mine"

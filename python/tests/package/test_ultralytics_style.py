@@ -9,7 +9,7 @@ from pathlib import Path
 import detector
 import numpy as np
 import pytest
-from clips import write_video
+from clips import video_bytes, write_video
 from onnx_spots import scene, spot_and_dot, write_onnx
 from PIL import Image
 from spots import GREEN_CONF, TWO_BOXES, assert_two_boxes, picture, two_spots
@@ -55,11 +55,18 @@ def test_keywords_that_cannot_change_the_result_are_accepted(model):
         (lambda model: model.info(detailed=True), TypeError, "detector bench"),
         (lambda model: model.export(format="engine"), ValueError, "trtexec"),
         (lambda model: model.export(dynamic=True), TypeError, "each imgsz"),
-        (lambda model: model.train("set", mosaic=0), TypeError, "choose from .*epochs"),
+        (lambda model: model.train("set", mosaic=0), TypeError, "leave it out.*fliplr"),
+        (lambda model: model.train("set", epochs=9, patience=5), TypeError, "leave it out.*epochs or time"),
+        (lambda model: model.train("set", epoch=9), TypeError, "choose from .*epochs"),
+        (lambda model: model(two_spots(), end2end=False), TypeError, "yolo export"),
+        (lambda model: model(two_spots())[0].plot(im_gpu=two_spots()), TypeError, "`img`"),
+        (lambda model: model(video_bytes("a.mp4")), detector.Error, "the video's path"),
+        (lambda model: detector.Boxes(np.zeros((6, 5)), (8, 8)), ValueError, "x1, y1, x2, y2, conf, cls"),
         (lambda model: model(two_spots())[0].update(), AttributeError, "result.boxes"),
         (lambda model: model(two_spots())[0].cuda(), TypeError, "torch.from_numpy"),
         (lambda model: detector.YOLO("yolo11n.pt"), detector.Error, "yolo export"),
-        (lambda model: detector.SAM, ImportError, "ONNX exports"),
+        (lambda model: detector.SAM, AttributeError, "ONNX exports"),
+        (lambda model: exec("from detector import SAM"), ImportError, "ONNX exports"),
         (lambda model: yolo().train("set"), detector.Error, "built-in model"),
         (lambda model: yolo().export(), detector.Error, "ONNX already"),
         (lambda model: yolo("obb").val("set"), detector.Error, "detector map"),
@@ -69,6 +76,14 @@ def test_what_is_not_offered_names_the_alternative(model, action, kind, advice):
     with pytest.raises(kind, match=advice):
         action(model)
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("count", [0, 1, 6])
+def test_boxes_take_tracked_rows(count):
+    rows = np.arange(count * 7).reshape(count, 7)
+    boxes = detector.Boxes(rows, (80, 160))
+    assert boxes.data.tolist() == rows.tolist() and boxes.id.tolist() == rows[:, 4].tolist()
+    assert boxes.conf.tolist() == rows[:, 5].tolist() and [box.data[0].tolist() for box in boxes] == rows.tolist()
 
 
 def test_yolo_has_the_id_among_the_tracked_columns(files):
@@ -151,7 +166,7 @@ def test_info_and_to(files, capsys):
     assert model.to("cpu") is model.fuse().eval() and model.device == "cpu"
     assert model.info() == pytest.approx((2, 28, 0, 2 * 21 * 64 / 1e9))
     assert "28 parameters" in capsys.readouterr().out
-    with pytest.raises(detector.Error, match="(?i)cuda"):
+    with pytest.raises(detector.Error, match="(?i)cuda|NVIDIA"):
         model.to(99)
     assert_two_boxes(model(two_spots())[0])
 

@@ -1,9 +1,11 @@
 """`val`, on data sets whose figures can be worked out by hand."""
 
 import json
+import os
 import pickle
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import detector
 import numpy as np
@@ -11,9 +13,7 @@ import pytest
 from detector import _engine
 from onnx_spots import SPOT, scene, spot_and_dot, write_onnx
 from PIL import Image
-from spots import GREEN, RED, picture
-
-pytestmark = pytest.mark.skipif(not _engine.has_stb(), reason="this build cannot read PNG files")
+from spots import GREEN, RED, picture, write_model
 
 PERFECT = 0.995  # The last of the hundred trapezoids falls to 0.
 
@@ -69,6 +69,41 @@ def test_conf_and_classes(model, data):
     only_green = model.val(data, classes="green", plots=False).box
     assert only_green.ap_class_index.tolist() == [1] and only_green.maps == pytest.approx([PERFECT / 2] * 2)
     assert model.metrics.save_dir.name == "val-2"
+    with pytest.raises(ValueError, match="classes is empty"):
+        model.val(data, classes=[])
+
+
+@pytest.mark.parametrize("extension", ["webp", "tif"])
+def test_it_reads_what_predict_reads(model, data, extension, caplog):
+    expected = model.val(data, plots=False).results_dict
+    Image.open("set/images/0.png").save(f"set/images/0.{extension}", lossless=True)
+    Path("set/list.txt").write_text(f"images/0.{extension}\nimages/1.png\n")
+    assert model.val(data).results_dict == expected and f"0.{extension}" not in caplog.text
+
+
+def test_a_picture_that_pillow_refuses_is_left_out(model, data, caplog, monkeypatch):
+    Image.open("set/images/1.png").save("set/images/1.tif")
+    Path("set/list.txt").write_text("images/0.png\nimages/1.tif\n")
+    monkeypatch.setattr("PIL.TiffImagePlugin.TiffImageFile.load", Mock(side_effect=OSError("broken")))
+    assert model.val(data, plots=False).seen == 1 and "1.tif: cannot decode the picture (broken)" in caplog.text
+
+
+def test_without_a_png_writer_the_figures_still_come(model, data, monkeypatch, caplog):
+    monkeypatch.setattr(_engine, "has_stb", lambda: False)
+    assert model.val(data).seen == 2 and "libstb-dev" in caplog.text
+
+
+def test_other_weights_in_the_file_do_not_pass_for_the_model(data, caplog):
+    files = write_model(Path.cwd())
+    model = detector.Detector(*files, device="cpu", threads=1)
+    os.utime(files[1], (1, 1))
+    for action in (lambda: model.val(data), model.export, model.info):
+        with pytest.raises(detector.Error, match="spots.weights: .* changed since the model was loaded"):
+            action()
+    model(picture())
+    assert not caplog.text
+    model(picture(), imgsz=16)
+    assert "changed since" in caplog.text
 
 
 def test_classes_are_matched_by_name(model):
@@ -80,6 +115,7 @@ def test_classes_are_matched_by_name(model):
         model.val(data, classes=[0])
 
 
+@pytest.mark.skipif(not _engine.has_stb(), reason="this build cannot write PNG files")
 def test_plots_are_the_files_of_map(model, files, data, program):
     folder = model.val(data).save_dir
     subprocess.run([program, "map", data, *files[:2], "-out_dir", "charts"], check=True)
