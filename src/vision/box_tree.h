@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -23,6 +24,15 @@ inline Edges edges_of(const Box& box) {
 inline Box box_of(const Edges& e) {
   return {(e.left + e.right) / 2, (e.top + e.bottom) / 2, e.right - e.left, e.bottom - e.top};
 }
+
+inline float clipped(float fraction) { return std::clamp(fraction, 0.0F, 1.0F); }
+
+inline Box clipped(const Box& box) {
+  const Edges edges = edges_of(box);
+  return box_of({clipped(edges.left), clipped(edges.top), clipped(edges.right), clipped(edges.bottom)});
+}
+
+inline bool is_usable(const Box& box) { return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w * box.h); }
 
 inline Edges enclose(const Edges& a, const Edges& b) {
   return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};

@@ -51,13 +51,6 @@ Box bounded(Box box) {
   return box;
 }
 
-float clipped(float fraction) { return std::clamp(fraction, 0.0F, 1.0F); }
-
-Box clipped(const Box& box) {
-  const Edges edges = edges_of(box);
-  return box_of({clipped(edges.left), clipped(edges.top), clipped(edges.right), clipped(edges.bottom)});
-}
-
 void clip(Detection& detection) {
   detection.box = clipped(detection.box);
   for (Keypoint& point : detection.keypoints) point = {clipped(point.x), clipped(point.y), point.score};

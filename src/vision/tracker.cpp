@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <tuple>
 
@@ -10,6 +9,7 @@
 #include "vision/assignment.h"
 #include "vision/box_filter.h"
 #include "vision/box_tree.h"
+#include "vision/class_votes.h"
 #include "vision/nms.h"
 #include "vision/thresholds.h"
 
@@ -33,13 +33,7 @@ struct Track {
   std::int64_t id = 0;  // 0 until it is first shown.
   int missed = 0;
   int detection = -1;  // In the current frame.
-  int class_id = 0;
-  std::map<int, double> votes;
-
-  void vote(const Detection& seen) {
-    const double sum = votes[seen.class_id] += seen.confidence;
-    if (sum > votes[class_id]) class_id = seen.class_id;
-  }
+  ClassVotes votes;
 };
 
 enum class Stage {
@@ -47,8 +41,6 @@ enum class Stage {
   weak,    // The rest of those tracks, and the weak boxes.
   widened  // All tracks left and the strong boxes left, both widened by the doubt about the track's place.
 };
-
-bool is_usable(const Box& box) { return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w * box.h); }
 
 Box widened(const Box& box, float factor) { return {box.x, box.y, box.w * factor, box.h * factor}; }
 
@@ -133,7 +125,7 @@ class Frame {
     tree_.visit_near(expected, wide ? 0 : least, [&](std::size_t i) {
       if (!is_free(i, stage != Stage::weak)) return;
       const Detection& detection = detections_[i];
-      const bool same_class = has_class(detection, track.class_id);
+      const bool same_class = has_class(detection, track.votes.leader());
       if (!same_class && !(iou(plain, detection.box) > kOtherClassOverlap)) return;
       const float overlap = iou(expected, widened(detection.box, factor));
       const float likeness = iou({0, 0, plain.w, plain.h}, {0, 0, detection.box.w, detection.box.h});
@@ -213,7 +205,7 @@ class Tracker::State {
       }
       track.missed = 0;
       track.filter.correct(detections[track.detection].box);
-      track.vote(detections[track.detection]);
+      track.votes.add(detections[track.detection]);
       if (track.id == 0) track.id = ++last_id_;
     }
     const auto is_over = [&](const Track& track) { return track.missed > (track.id == 0 ? 1 : options_.max_missed); };
@@ -222,8 +214,7 @@ class Tracker::State {
 
   void start(const Detection& detection, std::size_t index) {
     const std::int64_t id = is_first_frame_ || detection.confidence > kSureScore ? ++last_id_ : 0;
-    tracks_.push_back({BoxFilter(detection.box), id, 0, static_cast<int>(index), detection.class_id, {}});
-    tracks_.back().vote(detection);
+    tracks_.push_back({BoxFilter(detection.box), id, 0, static_cast<int>(index), ClassVotes(detection)});
   }
 
   Tracks report(const std::vector<Detection>& detections) const {
@@ -241,7 +232,7 @@ class Tracker::State {
       if (owners[i] == nullptr) continue;
       result.detections.push_back(without_weak_classes(detections[i], options_));
       result.ids.push_back(owners[i]->id);
-      result.classes.push_back(owners[i]->class_id);
+      result.classes.push_back(owners[i]->votes.leader());
     }
     return result;
   }
