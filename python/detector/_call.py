@@ -90,6 +90,7 @@ class Habits(NamedTuple):
 
     finish: Callable[[Picture, Result], None] = lambda picture, result: None  # It may change each result.
     last_of_stride: bool = False  # A vid_stride of 3 takes frames 3, 6, 9 rather than 1, 4, 7.
+    runs_byte_track: bool = False  # A tracker's name or file means the published ByteTrack rather than our method.
 
 
 class Call:
@@ -187,7 +188,7 @@ class Call:
 
     def _detect(self, model: _engine.Model, batch: list[Picture], tracking: TrackingSession | None) -> Iterator[Result]:
         arrays = [picture.network_input() for picture in batch]
-        conf, by_class = self._conf if tracking is None else (tracking.low_conf, {})
+        conf, by_class = self._conf if tracking is None else tracking.conf
         if self._kept_classes == []:  # To the engine, no classes means all.
             conf, by_class = 1, {}
         outcomes = model.detect(
@@ -212,8 +213,12 @@ class Call:
             found.keep_surest(self._most)
             if self._file is not None:
                 self._file.add(picture, found)
+            has_ids = tracking is not None and not tracking.tracker._engine.is_idle
+            if tracking is not None and not has_ids:  # Ultralytics then leaves the result as it was detected.
+                found = candidates
+                found.keep_surest(self._most)
             rows, ids = found.rows()
-            result = Result(picture, Boxes(rows, (height, width), ids if tracking else None), self._names, speed)
+            result = Result(picture, Boxes(rows, (height, width), ids if has_ids else None), self._names, speed)
             _add_shapes(result, found, model)
             result._guard = self._guard
             result._kept_classes, result._plot_defaults = self._kept_classes, self._plot_defaults

@@ -83,6 +83,12 @@ class EventWriter:
 
 def check_events_name(path: str, /) -> None: ...
 
+class ByteTrackOptions:
+    buffer: int
+    def values(self) -> tuple[float, float, float, int, float, bool]: ...
+
+def read_tracker_file(path: str, /) -> ByteTrackOptions: ...
+
 class Tracker:
     def __init__(
         self,
@@ -91,8 +97,12 @@ class Tracker:
         max_missed: int,
         lines: Sequence[tuple[str, _Points]],
         zones: Sequence[tuple[str, _Points]],
+        byte_track: ByteTrackOptions | None,
         /,
     ) -> None: ...
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is a ByteTrack that had no track in sight in the last frame, confirmed or not."""
     def update(
         self,
         found: Detections,

@@ -62,7 +62,7 @@ class TrackOptions(Options, total=False):
     """The keywords that `Detector.track` adds."""
 
     persist: bool
-    tracker: Tracker | str | None
+    tracker: Tracker | FilePath | None
     low_conf: float
     max_missed: int
     count_line: Shapes | None

@@ -93,7 +93,7 @@ class Predictor:
         model = self._load(setup)
         self._traits = Traits.of(model, files)
         self._submissions: dict[int, Submissions] = {}  # By process, since a fork leaves the threads behind.
-        self._sessions = TrackingSessions()
+        self._sessions = TrackingSessions(self._habits.runs_byte_track)
         self.names = dict(enumerate(model.names))
         self.task = model.task.name
         self._runs = RunFolders(self.task)
@@ -177,6 +177,7 @@ class Predictor:
         events: a .csv or .jsonl file for each crossing, entry and exit, or a function that takes an `Event`.
         persist: go on from the last call that had it, for a loop that passes one frame at a time.
         tracker: a `Tracker` to go on with, which has its own conf, max_missed, count_line, count_zone and events.
+            `YOLO` also takes "bytetrack.yaml" or a file like it, for Ultralytics' ByteTrack.
         """
         source, label, options = self._configured(source, options, True)
         call = self._call(options, True, label)

@@ -6,17 +6,18 @@ import os
 import weakref
 from collections import deque
 from datetime import datetime
-from typing import Mapping, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 from . import _engine
 from ._boxes import Boxes
-from ._checks import as_value_error, fraction, whole
+from ._checks import as_value_error, whole
 from ._events import EventSink, EventTarget
 from ._files import OutputGuard
 from ._pictures import Picture
-from ._rules import Conf, Points, Shapes, places, thresholds
+from ._rules import Conf, Points, Shapes, Thresholds, places, thresholds
 
 MAX_INT = 2**31 - 1
+LAST_CHANCES = 3  # No track of either method outlives `max_missed` by this many frames.
 KEPT_FRAMES = 100  # For drawing trails.
 
 
@@ -62,6 +63,8 @@ class Tracker:
     names: the model's, for classes by name in `conf` and in events.
     """
 
+    _byte_track: _engine.ByteTrackOptions | None = None
+
     def __init__(
         self,
         conf: Conf = 0.25,
@@ -85,7 +88,7 @@ class Tracker:
         self._past: deque[Boxes] = deque(maxlen=KEPT_FRAMES)
         self._frame = 0
         with as_value_error():
-            self._engine = _engine.Tracker(*self._conf, self._max_missed, self._lines, self._zones)
+            self._engine = _engine.Tracker(*self._conf, self._max_missed, self._lines, self._zones, self._byte_track)
         if self._has_events:
             self._finalizer = weakref.finalize(self, self._events.close_abandoned, self._engine, os.getpid())
 
@@ -163,15 +166,28 @@ class Tracker:
         return self._conf, self._max_missed, self._lines, self._zones, self._events.path
 
 
+class ByteTracker(Tracker):
+    """The published ByteTrack in place of our method, as `YOLO.track` runs it for "bytetrack.yaml"."""
+
+    def __init__(self, settings: _engine.ByteTrackOptions, **keywords: Any) -> None:
+        self._byte_track = settings
+        self._values = settings.values()
+        super().__init__(max_missed=settings.buffer, **keywords)
+
+    def _settings(self) -> tuple[object, ...]:
+        return *super()._settings(), self._values
+
+
 class TrackingSession:
-    """A tracker's way through the pictures of one call. Pictures that are not frames of a video form one sequence.
+    """A tracker's way through the pictures of one call. Pictures that are not frames of a video form one sequence,
+    but not for a `ByteTracker`, which Ultralytics restarts with each file.
 
     A session that `restarts` the tracker with each video is its only one, and closes it.
     """
 
-    def __init__(self, tracker: Tracker, restarts: bool, low_conf: float | None) -> None:
+    def __init__(self, tracker: Tracker, restarts: bool, conf: Thresholds) -> None:
         self.tracker = tracker
-        self.low_conf = tracker.detection_conf if low_conf is None else fraction("low_conf", low_conf)
+        self.conf = conf  # To detect with.
         self._restarts = restarts
         self._video: str | None = None
         self._frame = 0
@@ -185,12 +201,14 @@ class TrackingSession:
         video = None if picture.frame is None else picture.path
         frame = self._frame + 1 if picture.frame is None else picture.frame
         goes_on = video == self._video and frame > self._frame
+        if video is None and isinstance(self.tracker, ByteTracker):
+            goes_on = False
         self.tracker._events.open(picture.live or not self._restarts, guard)
         if self._restarts and not goes_on:
             self.tracker.reset()
         elapsed = frame - self._frame if goes_on else 1
         # An outage counts as frames without boxes, so that after a long one no id passes to another object.
-        self.tracker._engine.skip(min(picture.outage - self._outage, self.tracker._max_missed + 1))
+        self.tracker._engine.skip(min(picture.outage - self._outage, self.tracker._max_missed + LAST_CHANCES))
         self._video, self._frame, self._outage = video, frame, picture.outage
         return self.tracker._follow(found, elapsed, picture.path, picture.frame, picture.time_ms, picture.unix_ms)
 

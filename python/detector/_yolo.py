@@ -33,10 +33,11 @@ class YOLO(Detector):
       of pictures of several sizes.
     - `vid_stride=3` takes frames 3, 6, 9 and so on.
     - In `track`, no box is weaker than `conf`, and `data` has the id before the score.
+    - `tracker="bytetrack.yaml"`, or a file like it, runs the published ByteTrack and gives Ultralytics' boxes and ids.
     - `masks` and `boxes.id` are None when nothing is found, and an array's `path` is image0.jpg and so on.
     """
 
-    _habits = Habits(_finish, last_of_stride=True)
+    _habits = Habits(_finish, last_of_stride=True, runs_byte_track=True)
     _has_warned = False
 
     def __init__(
@@ -55,7 +56,8 @@ class YOLO(Detector):
 
     def _configured(self, source: Any, options: Any, tracks: bool) -> tuple[Any, str, Any]:
         source, label, options = super()._configured(source, options, tracks)
-        if tracks and "low_conf" not in options and hasattr(conf := options.get("conf"), "__float__"):
+        has_our_method = tracks and options.get("tracker") is None
+        if has_our_method and "low_conf" not in options and hasattr(conf := options.get("conf"), "__float__"):
             options = {**options, "low_conf": conf, "conf": max(fraction("conf", conf), LEAST_TRACK_START)}
         if "rect" not in options and self._open_engines().first.dynamic:
             options = {**options, "rect": not isinstance(source, (list, tuple)) or has_one_size(source)}

@@ -31,19 +31,22 @@ using CornerRows = Array<float, nb::shape<-1, 4, 2>>;
 using Patch = std::tuple<int, int, Array<std::uint8_t, nb::ndim<2>>>;  // A mask's left, top and pixels.
 using Row = std::pair<std::size_t, ClassScore>;                        // A detection's index, and one of its classes.
 
-std::vector<Row> surest_first(const Detections& found) {
+std::vector<Row> rows_of(const Detections& found, bool surest_first) {
   std::vector<Row> rows;
   for (std::size_t i = 0; i < found.detections.size(); ++i) {
     for (const ClassScore& score : found.detections[i].scores) rows.emplace_back(i, score);
   }
+  if (!surest_first) return rows;
   std::stable_sort(rows.begin(), rows.end(),
                    [](const Row& a, const Row& b) { return a.second.confidence > b.second.confidence; });
   return rows;
 }
 
+std::vector<Row> rows_of(const Detections& found) { return rows_of(found, !found.is_ordered); }
+
 /// Drops the scores beyond the `most` highest. A detection without scores gives no row.
 void keep_surest(Detections& found, std::size_t most) {
-  const std::vector<Row> rows = surest_first(found);
+  const std::vector<Row> rows = rows_of(found, true);
   for (std::size_t i = most; i < rows.size(); ++i) {
     std::vector<ClassScore>& scores = found.detections[rows[i].first].scores;
     const auto is_dropped = [&](const ClassScore& score) { return score.class_id == rows[i].second.class_id; };
@@ -55,7 +58,7 @@ float in_pixels(float fraction, int side) { return fraction * static_cast<float>
 float clipped_pixels(float fraction, int side) { return in_pixels(std::clamp(fraction, 0.F, 1.F), side); }
 
 nb::tuple to_rows(const Detections& found) {
-  const std::vector<Row> kept = surest_first(found);
+  const std::vector<Row> kept = rows_of(found);
   std::vector<float> rows;
   std::vector<std::int64_t> ids;
   for (const auto& [index, score] : kept) {
@@ -71,7 +74,7 @@ nb::tuple to_rows(const Detections& found) {
 }
 
 auto to_keypoints(const Detections& found, std::size_t count, bool scores) {
-  const std::vector<Row> kept = surest_first(found);
+  const std::vector<Row> kept = rows_of(found);
   std::vector<float> values;
   for (const Row& row : kept) {
     for (std::size_t k = 0; k < count; ++k) {
@@ -84,7 +87,7 @@ auto to_keypoints(const Detections& found, std::size_t count, bool scores) {
 }
 
 auto to_corners(const Detections& found) {
-  const std::vector<Row> kept = surest_first(found);
+  const std::vector<Row> kept = rows_of(found);
   std::vector<float> values;
   for (const Row& row : kept) {
     for (std::size_t k = 0; k < 4; ++k) {
@@ -97,7 +100,7 @@ auto to_corners(const Detections& found) {
 
 nb::list to_patches(const Detections& found) {
   nb::list patches;
-  for (const Row& row : surest_first(found)) {
+  for (const Row& row : rows_of(found)) {
     const Mask& mask = found.detections[row.first].mask;
     patches.append(nb::make_tuple(
         mask.left, mask.top,

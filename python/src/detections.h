@@ -14,6 +14,7 @@ struct Detections {
   int width = 0;
   int height = 0;
   std::vector<std::int64_t> ids;  ///< For each detection, if they are tracked.
+  bool is_ordered = false;        ///< The rows keep the detections' order, rather than having the surest first.
 };
 
 }  // namespace detector::python
