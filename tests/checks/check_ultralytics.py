@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple
 
@@ -26,11 +27,8 @@ from rig import SHARED, Result, exit_status, judge, skip
 
 SCRIPTS = Path(__file__).resolve().with_name("ultralytics_scripts")
 DETECT = "yolo11n-coco-int8"
-MODELS = {
-    "predict": [DETECT, "yolov8n-seg-coco-int8", "yolo11n-pose-int8", "yolo26n-coco-int8"],
-    "track": [DETECT],
-    "val": [DETECT],
-}
+EACH_KIND = [DETECT, "yolov8n-seg-coco-int8", "yolo11n-pose-int8", "yolo26n-coco-int8"]
+MODELS = {"predict": EACH_KIND, "track": EACH_KIND, "val": [DETECT]}
 COCO_SPELLINGS = {
     "aeroplane": "airplane",
     "diningtable": "dining table",
@@ -40,13 +38,16 @@ COCO_SPELLINGS = {
     "tvmonitor": "tv",
 }
 # We run a quantised file in floating point, with the exact weights 0, 1, 2... of DFL, so ONNX Runtime gets that too.
+# The pose model's quantiser has also rounded the grid and the strides of its 8400 cells, which are multiples of 0.5.
 UNQUANTISE = """
 import runpy, sys, onnx
 model = runpy.run_path(sys.argv[1])["float_form"](onnx.load(sys.argv[2]))
 of_dfl = {name for node in model.graph.node if "/dfl/conv/" in node.name for name in node.input}
 for tensor in model.graph.initializer:
-    if tensor.name in of_dfl:
-        tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).round(), tensor.name))
+    if tensor.name in of_dfl or tensor.dims[-1:] == [8400]:
+        step = 1 if tensor.name in of_dfl else 0.5
+        exact = (onnx.numpy_helper.to_array(tensor) / step).round() * step
+        tensor.CopyFrom(onnx.numpy_helper.from_array(exact, tensor.name))
 onnx.save(model, sys.argv[3])
 """
 # Without a font in its folder, Ultralytics would download one.
@@ -81,6 +82,7 @@ def write_inputs(folder: Path, model: Path) -> None:
         shutil.copy(SHARED / f"images/{name}.png", folder / "pictures")
     shutil.copy(SHARED / "videos/highway-720p.mp4", folder / "clip.mp4")
     shutil.copy(SHARED / "videos/one-by-one-person-detection.mp4", folder / "people.mp4")
+    shutil.copy(SHARED / "videos/car-detection.mp4", folder / "cars.mp4")
     names = list(detector.Detector(model, device="cpu").names.values())
     voc = SHARED / "datasets/voc2007"
     ids = [names.index(COCO_SPELLINGS.get(name, name)) for name in (voc / "voc.names").read_text().split()]
@@ -143,28 +145,50 @@ def outline_error(pairs: list[tuple[Row, Row]]) -> float:
 
 def compare_predict(title: str, theirs: Any, ours: Any) -> Iterator[Figure]:
     pairs = paired(theirs, ours)
-    yield Figure("boxes", len(pairs), None)
     yield Figure("unpaired", sum(map(len, theirs + ours)) - 2 * len(pairs), 0)
-    # The pose model's quantiser has rounded its grid for only one corner of each box, which we take for a shift.
-    yield Figure("pixels", largest_gap(pairs, "box"), 2 if "points" in pairs[0][0] else 0.1)
+    yield from compare_rows(pairs)
+
+
+def compare_rows(pairs: list[tuple[Row, Row]]) -> Iterator[Figure]:
+    yield Figure("boxes", len(pairs), None)
+    yield Figure("pixels", largest_gap(pairs, "box"), 0.01)
     yield Figure("score", largest_gap(pairs, "conf"), 0.001)
     if "points" in pairs[0][0]:
-        yield Figure("keypoint pixels", largest_gap(pairs, "points"), 0.1)
+        yield Figure("keypoint pixels", largest_gap(pairs, "points"), 0.01)
     if "outline" in pairs[0][0]:
         yield Figure("outline error", outline_error(pairs), 0.1)
 
 
 def compare_track(title: str, theirs: Any, ours: Any) -> Iterator[Figure]:
-    """Ultralytics gives its Kalman filter's box for a detection. Its default tracker starts tracks only above 0.7."""
+    """With ByteTrack, each frame must have the same ids in the same order."""
+    if "default" in title:
+        yield from compare_default_trackers(title, theirs, ours)
+        return
+    their_ids, our_ids = ([[row["id"] for row in rows] for rows in side] for side in (theirs, ours))
+    yield Figure("frames", len(theirs), None)
+    yield Figure("empty", theirs.count([]), None)
+    yield Figure("with other ids", sum(a != b for a, b in zip_longest(their_ids, our_ids)), 0)
+    pairs = [pair for a, b in zip(theirs, ours) for pair in zip(a, b)]
+    # YOLO26 may give one box under two classes. If both are weak, we take the surer, and Ultralytics takes either.
+    ties = [(a, b) for a, b in pairs if "yolo26" in title and a["cls"] != b["cls"] and a["conf"] < b["conf"] < 0.25]
+    for a, b in ties:
+        a.update(cls=b["cls"], conf=b["conf"])
+    yield Figure("ties", len(ties), 0.02 * len(pairs))
+    yield Figure("other classes", sum(a["cls"] != b["cls"] for a, b in pairs), 0)
+    yield from compare_rows(pairs)
+
+
+def compare_default_trackers(title: str, theirs: Any, ours: Any) -> Iterator[Figure]:
+    """The methods differ. Ultralytics' gives its Kalman filter's box, and starts tracks only above 0.7."""
     pairs = paired(theirs, ours)
     votes = Counter((a["id"], b["id"]) for a, b in pairs)
     consistent = sum(max(n for (their, _), n in votes.items() if their == each) for each in {a for a, _ in votes})
     yield Figure("boxes", len(pairs), None)
     yield Figure("share only theirs", 1 - len(pairs) / sum(map(len, theirs)), 0.03)
-    yield Figure("share only ours", 1 - len(pairs) / sum(map(len, ours)), None if "default" in title else 0.03)
+    yield Figure("share only ours", 1 - len(pairs) / sum(map(len, ours)), None)
     yield Figure("score", largest_gap(pairs, "conf"), 0.01)
     yield Figure("mean 1 - IoU", 1 - sum(iou(a["box"], b["box"]) for a, b in pairs) / len(pairs), 0.05)
-    yield Figure("share with another id", 1 - consistent / len(pairs), 0.02)
+    yield Figure("share with another id", 1 - consistent / len(pairs), 0.02 if DETECT in title else None)
 
 
 def compare_val(title: str, theirs: Any, ours: Any) -> Iterator[Figure]:
@@ -196,7 +220,8 @@ def check(python: str, script: str, model: Path, inputs: Path) -> list[Result]:
     theirs, their_files = run_script(python, "ultralytics", script, model, inputs)
     ours, our_files = run_script(sys.executable, "detector", script, model, inputs)
     place = f"{script}, {model.stem}"
-    passed = [report(f"{place}, {call}", [*COMPARISONS[script](call, theirs[call], ours[call])]) for call in theirs]
+    titles = {call: f"{place}, {call}" for call in theirs}
+    passed = [report(title, [*COMPARISONS[script](title, theirs[call], ours[call])]) for call, title in titles.items()]
     if script != "val":  # Its charts are our own.
         differing = sorted(set(their_files) ^ set(our_files))
         figures = [
