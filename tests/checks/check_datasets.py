@@ -29,8 +29,8 @@ from xml.sax.saxutils import escape
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from rig import ROOT, Result, exit_status, judge
 
-ROOT = Path(__file__).resolve().parents[2]
 TOLERANCE = 0.001
 MAP_THRESHOLD = 0.005
 LEAST_MAP = 0.2  # Figures of 0 would agree too.
@@ -169,13 +169,13 @@ def run(words: list[Any], folder: Path) -> str:
     return done.stdout
 
 
-def compare(name: str, ours: float, theirs: float) -> bool:
-    close = abs(ours - theirs) <= TOLERANCE
-    print(f"{'ok' if close else 'FAIL':4}  {name:76} {ours:9.6f} against {theirs:9.6f}")
-    return close
+def compare(name: str, ours: float, theirs: float) -> Result:
+    return judge(theirs > 0 and abs(ours - theirs) <= TOLERANCE, f"{name:76} {ours:9.6f} against {theirs:9.6f}")
 
 
-def check_formats(program: Path, model: list[Path], formats: dict[str, Path], folder: Path) -> tuple[float, list[bool]]:
+def check_formats(
+    program: Path, model: list[Path], formats: dict[str, Path], folder: Path
+) -> tuple[float, list[Result]]:
     figures = {}
     for name, data in formats.items():
         report = run([program, "map", data, *(model[1:] if name == "Darknet" else model)], folder)
@@ -186,7 +186,7 @@ def check_formats(program: Path, model: list[Path], formats: dict[str, Path], fo
     return darknet, [compare(f"mAP as {name}, and in Darknet's format", one, darknet) for name, one in figures.items()]
 
 
-def check_pycocotools(program: Path, model: list[Path], title: str, folder: Path) -> list[bool]:
+def check_pycocotools(program: Path, model: list[Path], title: str, folder: Path) -> list[Result]:
     """On the boxes of `valid`, which writes the file's own ids, but without the faint ones that `map` never sees."""
     run([program, "valid", COCO_FILE, *model, "-nms", "0.45"], folder)
     boxes = json.loads((folder / "results/coco_results.json").read_text())
@@ -202,10 +202,11 @@ def check_pycocotools(program: Path, model: list[Path], title: str, folder: Path
     return [
         compare(f"{title}: {kind} {setting}", float(value), expected)
         for (kind, setting, value), expected in zip(ours, evaluation.stats)
+        if max(float(value), expected) > 0  # Both give -1 for a size that no object has.
     ]
 
 
-def check_made(program: Path, folder: Path) -> list[bool]:
+def check_made(program: Path, folder: Path) -> list[Result]:
     run([sys.executable, ROOT / "tests/project/spot_model.py"], folder)
     model = [folder / f"spot.{suffix}" for suffix in ("names", "cfg", "weights")]
     _, results = check_formats(program, model, write_formats(make_pictures(folder / "made"), ["spot"], folder), folder)
@@ -213,10 +214,10 @@ def check_made(program: Path, folder: Path) -> list[bool]:
     return results + check_pycocotools(program, model, "pycocotools, with crowds", folder)
 
 
-def check_trained(program: Path, source: Path, minutes: float, folder: Path) -> list[bool]:
+def check_trained(program: Path, source: Path, epochs: float, folder: Path) -> list[Result]:
     formats = write_formats(read_pictures(source), next(source.glob("*.names")).read_text().splitlines(), folder)
     trainer = [os.environ.get("PYTHON", sys.executable), "-m", "detector.train"]
-    report = run([*trainer, "coco/annotations/instances_train.json", "-minutes", minutes, "-device", "cpu"], folder)
+    report = run([*trainer, "coco/annotations/instances_train.json", "-epochs", epochs, "-device", "cpu"], folder)
     model = [folder / f"trained/model.{suffix}" for suffix in ("names", "cfg", "weights")]
     figure, results = check_formats(program, model, formats, folder)
     results.append(compare("the trainer's mAP", float(re.findall(r"mAP@0.5 = ([\d.]+)", report)[0]), figure))
@@ -253,20 +254,19 @@ def cost_of_loading(program: Path, pictures: int, folder: Path) -> tuple[float, 
     return seconds, megabytes
 
 
-def check_scale(program: Path, folder: Path) -> list[bool]:
+def check_scale(program: Path, folder: Path) -> list[Result]:
     small, large = (cost_of_loading(program, pictures, folder) for pictures in (10_000, 100_000))
-    results = []
-    for name, before, after in zip(("time", "memory"), small, large):
-        results.append(after <= MOST_GROWTH * before)
-        print(f"{'ok' if results[-1] else 'FAIL':4}  ten times the boxes take {after / before:.1f} times the {name}")
-    return results
+    return [
+        judge(after <= MOST_GROWTH * before, f"ten times the boxes take {after / before:.1f} times the {name}")
+        for name, before, after in zip(("time", "memory"), small, large)
+    ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", type=Path)
     parser.add_argument("--train", type=Path, metavar="FOLDER")
-    parser.add_argument("--minutes", type=float, default=3, help="of training (3)")
+    parser.add_argument("--epochs", type=float, default=2, help="of training (2)")
     parser.add_argument("--scale", action="store_true")
     arguments = parser.parse_args()
     program = arguments.program.resolve()
@@ -274,10 +274,10 @@ def main() -> int:
         if arguments.scale:
             results = check_scale(program, Path(name))
         elif arguments.train:
-            results = check_trained(program, arguments.train.resolve(), arguments.minutes, Path(name))
+            results = check_trained(program, arguments.train.resolve(), arguments.epochs, Path(name))
         else:
             results = check_made(program, Path(name))
-    return 0 if all(results) else 1
+    return exit_status(results)
 
 
 if __name__ == "__main__":

@@ -124,6 +124,9 @@ TEST_F(Datasets, AreNotHiddenOrReplacedInSilence) {
   EXPECT_TRUE(
       mentions(run("test", "coco/val2017 -save_labels").err, {"warning: ", "instead of", "instances_val2017.json"}));
   EXPECT_TRUE(mentions(run("map", "m.names coco").err, {"are read instead of", "instances_val2017.json"}));
+  shop_.write("yolo/notes.json", R"({"categories": [{"id": 0, "name": "red"}], "info": {}})");
+  shop_.write("yolo/images/d.ppm", quarters("r..."));
+  EXPECT_EQ(count_of("notes.json", run("test", "yolo/images/d.ppm -save_labels").err), 0);
   EXPECT_TRUE(mentions(run("valid", "m.names voc").err, {"Using all 3 pictures of voc"}));
   EXPECT_TRUE(fails_with(run("map", "m.names cocoa"), 1, {"cocoa: there is no such file or folder"}));
 }

@@ -241,7 +241,9 @@ bool looks_like_coco(const std::string& path) {
   head.erase(std::remove(head.begin(), head.end(), '\0'), head.end());  // Of UTF-16.
   if (head.find('{') > head.find('[')) return false;
   const auto holds = [&](const char* key) { return head.find(concat('"', key, '"')) != std::string::npos; };
-  return holds("images") || holds("annotations") || holds("categories") || holds("licenses");
+  // Label Studio leaves a short file of categories alone beside YOLO's labels.
+  const bool goes_on = head.size() >= kHead / 2;
+  return holds("images") || holds("annotations") || holds("licenses") || (goes_on && holds("categories"));
 }
 
 std::string coco_file_near(const std::string& picture) {
