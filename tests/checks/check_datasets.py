@@ -186,24 +186,47 @@ def check_formats(
     return darknet, [compare(f"mAP as {name}, and in Darknet's format", one, darknet) for name, one in figures.items()]
 
 
-def check_pycocotools(program: Path, model: list[Path], title: str, folder: Path) -> list[Result]:
-    """On the boxes of `valid`, which writes the file's own ids, but without the faint ones that `map` never sees."""
-    run([program, "valid", COCO_FILE, *model, "-nms", "0.45"], folder)
-    boxes = json.loads((folder / "results/coco_results.json").read_text())
+def pycocotools_figures(path: Path, boxes: list[dict[str, Any]]) -> list[float]:
     with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO(folder / COCO_FILE)
-        evaluation = COCOeval(truth, truth.loadRes([box for box in boxes if box["score"] > MAP_THRESHOLD]), "bbox")
+        truth = COCO(path)
+        evaluation = COCOeval(truth, truth.loadRes(boxes), "bbox")
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
+    return [float(value) for value in evaluation.stats]
+
+
+def boxes_that_map_sees(program: Path, model: list[Path], folder: Path) -> list[dict[str, Any]]:
+    run([program, "test", *model, "coco/val", "-thresh", MAP_THRESHOLD, "-dont_show", "-out", "boxes.json"], folder)
+    document = json.loads((folder / COCO_FILE).read_text())
+    images = {image["file_name"]: image for image in document["images"]}
+    boxes = []
+    for frame in json.loads((folder / "boxes.json").read_text()):
+        image = images[Path(frame["filename"]).name]
+        for found in frame["objects"]:
+            x, y, w, h = (found["relative_coordinates"][key] for key in ("center_x", "center_y", "width", "height"))
+            box = [(x - w / 2) * image["width"], (y - h / 2) * image["height"], w * image["width"], h * image["height"]]
+            category = document["categories"][found["class_id"]]["id"]
+            boxes.append({"image_id": image["id"], "category_id": category, "bbox": box, "score": found["confidence"]})
+    return boxes
+
+
+def check_pycocotools(program: Path, model: list[Path], title: str, folder: Path) -> list[Result]:
     ours = re.findall(r"\((A[PR])\) @(.*) = (-?[\d.]+)", run([program, "map", COCO_FILE, *model, "-coco"], folder))
-    if len(ours) != len(evaluation.stats):
+    theirs = pycocotools_figures(folder / COCO_FILE, boxes_that_map_sees(program, model, folder))
+    if len(ours) != len(theirs):
         sys.exit(f"map -coco printed {len(ours)} figures")
-    return [
+    results = [
         compare(f"{title}: {kind} {setting}", float(value), expected)
-        for (kind, setting, value), expected in zip(ours, evaluation.stats)
+        for (kind, setting, value), expected in zip(ours, theirs)
         if max(float(value), expected) > 0  # Both give -1 for a size that no object has.
     ]
+    # As in Darknet, `valid` clips its boxes and `map` does not, which matters at the stricter overlaps.
+    run([program, "valid", COCO_FILE, *model, "-nms", "0.45"], folder)
+    written = json.loads((folder / "results/coco_results.json").read_text())
+    clipped = pycocotools_figures(folder / COCO_FILE, [box for box in written if box["score"] > MAP_THRESHOLD])
+    print(f"note  the clipped boxes of `valid` have an AP at 0.50:0.95 of {clipped[0]:.6f}")
+    return [*results, compare(f"{title}: AP at 0.50 of the file that `valid` writes", float(ours[1][2]), clipped[1])]
 
 
 def check_made(program: Path, folder: Path) -> list[Result]:
