@@ -103,16 +103,20 @@ ClassMatch match_classes(const Names& model, const Names& dataset, const std::st
     return match;
   }
   constexpr std::size_t kExamples = 3;
+  const char* remedy =
+      are_only_numbered(model) ? "give the model's .names file too" : "call the data set's classes as the model does";
   if (model.size() != dataset.size()) {
     throw Error({file},
                 concat("none of these ", dataset.size(), " classes has the name of one of the model's ", model.size(),
                        " (", listed(model, kExamples), ")"),
-                are_only_numbered(model) ? "give the model's .names file too"
-                                         : "call the data set's classes as the model does");
+                remedy);
   }
   std::iota(match.of_model.begin(), match.of_model.end(), 0);
-  inform(log, concat("The model's classes (", listed(model, kExamples), ") cannot be matched to those of ", file,
-                     " by name, so they are matched by position"));
+  if (are_only_numbered(model) && are_only_numbered(dataset)) return match;
+  warn(log, {file},
+       concat("the model's classes (", listed(model, kExamples), ") are matched to these (", listed(dataset, kExamples),
+              ") by position, since no names agree"),
+       concat("if the order differs, ", remedy));
   return match;
 }
 

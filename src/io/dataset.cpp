@@ -12,6 +12,7 @@
 #include "io/datasets/data_yaml.h"
 #include "io/datasets/folder.h"
 #include "io/datasets/label_path.h"
+#include "io/datasets/named_labels.h"
 #include "io/datasets/tree.h"
 #include "io/datasets/voc.h"
 #include "io/folders.h"
@@ -66,6 +67,7 @@ class Opener {
     if (dataset.pictures.empty()) {
       throw Error({dataset.source}, "there are no pictures to work on", "give a list with one path on each line");
     }
+    if (!dataset.truths.empty()) check_units(dataset, callbacks_.log);
     if (!dataset.image_ids.empty() && dataset.data.path.empty()) dataset.data.eval = "coco";
     return dataset;
   }

@@ -160,6 +160,18 @@ TEST_F(Datasets, CocoPicturesAreFoundInEachToolsLayout) {
   EXPECT_EQ(pictures(open_dataset(with_folder, callbacks_)), "fiftyone/data/a.pgm");
 }
 
+TEST_F(Datasets, BoxesInOtherUnitsDrawAWarning) {
+  picture("a.pgm");
+  for (const auto& [bbox, warning] :
+       {std::pair{"0.1, 0.2, 0.5, 0.5", "first pixel"}, {"10, 5, 18, 9", "far outside"}, {"10, 5, 10, 5", ""}}) {
+    log_.clear();
+    folder_.write("x.json", coco(concat(R"({"image_id": 1, "category_id": 5, "bbox": [)", bbox, "]}")));
+    open("x.json");
+    EXPECT_EQ(log_.empty(), *warning == 0) << bbox << log_;
+    EXPECT_TRUE(mentions(log_, {warning}));
+  }
+}
+
 TEST_F(Datasets, CocoSplitsShareTheirClasses) {
   picture("train/a.pgm");
   picture("valid/a.pgm");

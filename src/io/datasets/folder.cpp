@@ -224,7 +224,8 @@ LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& lo
   const auto labelled = std::find_if(pictures.begin(), pictures.end(), has_text);
   if (labelled == pictures.end()) return any_has_xml(pictures) ? LabelKind::voc : LabelKind::none;
   if (const std::string other = log ? other_labels(*labelled) : ""; !other.empty()) {
-    inform(log, concat("The .txt files, such as ", label_file(*labelled), ", are read instead of ", other));
+    inform(log, concat("The .txt files, such as ", label_file(*labelled), ", are read instead of ", other,
+                       "; move them away to have that read"));
   }
   return LabelKind::text;
 }

@@ -1,5 +1,6 @@
 #include "io/datasets/named_labels.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -42,6 +43,31 @@ PictureSize size_for_labels(const std::string& picture, PictureSize stated, cons
     throw Error({labels},
                 concat("a picture's width and height are not given, and its file cannot tell: ", error.what()), "");
   }
+}
+
+void check_units(const Dataset& dataset, const LogSink& log) {
+  constexpr float kFarOutside = 1.05F;
+  std::size_t all = 0;
+  std::size_t specks = 0;
+  std::size_t outside = 0;
+  for (std::size_t at = 0; at < dataset.truths.size(); ++at) {
+    const PictureSize size = dataset.sizes[at];
+    for (const Truth& truth : dataset.truths[at]) {
+      const Edges edges = edges_of(truth.box);
+      ++all;
+      specks +=
+          std::max(edges.right * static_cast<float>(size.width), edges.bottom * static_cast<float>(size.height)) < 2
+              ? 1
+              : 0;
+      outside += std::max(edges.right, edges.bottom) > kFarOutside ? 1 : 0;
+    }
+  }
+  if (4 * std::max(specks, outside) <= all) return;
+  warn(log, {dataset.source},
+       concat(std::max(specks, outside), " of ", all, " boxes ",
+              specks > outside ? "lie within a picture's first pixel" : "reach far outside their pictures"),
+       dataset.image_ids.empty() ? "give their corners in pixels"
+                                 : "give each as [left, top, width, height], in pixels");
 }
 
 Box in_fractions(const Edges& pixels, PictureSize size) {

@@ -30,6 +30,9 @@ class ClassNumbers {
 /// The size that the labels state, or else the picture's own, upright. Throws Error.
 PictureSize size_for_labels(const std::string& picture, PictureSize stated, const std::string& labels);
 
+/// Warns if the data set's boxes do not look like pixels of its pictures.
+void check_units(const Dataset& dataset, const LogSink& log);
+
 Box in_fractions(const Edges& pixels, PictureSize size);
 
 }  // namespace detector::io

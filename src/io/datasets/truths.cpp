@@ -126,7 +126,9 @@ Truths read_truths(const Dataset& dataset, int classes, bool with_difficult, con
     throw Error(first,
                 concat(unlabelled.empty() ? "this label file gives no box" : "this label file is missing",
                        ", and none of the ", truths.size(), " pictures has a labelled box"),
-                unlabelled.empty() ? "write `class x y width height` for each object" : kPlaceRemedy);
+                unlabelled.empty()
+                    ? "write `class x y width height` for each object"
+                    : concat(kPlaceRemedy, "; COCO's JSON and VOC's XML are read too, but no other format"));
   }
   if (!unlabelled.empty()) {
     warn(callbacks.log, first,
