@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+import warnings
+from typing import TYPE_CHECKING, Any
 
 import av
 
@@ -23,6 +24,12 @@ WHOLE_FILE = {"probesize": str(1 << 62), "analyzeduration": str(1 << 50), "max_p
 # By itself FFmpeg starts a new stream, which PyAV never sees, where a joined recording numbers its video otherwise;
 # and it passes over holes of up to 64 KB without a word.
 MPEG_TS = {"merge_pmt_versions": "1", "resync_size": "1024"}
+
+# A tag that is not UTF-8 must not stop a video. From version 19 on, PyAV sees to that itself.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+# The options are given before the container's format is known, and PyAV 19 warns of those that it has no use for.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 # From FFmpeg's avformat.h, since PyAV's names for them differ between its versions.
 AVFMT_NOTIMESTAMPS = 0x80
@@ -52,13 +59,14 @@ def _open(name: str, timeouts: _engine.Timeouts, more_options: dict[str, str]) -
     is_stream = _engine.names_a_stream(name)
     timeout = ((timeouts.stall_ms + timeouts.opening_ms) / 1000, timeouts.stall_ms / 1000) if is_stream else None
     try:
-        return av.open(
+        container: InputContainer = av.open(
             address,
             format=kind,
             container_options={**options, **more_options},
             timeout=timeout,
-            metadata_errors="replace",
+            **ANY_TAGS,
         )
+        return container
     except (av.FFmpegError, ValueError) as error:
         reason = "there is no answer" if isinstance(error, av.ExitError) else getattr(error, "strerror", error)
     remedy = "check the address, and that the source is running" if is_stream else "check that it is whole and plays"

@@ -76,7 +76,7 @@ class _Decoder:
         self._end_ms = 0.0  # Of the latest packet of any stream.
         self._silent_ms = 0.0  # Spent in reading since the last frame.
         self._broken = ""  # Why reading has failed.
-        video.thread_type = "SLICE"  # Threads that take whole frames add delay, and hide errors.
+        video.codec_context.thread_type = "SLICE"  # Threads that take whole frames add delay, and hide errors.
 
     def frames(self) -> Iterator[Frame]:
         by_clock = self._live and not _container.keeps_time(self._container)

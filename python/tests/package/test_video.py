@@ -3,6 +3,8 @@
 import io
 import os
 import struct
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -243,3 +245,16 @@ def test_leaving_a_stream_ends_its_thread(model):
     results.close()
     reader.join(10)
     assert not reader.is_alive()
+
+
+def test_a_tag_that_is_not_utf8_does_not_stop_a_video(model):
+    data = Path(write_video("a.mkv")).read_bytes()
+    assert b"Lavf" in data
+    Path("a.mkv").write_bytes(data.replace(b"Lavf", b"L\xe4\xfff"))
+    assert len(model("a.mkv")) == 8
+
+
+def test_the_installed_pyav_has_nothing_to_warn_of(files):
+    """In a process of its own, since pytest replaces the warning filters."""
+    script = "import detector, sys; assert len(detector.Detector(sys.argv[1], device='cpu')(sys.argv[2])) == 8"
+    subprocess.run([sys.executable, "-Werror", "-c", script, files[1], write_video("a.mp4")], check=True)
