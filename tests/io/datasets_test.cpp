@@ -58,6 +58,15 @@ class Datasets : public ::testing::Test {
   std::string log_;
 };
 
+TEST_F(Datasets, AStrayTextFileAmongVocLabelsIsNamedAsTheCause) {
+  picture("a.pgm");
+  picture("b.pgm");
+  folder_.write("a.txt", "0 .5 .5 1 1");
+  folder_.write("b.xml", "<annotation></annotation>");
+  read_truths(open("."), 0, true, callbacks_);
+  EXPECT_TRUE(mentions(log_, {"b.xml read instead, remove"}));
+}
+
 TEST_F(Datasets, YamlPathsAreFoundAsTheirWritersMeanThem) {
   for (const char* name :
        {"datasets/pets/images/val/deep/b.pgm", "datasets/pets/images/val/a.pgm", "datasets/pets/images/train/c.pgm",

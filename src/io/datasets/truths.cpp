@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "io/dataset.h"
+#include "io/datasets/folder.h"
 #include "io/datasets/label_path.h"
 
 namespace detector::io {
@@ -131,10 +132,12 @@ Truths read_truths(const Dataset& dataset, int classes, bool with_difficult, con
                     : concat(kPlaceRemedy, "; COCO's JSON and VOC's XML are read too, but no other format"));
   }
   if (!unlabelled.empty()) {
+    const std::string other = other_labels(dataset.pictures[unlabelled.front()]);
     warn(callbacks.log, first,
          concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
                 " pictures have none and count as having no objects"),
-         kPlaceRemedy);
+         other.empty() ? kPlaceRemedy
+                       : concat("to have ", other, " read instead, remove the other pictures' .txt files"));
   }
   return truths;
 }
