@@ -7,6 +7,8 @@ CALLBACKS = "loop over predict(source, stream=True) instead"
 NO_MODULE = "there is no PyTorch module; the model itself has names, task, imgsz and info()"
 DETECTORS_ONLY = "YOLO runs ONNX exports of YOLO detectors, with masks, keypoints or rotated boxes"
 
+CALL_KEYWORDS = ("conf", "iou", "classes", "max_det", "agnostic_nms")  # YOLOv5's scripts set them on the model.
+
 OF_MODELS = {
     "tune": "call train() with each lr0 and imgsz, and compare what it returns",
     "benchmark": "`detector bench MODEL` times it, and val() scores it",

@@ -131,6 +131,7 @@ class Call:
         self._timeouts = _timeouts(options)
         self._verbose = options.get("verbose")
         self._guard = OutputGuard()
+        self._model_files = traits.files
         out = self._out = options.get("out")
         self._file = None if out is None else ResultFile(out, names, tracks, self._guard)
         self.has_outputs = out is not None or _saving.is_wanted(options)
@@ -227,6 +228,7 @@ class Call:
                 result._candidates = Boxes(candidates.rows()[0], (height, width))
                 result._earlier = tuple(tracking.tracker._past)
                 tracking.tracker._past.append(result.boxes)
+            result._model_files = self._model_files
             self._finish(picture, result)
             if self._verbose:
                 print(f"{result!r} {sum(speed.values()):.1f} ms", file=sys.stderr)

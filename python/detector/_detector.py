@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Mapping, NamedTuple, cast
 
 from . import _engine, _export, _training, _validation
-from ._absent import OF_MODELS, no_attribute
+from ._absent import CALL_KEYWORDS, OF_MODELS, no_attribute
+from ._errors import log
 from ._files import FilePath, OutputGuard
 from ._models import find_files
 from ._predictor import Predictor
@@ -97,6 +98,8 @@ class Detector(Predictor):
         self.close()
         self._open(find_files(trained.best, None, None), settings, setup._replace(size=(0, 0)))
         self.trainer, self._is_named = trained, False
+        if options.get("verbose", True):
+            print("By Ultralytics' method and with iou=0.7, so that mAP50 may differ from the trainer's figure:")
         return self.val(save_dir=folder, plots=options.get("plots", True), verbose=options.get("verbose", True))
 
     def export(self, format: str = "onnx", **options: Unpack[ExportOptions]) -> str:
@@ -148,6 +151,11 @@ class Detector(Predictor):
         return self._engines_for(options).full
 
     if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name in CALL_KEYWORDS and type(self).__module__.startswith("detector."):  # A subclass may read it.
+                log.warning("model.%s has no effect; give it to each call, as in model(source, %s=...)", name, name)
+            super().__setattr__(name, value)
 
         def __getattr__(self, name: str) -> Any:
             if name == "predictor":  # Not a property, so that a subclass may have its own.

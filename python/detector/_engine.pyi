@@ -223,6 +223,8 @@ class Validator:
     @property
     def names(self) -> list[str]:
         """The data set's, or the model's if it has none."""
+    @property
+    def renumbers(self) -> bool: ...
     def run(
         self,
         least_score: float,

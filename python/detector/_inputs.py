@@ -12,6 +12,8 @@ from ._files import FilePath
 
 def name_of(item: FilePath | int) -> str:
     name = str(item) if isinstance(item, int) else os.fsdecode(item)
+    if re.match(r"data:[\w/+.-]*;base64,", name):
+        raise ValueError('the source is a data: URL; give its bytes, which are base64.b64decode(url.partition(",")[2])')
     if isinstance(item, int) or (name.isascii() and name.isdigit() and not os.path.exists(name)):
         return f"/dev/video{int(name)}"
     return os.path.expanduser(name)

@@ -11,7 +11,7 @@ from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
 from . import _engine
 from ._checks import choice, number, whole
-from ._errors import Error
+from ._errors import Error, MissingFileError
 from ._files import FilePath
 
 WEIGHTS = (".weights", ".weights16")
@@ -72,6 +72,9 @@ def find_files(cfg: FilePath | None, weights: FilePath | None, names: FilePath |
         return _engine.files_of_model("builtin" if given is None else str(given), absolute(names))
 
     path = Path(os.fsdecode(absolute(given)))
+    trained = path.parent.with_name("model.weights") if path.parent.name == "weights" else None
+    if trained and trained.is_file() and not path.exists():  # Where Ultralytics would have left best.pt.
+        raise MissingFileError(f"{given}: there is no such file; `train` has left the model as {trained}")
     if _engine.is_model_file(str(path)):
         return absolute(path), b"", absolute(names)
     if path.suffix.lower() not in (".cfg", *WEIGHTS):

@@ -12,7 +12,7 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterator, List, Literal, overload
+from typing import TYPE_CHECKING, Any, Iterator, List, Literal, Sequence, overload
 
 from . import _drawing, _engine, _pictures, _tables
 from ._absent import OF_RESULTS, no_attribute
@@ -53,6 +53,7 @@ class Result(OnHost):
     _plot_defaults: PlotOptions = {}  # noqa: RUF012 - From the call's config; replaced, and never changed.
     _is_part = False  # It was indexed, so the boxes that were left out must not come back as a blur.
     _guard: OutputGuard | None = None  # Of the call that gave it.
+    _model_files: Sequence[str] = ()
 
     def __init__(self, picture: Picture, boxes: Boxes, names: dict[int, str], speed: dict[str, float]) -> None:
         self.boxes = boxes
@@ -117,6 +118,8 @@ class Result(OnHost):
         return self._save(_drawing.plot(self, options), filename)
 
     def _save(self, drawn: Pixels, filename: FilePath | None) -> str:
+        if not isinstance(filename, (str, os.PathLike, type(None))):
+            raise TypeError('filename must be a path; plot(pil=True).save(file, "JPEG") writes to an open file')
         name = f"results_{self._stem()}.jpg" if filename is None else str(filename)
         self._write(name, _pictures.encode(drawn, name))
         return name
@@ -184,7 +187,8 @@ class Result(OnHost):
 
     def _write(self, path: FilePath, data: bytes) -> None:
         own = OutputGuard()
-        own.protect(self.path)
+        for file in (self.path, *self._model_files):
+            own.protect(file)
         name = os.fsdecode(path)
         if self._guard is not None and self._guard.is_input(name) and not own.is_input(name):
             # A second run over a folder meets the first one's drawings, and must not fail on them.

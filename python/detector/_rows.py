@@ -60,10 +60,12 @@ class ScoredRows(Rows):
             )
         rows = rows.reshape(-1, width)
         self.data = np.asarray(rows, np.float32).view(Values)
+        self.data._is_stored = True
         self.orig_shape = orig_shape
         id = rows[:, -3] if id is None and self._has_id_column else id
         if id is not None:
             self.id = np.asarray(id, np.int64).reshape(len(self.data)).view(Values)
+            self.id._is_stored = True
 
     @property
     def is_track(self) -> bool:
@@ -89,10 +91,9 @@ class ScoredRows(Rows):
         """As Ultralytics has tracked rows. Where there are none, it has no ids either."""
         if self.id is None:
             return self
-        rows = type(self)(self._plain_rows(), self.orig_shape, self.id if len(self) else None)
-        if len(self):
-            rows.data, rows._has_id_column = np.insert(rows.data, -2, self.id, axis=1), True
-        return rows
+        if not len(self):
+            return type(self)(self._plain_rows(), self.orig_shape)
+        return type(self)(np.insert(self._plain_rows(), -2, self.id, axis=1), self.orig_shape, self.id)
 
     def __repr__(self) -> str:
         rows = np.array2string(self._plain_rows(), precision=2, suppress_small=True)

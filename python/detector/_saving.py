@@ -75,12 +75,14 @@ class Saver:
             self._screen = self._screen or open_screen()
             self._screen.show(drawn, picture.path or _wanted_stem(picture), picture.frame is None)
 
-    def _choose_stem(self, picture: Picture, folder: SharedFolder) -> str:
-        """A picture keeps its name from call to call. A video does not, since this pass may be the shorter one."""
+    def _choose_stem(self, picture: Picture, result: Result, folder: SharedFolder) -> str:
+        """A picture that has a path keeps its name from call to call. A video does not: this pass may be shorter."""
         wanted = _wanted_stem(picture)
         source = os.path.realpath(picture.path) if picture.path else wanted
         self._visits[source] += 1
-        owner = (source, wanted, self._visits[source]) if picture.frame is None else object()
+        # YOLO gives an array a path, under which scripts look for its drawing. A tracked one is a video's frame.
+        comes_again = picture.frame is None and (picture.path or (result.path and result.counts is None))
+        owner = (source, wanted, self._visits[source]) if comes_again else object()
         # Until the source has named all its files, any that is there may be one of them.
         endings = (".jpg", ".avi", "_frames") if self._options.get("save") and not self._guard.knows_all else ()
         return folder.stem_for(
@@ -108,7 +110,7 @@ class Saver:
             self._folder = self._find_folder()
             if options.get("save_txt"):
                 _engine.make_folder(str(self._folder.path / "labels"))
-        self._stem = self._stem or self._choose_stem(picture, self._folder)
+        self._stem = self._stem or self._choose_stem(picture, result, self._folder)
         folder, name = self._folder.path, self._stem if picture.frame is None else f"{self._stem}_{picture.frame}"
         result.save_dir = str(folder)
         if options.get("save_txt"):

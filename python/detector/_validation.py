@@ -63,6 +63,12 @@ def validate(
     on_terminal = verbose and sys.stderr is not None and sys.stderr.isatty()
     validator = _engine.Validator(model, name_list(names), os.path.expanduser(data), options.get("split", ""))
     scored_names = dict(enumerate(validator.names))
+    if validator.renumbers:
+        log.warning(
+            "%s: it numbers the classes otherwise than the model, and the metrics and `classes` follow it; "
+            "look their numbers up in metrics.names, not model.names",
+            os.fsdecode(data),
+        )
     given = options.get("classes")
     classes = [] if given is None else class_ids(given, scored_names)
     if given is not None and not classes:

@@ -49,6 +49,8 @@ class Number(np.float32, OnHost):
 class Values(_Floats, OnHost):
     """A NumPy array that also answers to what scripts written for PyTorch's tensors habitually do."""
 
+    _is_stored = False  # A result holds this very array.
+
     def numpy(self) -> NDArray[np.float32]:
         return np.asarray(self)
 
@@ -65,6 +67,15 @@ class Values(_Floats, OnHost):
 
     def unique(self) -> Values:
         return np.unique(self.numpy()).view(Values)
+
+    def sort(self, *arguments: Any, **keywords: Any) -> None:
+        """In place, as NumPy's own functions need it, but not where that would mix up a result's rows."""
+        is_column = self.base is not None and not self.flags.forc
+        if is_column or self._is_stored or keywords.keys() & {"dim", "descending"}:
+            raise TypeError(
+                "unlike a tensor's, this sort() would change the result; use np.sort(values) or values.argsort()"
+            )
+        super().sort(*arguments, **keywords)
 
     def numel(self) -> builtins.int:
         return self.size
@@ -84,3 +95,10 @@ class Values(_Floats, OnHost):
 
     def __repr__(self) -> str:
         return repr(self.numpy())
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(
+                f"a NumPy array has no attribute {name!r}; torch.from_numpy(values.numpy()) is a tensor"
+            )

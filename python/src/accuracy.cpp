@@ -31,6 +31,15 @@ class Validator {
 
   const std::vector<std::string>& scored_names() const { return io::scored_names(info_, dataset_); }
 
+  /// Whether the data set has one of the model's classes under another number.
+  bool renumbers() const {
+    for (std::size_t id = 0; dataset_.match && id < dataset_.match->of_model.size(); ++id) {
+      const int scored = dataset_.match->of_model[id];
+      if (scored != io::ClassMatch::kNone && scored != static_cast<int>(id)) return true;
+    }
+    return false;
+  }
+
   io::ValidationResult run(float least_score, float nms, int max_boxes, bool agnostic_nms,
                            const std::vector<int>& classes, const FileName& folder, const nb::callable& progress) {
     const WithoutGil released;
@@ -94,6 +103,7 @@ void bind_accuracy(nb::module_& module) {
   nb::class_<Validator>(module, "Validator")
       .def(nb::init<const SharedModel&, std::vector<std::string>, const FileName&, const std::string&>())
       .def_prop_ro("names", &Validator::scored_names)
+      .def_prop_ro("renumbers", &Validator::renumbers)
       .def("run", &Validator::run);
 }
 

@@ -59,6 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     def flag(name: str, text: str, **settings: Any) -> None:
         parser.add_argument(f"-{name}", f"--{name}", help=text, **settings)
 
+    rate = _number(float, 1e-7, 1)
     flag("out", "the folder for the model (trained)", type=Path, default=Path("trained"), metavar="DIR")
     flag("split", "the split to learn from (train)", default="", metavar="NAME")
     flag("val_split", "the split to validate on (val, or else a fifth is held out)", default="", metavar="NAME")
@@ -66,12 +67,14 @@ def _parser() -> argparse.ArgumentParser:
     flag("minutes", "train for this long, or until -epochs if that is sooner", type=_number(float, 0.001), metavar="N")
     flag("size", "the network's input (the .cfg's)", type=_size, metavar="WxH")
     flag("batch", "pictures in a step (8; 16 on a GPU)", type=_number(int, 2, 4096), metavar="N")
-    flag("rate", "the peak learning rate (0.002)", type=_number(float, 1e-7, 1), default=0.002, metavar="R")
+    flag("rate", "the peak learning rate (0.002)", type=rate, default=0.002, metavar="R")
     flag("freeze", "keep the first N layers (the backbone; 0 on a GPU)", type=_number(int, 0), metavar="N")
     flag("no_flip", "never mirror pictures: for text, or left and right", action="store_true")
     flag("seed", "for the split and all other chance (0)", type=_number(int, 0), default=0, metavar="N")
     flag("device", "auto, cpu or cuda[:N] (auto)", type=_device, default="auto", metavar="NAME")
     flag("threads", "CPU threads (one a core)", type=_number(int, 1, 1024), metavar="N")
+    for habit, ours in (("imgsz", "size"), ("lr0", "rate")):  # Ultralytics' words.
+        flag(habit, argparse.SUPPRESS, dest=ours, type=_size if ours == "size" else rate, default=argparse.SUPPRESS)
     for darknet_habit in ("map", "dont_show"):
         flag(darknet_habit, argparse.SUPPRESS, action="store_true")
     return parser
@@ -82,6 +85,10 @@ def _sort_files(parser: argparse.ArgumentParser, paths: list[Path]) -> dict[str,
     folders = "pictures" if any(path.suffix.lower() == ".json" and path.is_file() for path in paths) else "data"
     files: dict[str, Path] = {}
     for path in paths:
+        if re.match(r"\w+=", str(path)) and not path.exists():
+            parser.error(f"{path}: name the files alone, and give the rest as flags, as in: data.yaml -epochs 20")
+        if path.suffix.lower() in (".onnx", ".pt"):
+            parser.error(f"{path}: such a model cannot be trained; leave it out, or name Darknet's .cfg and .weights")
         if not path.exists():
             raise TrainError(path, "there is no such file or folder", "check the path")
         if path.suffix.lower() == ".xml":

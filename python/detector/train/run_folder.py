@@ -19,7 +19,7 @@ from .files import replacing, write_text
 from .labels import Floats, label_text
 
 CHECKPOINT_VERSION = 1
-START_ANEW = "choose another folder with -out, or remove this one"
+START_ANEW = "choose another folder with -out"  # Never "remove it": the folder may be the data set's.
 ENGINE_READER = "engine_reader"  # False or absent in the checkpoints of a run whose pictures the trainer itself chose.
 
 

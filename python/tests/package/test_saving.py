@@ -10,7 +10,7 @@ import pytest
 from clips import columns, own_columns, write_video
 from detector._window import Screen
 from PIL import Image
-from spots import RED, RED_CONF, picture, two_spots
+from spots import RED, RED_CONF, picture, two_spots, write_model
 
 RUN = Path("runs/detect/predict")
 DRAWN = "1 0.5 0.5 0.1 0.1\n"
@@ -62,7 +62,7 @@ def test_a_models_calls_share_a_folder_and_the_next_model_counts_on(fresh):
     model = fresh()
     folders = [each(two_spots(), save=True)[0].save_dir for each in (model, model, fresh(), fresh())]
     assert [Path(folder).name for folder in folders] == ["predict", "predict", "predict-2", "predict-3"]
-    assert model.predictor.save_dir == RUN.absolute() and listing(RUN) == ["image0.jpg"]
+    assert model.predictor.save_dir == RUN.absolute() and listing(RUN) == ["image0-2.jpg", "image0.jpg"]
 
 
 def test_the_keywords_that_name_the_folder(fresh):
@@ -126,14 +126,27 @@ def test_no_label_of_a_data_set_is_lost(fresh, pictures, pixels, caplog):
     assert caplog.text.count("kept as") == 1
 
 
-def test_a_model_replaces_its_own_labels_but_keeps_corrected_ones(fresh):
-    model = fresh()
+def test_a_model_replaces_its_own_labels_but_keeps_corrected_ones(files):
+    model = detector.YOLO(files[1], device="cpu", threads=1)
     for column in (1, 2, 3):
         model(picture((column, 2, RED)), save_txt=True)
     assert listing(RUN) == ["labels/image0.txt"]
     (RUN / "labels/image0.txt").write_text(DRAWN)
     model(two_spots(), save_txt=True)
     assert (RUN / "labels/image0.txt.old").read_text() == DRAWN
+
+
+def test_a_loop_that_tracks_frames_keeps_each(files):
+    model = detector.YOLO(files[1], device="cpu", threads=1)
+    for _ in range(3):
+        model.track(two_spots(), persist=True, save=True)
+    assert len(listing("runs/detect/track")) == 3
+
+
+def test_a_result_does_not_replace_its_model():
+    files = write_model(Path.cwd())
+    with pytest.raises(detector.Error, match="would replace an input"):
+        detector.Detector(*files, device="cpu")(two_spots())[0].save_txt(files[1])
 
 
 def test_calls_do_not_replace_each_others_files(fresh):

@@ -51,6 +51,8 @@ def test_keywords_become_the_trainers_flags_and_the_model_the_trained_one(files,
     assert calls == [[str(Path(data).absolute()), *map(str, files[:2]), *flags, f"-out={folder}"]]
     assert model.names == {0: "spot", 1: "other"} and metrics.save_dir == model.trainer.save_dir == folder
     assert model.val().seen == 1 and model.export() == str(folder / "model.onnx")
+    with pytest.raises(FileNotFoundError, match="train/model.weights"):
+        detector.YOLO(folder / "weights/best.pt")
 
 
 def test_the_trained_model_takes_pictures_as_it_was_trained(files, data, calls, caplog):

@@ -49,6 +49,11 @@ def test_keywords_that_cannot_change_the_result_are_accepted(model):
         (lambda model: model(two_spots(), embed=[10]), TypeError, "detector dump"),
         (lambda model: model(two_spots(), quantize=8), TypeError, "half=True"),
         (lambda model: model.track(two_spots(), tracker="botsort.yaml"), ValueError, "bytetrack.yaml"),
+        (lambda model: model(two_spots())[0].boxes.conf.sort(), TypeError, "np.sort"),
+        (lambda model: model.track(two_spots())[0].boxes.id.sort(), TypeError, "np.sort"),
+        (lambda model: model(two_spots())[0].boxes.cls.bincount(), AttributeError, "torch.from_numpy"),
+        (lambda model: model(two_spots())[0].save(io.BytesIO()), TypeError, "pil=True"),
+        (lambda model: model("data:image/png;base64,AAAA"), ValueError, "b64decode"),
         (lambda model: model.tune(), AttributeError, r"train\(\)"),
         (lambda model: model.benchmark(), AttributeError, "detector bench"),
         (lambda model: model.add_callback, AttributeError, "stream=True"),
@@ -76,6 +81,16 @@ def test_what_is_not_offered_names_the_alternative(model, action, kind, advice):
     with pytest.raises(kind, match=advice):
         action(model)
     assert not Path("runs").exists()
+
+
+def test_numpy_still_sorts_copies(model):
+    conf = model(two_spots())[0].boxes.conf
+    assert np.sort(conf).tolist() == np.unique(conf).tolist() == conf.tolist()[::-1]
+
+
+def test_a_threshold_that_is_set_on_the_model_draws_a_warning(files, caplog):
+    detector.YOLO(files[1], device="cpu").conf = 0.9
+    assert "model(source, conf=...)" in caplog.text
 
 
 @pytest.mark.parametrize("count", [0, 1, 6])

@@ -64,6 +64,16 @@ def test_the_figures(model, data, capsys):
     assert capsys.readouterr().out.splitlines()[1].split()[:5] == ["all", "2", "3", "1.000", "0.750"]
 
 
+def test_a_model_without_names_draws_a_warning(files, model, data, caplog):
+    model.val(data, plots=False)
+    assert not caplog.text
+    nameless = detector.Detector(*files[:2], device="cpu", threads=1)
+    nameless.val(data, plots=False)
+    Path("set/a.names").write_text("0\n1\n")
+    nameless.val(data, plots=False)
+    assert caplog.text.count("by position") == 1 and "the model's .names file" in caplog.text
+
+
 def test_conf_and_classes(model, data):
     assert model.val(data, conf=0.9, plots=False).box.ap50.tolist() == pytest.approx([PERFECT - 0.5, 0])
     only_green = model.val(data, classes="green", plots=False).box
@@ -106,10 +116,11 @@ def test_other_weights_in_the_file_do_not_pass_for_the_model(data, caplog):
     assert "changed since" in caplog.text
 
 
-def test_classes_are_matched_by_name(model):
+def test_classes_are_matched_by_name(model, caplog):
     data = write_set([(picture((5, 2, RED)), label(2, 5, 2))], names=("blue", "Green", "red"))
     metrics = model.val(data, plots=False)
     assert metrics.names[2] == "red" and metrics.ap_class_index.tolist() == [2]
+    assert "metrics.names, not model.names" in caplog.text
     assert metrics.box.map == pytest.approx(PERFECT)
     with pytest.raises(detector.Error, match="no object is left"):
         model.val(data, classes=[0])

@@ -65,7 +65,8 @@ def test_nothing_in_the_output_folder_is_lost(command, tmp_path, capsys, name, m
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / name).write_text("precious")
     assert main(command) == 1
-    assert message in capsys.readouterr().err
+    error = capsys.readouterr().err
+    assert message in error and "remove" not in error
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["precious"]
 
 
@@ -93,3 +94,13 @@ def test_wrong_usage_exits_with_2(command, words):
     with pytest.raises(SystemExit) as stop:
         main([*command, *words])
     assert stop.value.code == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [(["epochs=1"], "-epochs 20"), (["yolo11n.onnx"], "cannot be trained"), (["-imgsz", "100"], "multiples of 32")],
+)
+def test_ultralytics_habits_get_advice(command, capsys, words, message):
+    with pytest.raises(SystemExit):
+        main([*command, *words])
+    assert message in capsys.readouterr().err
