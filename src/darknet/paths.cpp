@@ -23,12 +23,6 @@ std::string_view bare(std::string_view written) {
   return without_comment(written);
 }
 
-std::string with_slashes(std::string_view path) {
-  std::string result(path);
-  std::replace(result.begin(), result.end(), '\\', '/');
-  return result;
-}
-
 std::size_t extension_start(std::string_view path) {
   const std::size_t last = path.find_last_of("./\\");
   return last != std::string_view::npos && path[last] == '.' ? last : path.size();
@@ -42,6 +36,12 @@ void replace_first(std::string& text, const std::string& old_part, const std::st
 }  // namespace
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::string with_slashes(std::string_view path) {
+  std::string result(path);
+  std::replace(result.begin(), result.end(), '\\', '/');
+  return result;
+}
 
 std::string tidy_path(std::string_view written) { return with_slashes(bare(written)); }
 

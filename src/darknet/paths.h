@@ -13,6 +13,9 @@ namespace detector::darknet {
 /// the tidied path.
 std::string resolve_path(std::string_view written, const std::string& holder);
 
+/// In place of backslashes.
+std::string with_slashes(std::string_view path);
+
 /// Without quotes or a trailing comment, and with slashes for backslashes.
 std::string tidy_path(std::string_view written);
 

@@ -104,7 +104,9 @@ class Opener {
   std::optional<Splits> splits_of_yaml_in(const std::string& folder) const {
     const std::string file = data_yaml_among(files_in(folder));
     try {
-      if (!file.empty()) return yaml_splits(file, callbacks_, true);
+      Splits splits = file.empty() ? Splits() : yaml_splits(file, callbacks_);
+      if (std::any_of(splits.all.begin(), splits.all.end(), [](const Split& one) { return one.present; }))
+        return splits;
     } catch (const Error&) {
     }
     return std::nullopt;
@@ -130,6 +132,7 @@ class Opener {
     dataset.source = choice_.inputs.front();
     if (dataset.pictures.empty()) return;
     guess_classes(dataset, callbacks_.log);
+    if (choice_.inputs.size() > 1) return;
     if (is_folder(dataset.source + "/ImageSets/Main") || !data_yaml_among(files_in(dataset.source)).empty()) {
       inform(callbacks_.log, concat("Using all ", dataset.pictures.size(), " pictures of ", dataset.source,
                                     "; -split chooses one of its splits"));
@@ -157,7 +160,9 @@ class Opener {
     const auto extend = [this](Split& split) {
       split.read = [this, list = split.read](Dataset& into) {
         list(into);
-        if (choice_.purpose == Purpose::submit || label_kind(into.pictures, callbacks_.log) != LabelKind::voc) return;
+        const LogSink log =
+            into.data.path.empty() ? callbacks_.log : LogSink();  // Darknet's converters keep the originals.
+        if (choice_.purpose == Purpose::submit || label_kind(into.pictures, log) != LabelKind::voc) return;
         read_voc_labels(into, {}, callbacks_);
       };
     };
@@ -199,6 +204,11 @@ TrainingSets open_training_sets(DatasetChoice choice, const Callbacks& callbacks
   const bool named = !choice.valid_split.empty();
   const Split* valid = named ? &splits.called(choice.valid_split) : splits.with_role(Role::valid);
   if (valid == nullptr) return sets;
+  if (!named && !valid->present) {  // As in Roboflow's exports of one split.
+    warn(callbacks.log, {splits.source}, concat("the pictures of ", valid->name, " are missing, so some are held out"),
+         "correct the path");
+    return sets;
+  }
   sets.valid = opener.open(*valid, sets.train.classes);
   sets.valid->form = sets.train.form;
   // Sample data sets give one folder for both. A .data file that does so has always been obeyed.

@@ -42,7 +42,7 @@ std::string box_text(Box box, const LineStyle& style) {
   const int decimals = style.box_decimals;
   if (style.clip) {
     const Edges edges = edges_of(box);
-    if (edges.left < 0 || edges.top < 0 || edges.right > 1 || edges.bottom > 1) box = box_of(clipped_edges(box));
+    if (edges.left < 0 || edges.top < 0 || edges.right > 1 || edges.bottom > 1) box = detector::clipped(box);
     // Rounding the centre must not push an edge out again.
     const double scale = std::pow(10, decimals);
     const auto fitted = [&](float size, float centre) {
@@ -85,7 +85,7 @@ Polygon outline_of(const Detection& detection) {
   return detection.mask ? mask_outline(detection.mask) : detection.corners;
 }
 
-Point clipped(Point point) { return {std::clamp(point.x, 0.F, 1.F), std::clamp(point.y, 0.F, 1.F)}; }
+Point clipped(Point point) { return {detector::clipped(point.x), detector::clipped(point.y)}; }
 
 Edges clipped_edges(const Box& box) {
   const Edges edges = edges_of(box);

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "darknet/text_file.h"
-#include "io/datasets/folder.h"
+#include "io/datasets/coco.h"
 #include "io/datasets/label_path.h"
 #include "io/escape.h"
 #include "io/file_identity.h"
@@ -81,10 +81,7 @@ void PictureFiles::save_labels(const std::string& input, const Names& names, con
   file.write(lines);
   const std::string kept = exists ? keep_aside(names.labels) : "";
   file.commit();
-  // The search lists folders, so it is made once for each folder of pictures.
-  const std::string folder = input.substr(0, input.rfind('/') + 1);
-  const bool search = !exists && !warned_of_hiding_ && std::exchange(searched_folder_, folder) != folder;
-  if (const std::string other = search ? other_labels(input) : ""; !other.empty()) {
+  if (const std::string other = exists || warned_of_hiding_ ? "" : hidden_labels(input); !other.empty()) {
     warned_of_hiding_ = true;
     warn(log_, {names.labels},
          concat("map and the trainer now read this file instead of ", other, ", and others likewise"),
@@ -94,6 +91,13 @@ void PictureFiles::save_labels(const std::string& input, const Names& names, con
     warn(log_, {names.labels}, "this file held other labels, which are kept as " + kept,
          "-export_labels leaves the pictures' label files alone");
   }
+}
+
+std::string PictureFiles::hidden_labels(const std::string& input) {
+  constexpr std::size_t kMostSearches = 32;  // Each lists several folders.
+  std::string voc = voc_label_file(input);
+  if (!voc.empty() || searched_folders_.size() == kMostSearches) return voc;
+  return searched_folders_.insert(input.substr(0, input.rfind('/') + 1)).second ? coco_file_near(input) : "";
 }
 
 void PictureFiles::warn_of_further_labels() const {

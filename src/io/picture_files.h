@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -51,6 +52,8 @@ class PictureFiles {
   void save_last_drawing(const std::string& jpeg);
 
  private:
+  /// A VOC or COCO file that a new label file of the picture would hide; empty if there is none.
+  std::string hidden_labels(const std::string& input);
   std::string unique_stem(const std::string& input);
   void save_picture(const std::string& path, const std::string& jpeg);
 
@@ -60,7 +63,7 @@ class PictureFiles {
   LogSink log_;
   std::size_t labels_kept_ = 0;
   bool warned_of_hiding_ = false;
-  std::optional<std::string> searched_folder_;
+  std::set<std::string> searched_folders_;
   ScratchMap stem_uses_;
   ScratchMap label_owners_;
   Backups backups_;

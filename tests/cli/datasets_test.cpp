@@ -131,6 +131,19 @@ TEST_F(Datasets, AreNotHiddenOrReplacedInSilence) {
   EXPECT_TRUE(fails_with(run("map", "m.names cocoa"), 1, {"cocoa: there is no such file or folder"}));
 }
 
+TEST_F(Datasets, TakeNoNamesFromTheYamlOfOtherPictures) {
+  shop_.write("yolo/data.yaml", "val: images/train\nnames: [blue, red]\n");
+  for (const char* names : {"", "m.names", "yolo/m.data"}) {
+    EXPECT_TRUE(mentions(run("map", concat(names, " yolo/images/val")).out, {"or 75.00 %"})) << names;
+  }
+}
+
+TEST_F(Datasets, WarnOfHiddenXmlWhicheverPictureHasIt) {
+  shop_.write("voc/JPEGImages/0.ppm", quarters("r..."));
+  EXPECT_TRUE(mentions(run("test", "voc/JPEGImages -save_labels").err, {"warning: ", "instead of", "a.xml"}));
+  EXPECT_TRUE(mentions(run("map", "m.names voc").err, {"are read instead of", "a.xml"}));
+}
+
 TEST_F(Datasets, MatchClassesByName) {
   shop_.write("yolo/data.yaml", "val: images/val\nnames:\n  1: Red\n  0: Blue\n");
   shop_.write("yolo/labels/val/a.txt", "1 .75 .25 .5 .5\n0 .25 .75 .5 .5\n");

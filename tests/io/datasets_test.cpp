@@ -329,10 +329,12 @@ TEST_F(Datasets, NoPictureIsInTwoSplitsUnlessOneIsALink) {
   }
   EXPECT_EQ(pictures(open(".", "train")), "train/a.pgm");
   DatasetChoice held_out = choice(".");
-  held_out.valid_split = "holdout";
+  held_out.valid_split = "Holdout";
   EXPECT_EQ(pictures(open_training_sets(held_out, callbacks_).train), "extra/c.pgm train/a.pgm");
   std::filesystem::create_directory_symlink("test", folder_.path("valid"));
   EXPECT_EQ(pictures(open(".", "val")), "valid/d.pgm");
+  std::filesystem::create_directory_symlink("holdout", folder_.path("val"));
+  EXPECT_EQ(pictures(open_training_sets(choice("."), callbacks_).train), "extra/c.pgm train/a.pgm");
 }
 
 TEST_F(Datasets, AFolderIsItsDataYaml) {
@@ -345,6 +347,10 @@ TEST_F(Datasets, AFolderIsItsDataYaml) {
     EXPECT_EQ(pictures(sets.train), "images/train/a.pgm");
     EXPECT_FALSE(sets.valid) << val;
   }
+  EXPECT_TRUE(mentions(log_, {"the pictures of val are missing"}));
+  folder_.write("data.yaml", "train: images/trian\nval: images/holdout\nnames: [a]");
+  EXPECT_TRUE(
+      mentions(error_of([&] { open_training_sets(choice("."), callbacks_); }), {"data.yaml:1: ", "images/trian"}));
 }
 
 TEST_F(Datasets, CvatsExportsHaveTheirSplitsAndClasses) {
@@ -376,7 +382,11 @@ TEST_F(Datasets, NoPictureStandsInForAnotherOfItsName) {
   other.inputs = {folder_.path("train_imgs/")};
   EXPECT_EQ(pictures(open_dataset(other, callbacks_)), "val_imgs/a.pgm");
   std::filesystem::remove_all(folder_.path("val_imgs"));
+  picture("images/a.pgm");
   EXPECT_TRUE(mentions(error_of([&] { open_dataset(other, callbacks_); }), {"val.json", "not found"}));
+  picture("train_imgs/b.pgm");
+  folder_.write("val.json", coco(kCat, "b.pgm"));
+  EXPECT_EQ(pictures(open_dataset(other, callbacks_)), "train_imgs/b.pgm");
 
   folder_.write("train_imgs/x.json",
                 R"({"images": [{"id": 1, "file_name": "a.pgm"}, {"id": 2, "file_name": "gone/a.pgm"}],

@@ -58,8 +58,8 @@ std::string split_name(const std::string& path) {
   return is_named_by_its_folder(path) ? folder_name(path) : name_parts(path).split;
 }
 
-// The split's own folders come first, since two splits may each have a 0001.jpg.
-std::vector<fs::path> picture_folders(const std::string& path) {
+// Those that can hold only this split's pictures.
+std::vector<fs::path> own_folders(const std::string& path) {
   const fs::path own = folder_of(path);
   const std::string split = split_name(path);
   std::vector<fs::path> folders;
@@ -67,7 +67,13 @@ std::vector<fs::path> picture_folders(const std::string& path) {
   for (const fs::path& base : {own, folder_above(own)}) {
     folders.insert(folders.end(), {base / split, base / "images" / split, base / split / "images"});
   }
-  for (const fs::path& base : {own, folder_above(own)}) {
+  return folders;
+}
+
+// The split's own come first, since two splits may each have a 0001.jpg.
+std::vector<fs::path> picture_folders(const std::string& path) {
+  std::vector<fs::path> folders = own_folders(path);
+  for (const fs::path& base : {folder_of(path), folder_above(folder_of(path))}) {
     folders.insert(folders.end(), {base, base / "images", base / "data", base / "JPEGImages"});
   }
   return folders;
@@ -113,22 +119,29 @@ std::optional<PicturePlace> best_place(const std::vector<fs::path>& folders, con
   return best;
 }
 
-// The folder that was named for one file may hold a folder for each split, all splits' pictures, or only that file's.
-std::vector<fs::path> other_splits_folders(const std::string& file, const fs::path& named) {
+bool share_file_names(const std::string& one, const std::string& other) {
+  std::set<std::string> names;
+  for (CocoImage& image : read_coco_file(one).images) names.insert(std::move(image.file_name));
+  const std::vector<CocoImage> images = read_coco_file(other).images;
+  return std::any_of(images.begin(), images.end(),
+                     [&](const CocoImage& image) { return names.count(image.file_name) > 0; });
+}
+
+// The folder that was named for the file `first` may hold a folder for each split, all splits' pictures, or only that
+// file's.
+std::vector<fs::path> other_splits_folders(const std::string& file, const std::string& first, const fs::path& named) {
   std::vector<fs::path> folders = {named / split_name(file)};
   const fs::path tidy = (named / "").lexically_normal().parent_path();
   const NameParts parts = name_parts(tidy);
-  const bool of_one_split = role_of(parts.split) != Role::none;
-  for (const std::string& other : of_one_split ? folders_in(folder_of(tidy)) : std::vector<std::string>()) {
+  for (const std::string& other : folders_in(folder_of(tidy))) {
     const NameParts twin = name_parts(other);
-    if (twin.before == parts.before && twin.after == parts.after && role_of(twin.split) == role_of(split_name(file))) {
+    const bool alike = twin.before == parts.before && twin.after == parts.after && !same_file(other, named);
+    if (alike && role_of(twin.split) != Role::none && role_of(twin.split) == role_of(split_name(file)))
       folders.emplace_back(other);
-    }
   }
-  for (const fs::path& usual : picture_folders(file)) {
-    if (!same_file(usual, named)) folders.push_back(usual);
-  }
-  if (!of_one_split && role_of(folder_name(tidy)) == Role::none) folders.push_back(named);
+  if (!share_file_names(first, file)) folders.push_back(named);
+  const std::vector<fs::path> own = own_folders(file);
+  folders.insert(folders.end(), own.begin(), own.end());
   return folders;
 }
 
@@ -267,9 +280,10 @@ Splits coco_splits(const std::string& path, const DatasetChoice& choice) {
   const auto split_for = [&](const std::string& file) {
     if (choice.inputs.empty()) return split_of(file, picture_folders(file), choice.purpose);
     const fs::path named = choice.inputs.front();
-    return split_of(file,
-                    file == path ? std::vector{named / split_name(file), named} : other_splits_folders(file, named),
-                    choice.purpose);
+    if (file == path) return split_of(file, {named / split_name(file), named}, choice.purpose);
+    return Split{split_name(file), [=, purpose = choice.purpose](Dataset& into) {
+                   read_coco(file, other_splits_folders(file, path, named), purpose, into);
+                 }};
   };
   Splits splits = {path, {}, split_for(path), {}};
   for (const std::string& file : siblings(path))

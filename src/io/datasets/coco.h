@@ -14,8 +14,8 @@ bool looks_like_coco(const std::string& path);
 /// A COCO file whose pictures could be in the folder of this one; empty if there is none.
 std::string coco_file_near(const std::string& picture);
 
-/// The file, and those that are named or placed like it but for the split. `choice` must outlive the result, and its
-/// input, if it has one, is the pictures' folder. Throws Error.
+/// The file, and those that are named or placed like it but for the split. The input of `choice`, if it has one, is the
+/// pictures' folder. Throws Error.
 Splits coco_splits(const std::string& path, const DatasetChoice& choice);
 
 /// From those of a folder's files that look like COCO's, if any do.

@@ -22,6 +22,7 @@ namespace detector::io {
 namespace {
 
 namespace fs = std::filesystem;
+using darknet::with_slashes;
 
 constexpr int kMostClasses = 1 << 20;
 
@@ -34,6 +35,26 @@ std::string stale_start(const std::string& written, const fs::path& folder) {
     if (!rest.empty() && rest[0] != '/' && darknet::path_exists(folder / rest)) return written.substr(0, slash + 1);
   }
   return "";
+}
+
+std::vector<std::string> listed_pictures(const std::string& list, const LogSink& log) {
+  const fs::path beside = fs::path(list).parent_path();
+  const std::string text = darknet::read_text(list, available_memory() / 8);
+  std::vector<std::string> pictures;
+  for (darknet::Lines line(text); line.next();) {
+    if (line.text().empty() || line.text()[0] == '#') continue;
+    std::string picture = beside / with_slashes(line.text());  // Ultralytics starts ./ at the list.
+    pictures.push_back(darknet::path_exists(picture) ? picture : darknet::resolve_path(line.text(), list));
+  }
+  // Only if all are missing: one missing picture must not be replaced by another of its name.
+  if (pictures.empty() || std::any_of(pictures.begin(), pictures.end(), darknet::path_exists)) return pictures;
+  const std::string stale = stale_start(pictures.front(), beside);
+  if (stale.empty()) return pictures;
+  warn(log, {list}, concat("none of its pictures exists, so ", stale, " is left out of the paths"), "correct them");
+  for (std::string& picture : pictures) {
+    if (picture.rfind(stale, 0) == 0) picture = beside / picture.substr(stale.size());
+  }
+  return pictures;
 }
 
 class DataYaml {
@@ -59,16 +80,32 @@ class DataYaml {
   }
 
   // The keys that name pictures. One of an unusual name counts if its pictures are there.
-  std::vector<const YamlNode*> splits(bool only_present) const {
+  std::vector<const YamlNode*> splits() const {
     std::vector<const YamlNode*> found;
     for (const YamlNode& item : top_.items) {
       const std::vector<const YamlNode*> paths = entries(item);
       const bool setting = &item == find("path") || &item == find("names") || &item == find("nc");
       if (paths.empty() || setting) continue;
-      if ((!only_present && role_of(item.key) != Role::none) || !locate(paths.front()->text, {}).empty())
-        found.push_back(&item);
+      if (role_of(item.key) != Role::none || is_present(item)) found.push_back(&item);
     }
     return found;
+  }
+
+  bool is_present(const YamlNode& split) const { return !locate(entries(split).front()->text, {}).empty(); }
+
+  bool lists(const std::string& picture) const {
+    const std::string folder = resolved_path(fs::path(picture).parent_path()) + "/";
+    for (const YamlNode* split : splits()) {
+      for (const YamlNode* entry : entries(*split)) {
+        const std::string place = locate(entry->text, {});
+        if (is_folder(place) && folder.rfind(resolved_path(place) + "/", 0) == 0) return true;
+        if (file_kind(place) != FileKind::list) continue;
+        const std::vector<std::string> listed = listed_pictures(place, {});
+        if (std::any_of(listed.begin(), listed.end(), [&](const auto& one) { return same_file(one, picture); }))
+          return true;
+      }
+    }
+    return false;
   }
 
   void read(const YamlNode& split, Dataset& dataset, const Callbacks& callbacks) const {
@@ -159,11 +196,6 @@ class DataYaml {
     return places;
   }
 
-  static std::string with_slashes(std::string path) {
-    std::replace(path.begin(), path.end(), '\\', '/');
-    return path;
-  }
-
   std::string usual_place(const std::string& written) const { return roots().front() / with_slashes(written); }
 
   // Empty if it is nowhere.
@@ -204,23 +236,7 @@ class DataYaml {
     }
     if (file_kind(place) != FileKind::list) fail(entry, place + " is neither a folder nor a .txt list", kEntryRemedy);
     dataset.files.push_back(place);
-    const fs::path beside = fs::path(place).parent_path();
-    const std::string text = darknet::read_text(place, available_memory() / 8);
-    std::optional<std::string> stale;  // What the paths start with, if the first shows that they have moved.
-    for (darknet::Lines line(text); line.next();) {
-      if (line.text().empty() || line.text()[0] == '#') continue;
-      const std::string written = with_slashes(std::string(line.text()));
-      std::string picture = beside / written;  // Ultralytics starts ./ at the list.
-      if (!darknet::path_exists(picture)) picture = darknet::resolve_path(line.text(), place);
-      if (!stale) {
-        stale = darknet::path_exists(picture) || written.rfind("./", 0) == 0 ? "" : stale_start(written, beside);
-        if (!stale->empty())
-          warn(callbacks.log, {place}, concat("there is no ", written, ", so ", *stale, " is left out of the paths"),
-               "correct them");
-      }
-      const bool moved = !stale->empty() && written.rfind(*stale, 0) == 0;
-      dataset.pictures.push_back(moved ? (beside / written.substr(stale->size())).native() : picture);
-    }
+    for (std::string& picture : listed_pictures(place, callbacks.log)) dataset.pictures.push_back(std::move(picture));
   }
 
   const std::string path_;
@@ -241,14 +257,17 @@ std::string data_yaml_among(const std::vector<std::string>& files) {
   return "";
 }
 
+bool yaml_lists(const std::string& path, const std::string& picture) { return DataYaml(path).lists(picture); }
+
 void describe_from_yaml(const std::string& path, Dataset& dataset) { DataYaml(path).describe(dataset); }
 
-Splits yaml_splits(const std::string& path, const Callbacks& callbacks, bool only_present) {
+Splits yaml_splits(const std::string& path, const Callbacks& callbacks) {
   const auto file = std::make_shared<const DataYaml>(path);
   Splits splits;
   splits.source = path;
-  for (const YamlNode* node : file->splits(only_present)) {
-    splits.all.push_back({node->key, [file, node, &callbacks](Dataset& into) { file->read(*node, into, callbacks); }});
+  for (const YamlNode* node : file->splits()) {
+    splits.all.push_back({node->key, [file, node, &callbacks](Dataset& into) { file->read(*node, into, callbacks); },
+                          file->is_present(*node)});
   }
   if (!splits.all.empty()) return splits;
   throw Error({path}, "there is no `train` or `val` key", "add a line such as val: images/val, or name the pictures");

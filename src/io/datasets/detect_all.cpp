@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "io/dataset.h"
-#include "io/label_text.h"
 #include "io/picture_pipeline.h"
 #include "vision/box_tree.h"
 
@@ -57,7 +56,7 @@ void detect_all(const Model& model, const DetectOptions& options, const std::opt
       if (!warned_of_size) warned_of_size = warn_of_other_size(dataset, index, picture.image, callbacks.log);
       // Labels end at the picture's edge, which the box around a rotated one may cross.
       for (Detection& found : picture.detections) {
-        if (model.info().task == Task::obb) found.box = box_of(clipped_edges(found.box));
+        if (model.info().task == Task::obb) found.box = detector::clipped(found.box);
       }
       if (dataset.match) translate_classes(*dataset.match, picture.detections);
       use({index, picture.image.width, picture.image.height, std::move(picture.detections), picture.times});

@@ -18,6 +18,7 @@
 #include "io/datasets/label_path.h"
 #include "io/datasets/tree.h"
 #include "io/datasets/voc.h"
+#include "io/file_identity.h"
 #include "io/folders.h"
 #include "io/inputs.h"
 
@@ -47,26 +48,35 @@ bool any_has_xml(const Paths& pictures) {
                      [](const std::string& one) { return !voc_label_file(one).empty(); });
 }
 
-bool wants_classes(const Dataset& dataset) { return dataset.classes.file.empty() || dataset.classes.of_model; }
+// A .data file is taken at its word.
+bool wants_classes(const Dataset& dataset) {
+  return (dataset.classes.file.empty() || dataset.classes.of_model) && dataset.data.path.empty();
+}
 
 // Returns whether the files name any classes.
-bool take_classes(const Paths& files, Dataset& dataset, const LogSink& log) {
+bool take_classes(const Paths& files, const fs::path& home, Dataset& dataset, const LogSink& log) {
   const Paths names = dataset.classes.of_model ? Paths() : those(files, is_names_file);
   for (const std::string& other : names) {
     if (other == names.front() || darknet::read_names(other, {}) == darknet::read_names(names.front(), {})) continue;
     throw Error({names.front()}, other + " has other names", "name the right one in the command");
   }
-  const ClassNames given = std::exchange(dataset.classes, {names.empty() ? "" : names.front(), {}, true});
+  if (!names.empty()) dataset.classes = {names.front(), {}, true};
+  const std::string yaml = data_yaml_among(files);
+  if (yaml.empty()) return !names.empty();
   try {
-    if (const std::string yaml = data_yaml_among(files); !yaml.empty()) describe_from_yaml(yaml, dataset);
+    // One that lists other pictures is of another data set, unless it lies in the very folder that was named.
+    const bool lists = yaml_lists(yaml, dataset.pictures.front());
+    if (!lists && (dataset.classes.of_model || !same_file(fs::path(yaml).parent_path(), home))) return !names.empty();
+    Dataset described;
+    describe_from_yaml(yaml, described);
+    described.classes.guessed = !lists;
+    if (names.empty()) dataset.classes = described.classes;
+    dataset.form = described.form;
+    dataset.files.push_back(yaml);
   } catch (const Error& error) {  // Nobody named the file, so the work can go on without it.
     warn(log, {}, error.what(), "");
-    if (dataset.classes.file.empty()) dataset.classes = given;
-    return true;
   }
-  if (!dataset.classes.file.empty()) return true;
-  dataset.classes = given;
-  return false;
+  return true;
 }
 
 // CVAT lists VOC's classes as `name:colour:parts:actions`, after a background.
@@ -100,6 +110,7 @@ class Folder {
     if (pictures_.empty()) {
       throw Error({root_}, "the folder holds no pictures", "name a folder of labelled pictures, or a data set's file");
     }
+    drop_links_targets();
     kind_ = wants_voc && any_has_xml(pictures_) ? LabelKind::voc : label_kind(pictures_, callbacks.log);
     if (kind_ != LabelKind::voc) return;
     // VOC keeps its segmentation masks as pictures too.
@@ -119,7 +130,8 @@ class Folder {
 
   bool lies_in(const std::string& picture, const std::string& name) const {
     const fs::path folders = folders_above(picture);
-    return std::find(folders.begin(), folders.end(), name) != folders.end();
+    return std::any_of(folders.begin(), folders.end(),
+                       [&](const fs::path& one) { return lower_name(one) == lower_case(name); });
   }
 
   // The names of the folders that hold pictures, but for those that every layout has.
@@ -162,13 +174,27 @@ class Folder {
   }
 
  private:
+  // With val/ as a link to fold2/, the pictures of fold2/ must not be for training too.
+  void drop_links_targets() {
+    std::set<std::string> folders;
+    for (const std::string& picture : pictures_) {
+      if (role(picture) != Role::none) folders.insert(fs::path(picture).parent_path());
+    }
+    std::set<std::string> in_splits;
+    for (const std::string& folder : folders) in_splits.insert(resolved_path(folder));
+    if (in_splits.empty()) return;
+    pictures_ = those(pictures_, [&](const std::string& picture) {
+      return role(picture) != Role::none || in_splits.count(resolved_path(fs::path(picture).parent_path())) == 0;
+    });
+  }
+
   fs::path folders_above(const std::string& picture) const {
     return fs::path(picture.substr(root_.size())).relative_path().parent_path();
   }
 
   void read_labels(Dataset& dataset) const {
     if (dataset.pictures.empty()) return;
-    if (wants_classes(dataset) && !take_classes(files_, dataset, callbacks_.log))
+    if (wants_classes(dataset) && !take_classes(files_, root_, dataset, callbacks_.log))
       guess_classes(dataset, callbacks_.log);
     if (kind_ != LabelKind::voc) return;
     const std::string map = fs::path(root_) / "labelmap.txt";
@@ -223,28 +249,31 @@ LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& lo
   const auto has_text = [](const std::string& picture) { return !label_files(picture).empty(); };
   const auto labelled = std::find_if(pictures.begin(), pictures.end(), has_text);
   if (labelled == pictures.end()) return any_has_xml(pictures) ? LabelKind::voc : LabelKind::none;
-  if (const std::string other = log ? other_labels(*labelled) : ""; !other.empty()) {
-    inform(log, concat("The .txt files, such as ", label_file(*labelled), ", are read instead of ", other,
-                       "; move them away to have that read"));
+  if (!log) return LabelKind::text;
+  constexpr std::size_t kSample = 200;
+  std::string other = coco_file_near(*labelled);
+  const char* remedy = "name that file to have it read";
+  for (std::size_t at = 0; at < pictures.size() && other.empty(); at += pictures.size() / kSample + 1) {
+    other = voc_label_file(pictures[at]);
+    remedy = "name its folder if that is Annotations, or else move them away, to have the XML read";
   }
+  if (!other.empty())
+    inform(log,
+           concat("The .txt files, such as ", label_file(*labelled), ", are read instead of ", other, "; ", remedy));
   return LabelKind::text;
-}
-
-std::string other_labels(const std::string& picture) {
-  const std::string voc = voc_label_file(picture);
-  return voc.empty() ? coco_file_near(picture) : voc;
 }
 
 // Labelling tools leave the names among the pictures. With an images/, they lie with the split, or with all splits.
 void guess_classes(Dataset& dataset, const LogSink& log) {
   if (!wants_classes(dataset)) return;
-  fs::path folder = whole_path(dataset.pictures.front()).parent_path();
+  const fs::path home = whole_path(dataset.pictures.front()).parent_path();
+  fs::path folder = home;
   const auto holds_pictures = [](const fs::path& path) {
     return lower_name(path) == "images" || lower_name(path) == "jpegimages";
   };
   int left = holds_pictures(folder) || holds_pictures(folder.parent_path()) ? 3 : 1;
   try {
-    for (; left > 0 && !take_classes(files_in(folder), dataset, log); --left) folder = folder.parent_path();
+    for (; left > 0 && !take_classes(files_in(folder), home, dataset, log); --left) folder = folder.parent_path();
   } catch (const Error& error) {  // They need not be of this data set.
     warn(log, {}, error.what(), "");
   }

@@ -13,9 +13,6 @@ enum class LabelKind { none, text, voc };
 /// Any .txt file decides it, as in Darknet. Says so if that hides other labels.
 LabelKind label_kind(const std::vector<std::string>& pictures, const LogSink& log);
 
-/// A VOC or COCO file that a .txt file of the picture would hide; empty if there is none.
-std::string other_labels(const std::string& picture);
-
 /// Unless the data set has classes of its own, gives it those of a names file or data.yaml that lies with its pictures.
 void guess_classes(Dataset& dataset, const LogSink& log);
 

@@ -24,6 +24,7 @@ struct Split {
   std::string name;
   /// Adds the pictures to a data set that has the classes which the user named, if any. Throws Error.
   std::function<void(Dataset&)> read;
+  bool present = true;  ///< Not so if a data.yaml names pictures that are nowhere.
 };
 
 struct Splits {

@@ -55,7 +55,7 @@ struct Search {
 
 std::vector<std::string> files_below(const std::string& folder, const Poll& poll) {
   Search search = {poll};
-  search.descend(folder, Role::train);
+  search.descend(folder, Role::none);
   return std::move(search.files);
 }
 
