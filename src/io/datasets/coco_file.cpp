@@ -206,9 +206,9 @@ class Reader {
                   kFileRemedy);
     }
     if (depth_ == kInList) fail({place_.list, place_.index, cursor_.offset()}, "is not an object", kFileRemedy);
-    if (depth_ == kInEntry) fields_[field_] = std::move(value);
     constexpr std::size_t kTooMany = 5;
     if (depth_ == kInField && field_ == kBbox && bbox_.size() < kTooMany) bbox_.push_back(value.as_number());
+    if (depth_ == kInEntry) fields_[field_] = std::move(value);
     return true;
   }
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "darknet/paths.h"
 #include "io/dataset.h"
-#include "io/datasets/folder.h"
 #include "io/datasets/label_path.h"
 
 namespace detector::io {
@@ -132,7 +131,7 @@ Truths read_truths(const Dataset& dataset, int classes, bool with_difficult, con
                     : concat(kPlaceRemedy, "; COCO's JSON and VOC's XML are read too, but no other format"));
   }
   if (!unlabelled.empty()) {
-    const std::string other = other_labels(dataset.pictures[unlabelled.front()]);
+    const std::string other = dataset.data.path.empty() ? voc_label_file(dataset.pictures[unlabelled.front()]) : "";
     warn(callbacks.log, first,
          concat("this label file is missing; ", unlabelled.size(), " of ", truths.size(),
                 " pictures have none and count as having no objects"),
