@@ -14,6 +14,10 @@
 #include "video/sound.h"
 #include "video/writer.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace detector::video {
 namespace {
 
@@ -272,7 +276,12 @@ TEST_F(Writing, BlamesTheSizeForFramesThatTheCodecCannotHold) {
     EXPECT_TRUE(mentions(message, {size, "scale the source down"}));
     EXPECT_FALSE(mentions(message, {"space"})) << message;
   };
-  expect_size_blamed(error_of([&] { Writer(place.path("a.mp4"), {70'000, 16, 25}, false, {}); }), "70000x16");
+  {
+#ifdef __SANITIZE_ADDRESS__
+    const __lsan::ScopedDisabler unwatched;  // x264 leaks its copy of the settings when it refuses them.
+#endif
+    expect_size_blamed(error_of([&] { Writer(place.path("a.mp4"), {70'000, 16, 25}, false, {}); }), "70000x16");
+  }
   if (DETECTOR_OPENCV == 0) return;
   const EncoderSettings settings{place.write("b.mp4", ""), "b.mp4", Container::mp4, {9000, 16, 25}, {}};
   expect_size_blamed(error_of([&] { opencv_encoder(settings); }), "9000x16");

@@ -140,7 +140,8 @@ TEST(Image, ExplainsWhatItRefuses) {
 TEST(Image, NamesTheTrueCauseForAWholeFileThatItCannotRead) {
   // The padding stands for the data of that many pixels.
   const std::string padded = std::string(kPng).insert(kAfterPngHeader, png_chunk("paDd" + std::string(5000, 0)));
-  const std::string animation = "WEBPVP8X" + little(10, 4) + little(2, 4) + little(0, 6) + "ANIM" + little(6, 10);
+  const std::string animation =
+      "WEBPVP8X" + little(10, 4) + little(2, 4) + little(0, 6) + "ANIM" + little(6, 4) + little(0, 6);
   const std::pair<std::string, const char*> cases[] = {
       {png_claiming(padded, 20'000'000, 2), "20000000x2 pixels, but the limit for a side of this PNG is 16777216"},
       {png_claiming(padded, 2, 20'000'000), "2x20000000 pixels, but the limit for a side"},
