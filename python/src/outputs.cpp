@@ -9,7 +9,7 @@
 #include "file_name.h"
 #include "interpreter.h"
 #include "io/backups.h"
-#include "io/datasets/folder.h"
+#include "io/datasets/coco.h"
 #include "io/datasets/label_path.h"
 #include "io/escape.h"
 #include "io/output_guard.h"
@@ -74,7 +74,10 @@ void bind_outputs(nb::module_& module) {
       .def("commit", &OutputFile::commit, nb::call_guard<WithoutGil>());
   module.def("make_folder", [](const FileName& path) { make_folder(path.path()); });
   module.def("label_files", label_files);
-  module.def("other_labels", [](const FileName& picture) { return FileName{io::other_labels(picture.path())}; });
+  module.def("other_labels", [](const FileName& picture) {
+    const std::string voc = io::voc_label_file(picture.path());
+    return FileName{voc.empty() ? io::coco_file_near(picture.path()) : voc};
+  });
   module.def("keep_aside", [](const FileName& path) { return FileName{io::keep_aside(path.path())}; });
   module.def("csv_cell", [](const FileName& text) { return io::csv_cell(text.text); });
   module.def("safe_file_name", [](const FileName& text) { return io::safe_file_name(text.text); });
